@@ -1,0 +1,54 @@
+cmake_minimum_required(VERSION 3.18)
+project(uma VERSION 0.1.0 LANGUAGES C
+	DESCRIPTION "FreeBSD's UMA zone allocator for Linux userspace")
+
+string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" top_level)
+option(UMA_TESTS "Build the tests" ${top_level})
+option(UMA_BENCH "Build uma-bench" ${top_level})
+option(UMA_WERROR "Treat warnings as errors" OFF)
+set(UMA_SANITIZE "" CACHE STRING "Build with -fsanitize=<this>: thread, undefined or address")
+
+if(top_level AND NOT CMAKE_BUILD_TYPE)
+	set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+	set(CMAKE_C_FLAGS_RELEASE "-O2 -DNDEBUG" CACHE STRING "Release flags" FORCE)
+endif()
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+include(CheckLanguage)
+include(GNUInstallDirs)
+find_package(Threads REQUIRED)
+find_package(PkgConfig QUIET)
+
+if(UMA_TESTS OR UMA_BENCH)
+	check_language(CXX)
+	if(CMAKE_CXX_COMPILER)
+		enable_language(CXX)
+	endif()
+endif()
+
+add_compile_definitions(_GNU_SOURCE)
+add_compile_options(-Wall -Wextra -Wconversion -Wshadow
+	"$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes>"
+	$<$<BOOL:${UMA_WERROR}>:-Werror>)
+if(UMA_SANITIZE)
+	add_compile_options(-g -fsanitize=${UMA_SANITIZE} -fno-sanitize-recover=all)
+	add_link_options(-fsanitize=${UMA_SANITIZE})
+endif()
+
+add_subdirectory(src)
+if(UMA_TESTS)
+	enable_testing()
+endif()
+if(UMA_BENCH)
+	add_subdirectory(bench)
+endif()
+if(UMA_TESTS)
+	add_subdirectory(test)
+endif()
