@@ -1,0 +1,113 @@
+/*
+ * cache.h: the part of a virtual CPU that callers inline.
+ *
+ * Programs include <uma/uma.h> or <uma/smr.h>, not this file. Its layout is ABI: a change renames
+ * UMA_CACHES, so that a program built against another layout fails to load.
+ */
+#ifndef UMA_CACHE_H
+#define UMA_CACHE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+#define UMA_BEGIN_API extern "C" { _Pragma("GCC visibility push(default)")
+#define UMA_END_API _Pragma("GCC visibility pop") }
+#else
+#define UMA_BEGIN_API _Pragma("GCC visibility push(default)")
+#define UMA_END_API _Pragma("GCC visibility pop")
+#endif
+
+/* Define UMA_NO_INLINE to call the library's exported copies, which tie a program to no layout. */
+#if defined(UMA_NO_INLINE) || defined(UMA_EXPORT_INLINE)
+#define UMA_INLINE
+#else
+#define UMA_INLINE UMA_ALWAYS_INLINE
+#endif
+#define UMA_ALWAYS_INLINE static inline __attribute__((always_inline, unused))
+#define UMA_LIKELY(x) __builtin_expect(!!(x), 1)
+#define UMA_UNLIKELY(x) __builtin_expect(!!(x), 0)
+#define UMA_CACHES uma_caches_v1
+
+UMA_BEGIN_API
+
+/*
+ * A stack of free items. Its owner moves `top`; any thread may close it by raising `floor` and
+ * zeroing the ceilings. `floor` compares signed and the ceilings unsigned, so all zeroes is closed.
+ */
+struct uma_cache {
+	uintptr_t top;
+	intptr_t floor;
+	uintptr_t ceil;
+	uintptr_t limited_ceil; /* Stands in for `ceil` in a zone with a limit. */
+	uint64_t allocs;
+};
+
+/* The first bytes of a zone: where its caches lie in every virtual CPU's table. */
+struct uma_zone_head {
+	uint32_t alloc_offset; /* 0, a cache that never opens, when there is more to do than pop. */
+	uint32_t free_offset;
+};
+
+/* The table of the calling thread's virtual CPU. Never NULL. */
+extern __thread char *UMA_CACHES __attribute__((tls_model("initial-exec")));
+
+UMA_END_API
+
+UMA_ALWAYS_INLINE struct uma_cache *
+uma_cache_at(size_t offset)
+{
+	return (struct uma_cache *)(void *)(UMA_CACHES + offset);
+}
+
+/*
+ * Claims the newest `count` items, which then start at `*items`. Storing `top` before loading
+ * `floor` means that a thief, after its membarrier, either sees the claim or has closed in time.
+ */
+UMA_ALWAYS_INLINE bool
+uma_cache_pop(struct uma_cache *cache, size_t count, void ***items)
+{
+	uintptr_t top = __atomic_load_n(&cache->top, __ATOMIC_RELAXED) - count * sizeof(void *);
+
+	__atomic_store_n(&cache->top, top, __ATOMIC_RELAXED);
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+	if (UMA_UNLIKELY((intptr_t)top < __atomic_load_n(&cache->floor, __ATOMIC_RELAXED))) {
+		/* Release, as in a push: a thief may read this value instead of that one. */
+		__atomic_store_n(&cache->top, top + count * sizeof(void *), __ATOMIC_RELEASE);
+		return false;
+	}
+	cache->allocs += count;
+	*items = (void **)top;
+	return true;
+}
+
+/* Pushes `count` items, at least one, if they fit below `*ceil`. */
+UMA_ALWAYS_INLINE bool
+uma_cache_push(struct uma_cache *cache, const uintptr_t *ceil, void *const *items, size_t count)
+{
+	uintptr_t top = __atomic_load_n(&cache->top, __ATOMIC_RELAXED);
+
+	if (UMA_UNLIKELY(top >= __atomic_load_n(ceil, __ATOMIC_RELAXED)))
+		return false;
+	if (count == 1) {
+		*(void **)top = *items;
+	} else {
+		if (top + count * sizeof(void *) > __atomic_load_n(ceil, __ATOMIC_RELAXED))
+			return false;
+		__builtin_memcpy((void *)top, items, count * sizeof(void *));
+	}
+	/* Pairs with the thief's acquire. */
+	__atomic_store_n(&cache->top, top + count * sizeof(void *), __ATOMIC_RELEASE);
+	return true;
+}
+
+/* After a push below `limited_ceil`: whether a thief may have missed it. */
+UMA_ALWAYS_INLINE bool
+uma_cache_closed_meanwhile(const struct uma_cache *cache)
+{
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+	return UMA_UNLIKELY(__atomic_load_n(&cache->limited_ceil, __ATOMIC_RELAXED) == 0);
+}
+
+#endif

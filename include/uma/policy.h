@@ -1,0 +1,52 @@
+/*
+ * policy.h: a zone's policy record. Only slow paths read it.
+ *
+ * A zone starts with a copy of the process's record, in which the setting of the same name sets
+ * each field. `policy=freebsd` selects the kernel's values.
+ */
+#ifndef UMA_POLICY_H
+#define UMA_POLICY_H
+
+#include <uma/uma.h>
+
+UMA_BEGIN_API
+
+struct uma_policy {
+	/* Bucket sizing. */
+	size_t bucket_start_bytes; /* Items' bytes in a first bucket; 0 is the kernel's table. */
+	size_t bucket_max_bytes;   /* Growth stops at this many bytes of items; 0 is no bound. */
+	size_t bucket_max_items;   /* And at this many items, 1022 at most; 0 is no caching. */
+	bool grow_on_contention;   /* One more item each time the zone's lock is found held. */
+	bool grow_on_traffic;	   /* Double the size when buckets keep changing hands. */
+
+	/* Bounds on a domain's bucket cache; 0 is none. What exceeds them is sorted into slabs. */
+	size_t cached_buckets;
+	size_t cached_bytes;
+
+	/* Slabs. */
+	size_t slab_bytes;     /* The least size of a slab, when the zone is created. */
+	bool keep_empty_slabs; /* Until a reclaim, instead of giving them to the pool at once. */
+
+	/* When a free can get no empty bucket. */
+	bool bucket_reuse;    /* Empty a full one, instead of releasing item by item. */
+	size_t reuse_percent; /* How much of a full alloc bucket goes. */
+
+	/* Give back what lay unused for seconds, instead of the kernel's quarter of an hour. */
+	bool release_idle;
+
+	/* The steps taken as room runs out, mildest first. */
+	bool pressure_trim;	  /* Cut the bucket cache to its working set. */
+	bool pressure_shrink;	  /* Make buckets smaller. */
+	bool pressure_drain;	  /* Empty the bucket cache. */
+	bool pressure_purge_cpus; /* Empty every virtual CPU's caches. */
+	bool pressure_release;	  /* Give free pages to the kernel. From the process's record. */
+	bool pressure_no_huge;	  /* Stop asking for huge pages. From the process's record. */
+};
+
+void uma_zone_get_policy(uma_zone_t zone, struct uma_policy *policy);
+/* No other call on the zone may overlap. A change to bucket sizing starts the size afresh. */
+void uma_zone_set_policy(uma_zone_t zone, const struct uma_policy *policy);
+
+UMA_END_API
+
+#endif
