@@ -1,0 +1,46 @@
+if(PKG_CONFIG_FOUND)
+	pkg_check_modules(CMOCKA QUIET IMPORTED_TARGET cmocka)
+endif()
+if(NOT CMOCKA_FOUND)
+	message(STATUS "Skipping the tests: they need pkg-config and cmocka (libcmocka-dev)")
+	return()
+endif()
+
+set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+include_directories(${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src .)
+
+add_library(test_support STATIC support/child.c support/memory.c support/mockfs.c support/random.c)
+target_link_libraries(test_support PUBLIC PkgConfig::CMOCKA Threads::Threads)
+
+# uma_check(NAME COMMAND word... [ENV name=value...] [TIMEOUT seconds])
+# Registers a command with ctest. The caller's own UMA_CONF does not reach it.
+function(uma_check name)
+	cmake_parse_arguments(PARSE_ARGV 1 arg "" TIMEOUT "COMMAND;ENV")
+	if(NOT arg_TIMEOUT)
+		set(arg_TIMEOUT 120)
+	endif()
+	add_test(NAME ${name} COMMAND ${arg_COMMAND})
+	set_tests_properties(${name} PROPERTIES
+		TIMEOUT ${arg_TIMEOUT} ENVIRONMENT "UMA_CONF=;${arg_ENV}")
+endfunction()
+
+# uma_test(NAME [SOURCES file...] [LIBS target...] [DEFINES macro...] [ENV ...] [TIMEOUT ...])
+# Builds and registers NAME_test, by default from NAME_test.c and uma_static.
+function(uma_test name)
+	cmake_parse_arguments(PARSE_ARGV 1 arg "" TIMEOUT "SOURCES;LIBS;DEFINES;ENV")
+	if(NOT arg_SOURCES)
+		set(arg_SOURCES ${name}_test.c)
+	endif()
+	if(NOT arg_LIBS)
+		set(arg_LIBS uma_static)
+	endif()
+	add_executable(${name}_test ${arg_SOURCES})
+	target_compile_definitions(${name}_test PRIVATE ${arg_DEFINES})
+	target_link_libraries(${name}_test PRIVATE ${arg_LIBS} test_support)
+	uma_check(${name} COMMAND ${name}_test ENV ${arg_ENV} TIMEOUT ${arg_TIMEOUT})
+endfunction()
+
+uma_test(cgroup LIBS Threads::Threads
+	SOURCES cgroup_test.c ../src/os/cgroup.c ../src/os/psi.c ../src/os/textfile.c)

@@ -1,0 +1,106 @@
+/*
+ * textfile.c: a line reader on bare system calls.
+ *
+ * Touches: the caller's struct textfile, and one descriptor between open and close.
+ * Locks:   none.
+ */
+#include "textfile.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* libc's wrappers for these calls are cancellation points; syscall() is not. */
+static long
+call_keeping_errno(long number, long first, long second, long third)
+{
+	int saved_errno = errno;
+	long result = TEMP_FAILURE_RETRY(syscall(number, first, second, third));
+
+	errno = saved_errno;
+	return result;
+}
+
+bool
+textfile_open(struct textfile *file, const char *path)
+{
+	file->fd = (int)call_keeping_errno(SYS_openat, AT_FDCWD, (long)path, O_RDONLY | O_CLOEXEC);
+	file->start = 0;
+	file->end = 0;
+	return file->fd >= 0;
+}
+
+/* Moves the unfinished line to the front and reads more after it. Returns as read() does. */
+static long
+refill(struct textfile *file)
+{
+	file->end -= file->start;
+	memmove(file->buffer, file->buffer + file->start, file->end);
+	file->start = 0;
+
+	long count = call_keeping_errno(SYS_read, file->fd, (long)(file->buffer + file->end),
+	    (long)(sizeof(file->buffer) - file->end));
+
+	if (count > 0)
+		file->end += (size_t)count;
+	return count;
+}
+
+char *
+textfile_line(struct textfile *file)
+{
+	bool overlong = false;
+
+	for (;;) {
+		char *line = file->buffer + file->start;
+		char *newline = memchr(line, '\n', file->end - file->start);
+
+		if (newline != NULL) {
+			*newline = '\0';
+			file->start = (size_t)(newline + 1 - file->buffer);
+			if (!overlong)
+				return line;
+			overlong = false;
+			continue;
+		}
+		if (file->end - file->start == sizeof(file->buffer)) {
+			overlong = true;
+			file->start = file->end;
+		}
+
+		long count = refill(file);
+
+		if (count < 0 || (count == 0 && file->end == 0))
+			return NULL;
+		if (count == 0) /* The last line lacks its newline. */
+			file->buffer[file->end++] = '\n';
+	}
+}
+
+void
+textfile_close(struct textfile *file)
+{
+	int saved_errno = errno;
+
+	/* Never retried: Linux releases the descriptor even when it reports EINTR. */
+	syscall(SYS_close, file->fd);
+	errno = saved_errno;
+}
+
+bool
+textfile_number(const char *text, uint64_t *value)
+{
+	uint64_t number = 0;
+
+	if (text == NULL || *text == '\0')
+		return false;
+	for (; *text != '\0'; text++) {
+		if (*text < '0' || *text > '9' || __builtin_mul_overflow(number, 10U, &number) ||
+		    __builtin_add_overflow(number, (uint64_t)(*text - '0'), &number))
+			return false;
+	}
+	*value = number;
+	return true;
+}

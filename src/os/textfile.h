@@ -1,0 +1,35 @@
+/*
+ * textfile.h: reads the kernel's text files line by line, from inside malloc.
+ *
+ * No function here allocates, is a cancellation point or changes errno.
+ */
+#ifndef OS_TEXTFILE_H
+#define OS_TEXTFILE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Holds a mountinfo line with two paths of PATH_MAX. */
+#define TEXTFILE_BUFFER_SIZE (12 * 1024)
+
+/* Too large for a small thread's stack. buffer[start..end) is read but not yet handed out. */
+struct textfile {
+	int fd;
+	size_t start;
+	size_t end;
+	char buffer[TEXTFILE_BUFFER_SIZE];
+};
+
+bool textfile_open(struct textfile *file, const char *path);
+/*
+ * The next line without its newline, which the caller may edit until the next call; NULL at the
+ * end or on an error. Lines that overflow the buffer are skipped.
+ */
+char *textfile_line(struct textfile *file);
+void textfile_close(struct textfile *file);
+
+/* Whether `text` is a decimal number and nothing else. If not, or NULL, `*value` is kept. */
+bool textfile_number(const char *text, uint64_t *value);
+
+#endif

@@ -1,0 +1,12 @@
+/*
+ * memory.h: what the kernel says of this process's memory. Nothing here allocates.
+ */
+#ifndef SUPPORT_MEMORY_H
+#define SUPPORT_MEMORY_H
+
+#include <stddef.h>
+
+size_t rss_bytes(void);
+size_t address_space_bytes(void);
+
+#endif
