@@ -43,6 +43,7 @@ if(UMA_SANITIZE)
 endif()
 
 add_subdirectory(src)
+add_subdirectory(src/cli)
 if(UMA_TESTS)
 	enable_testing()
 endif()

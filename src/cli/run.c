@@ -1,0 +1,142 @@
+/*
+ * run.c: `uma run`, which becomes the program, with libuma as its malloc.
+ *
+ * No process stays behind, so signals, the process id and the exit status are the program's own,
+ * as a container's entry point needs.
+ */
+#include "command.h"
+#include "library.h"
+#include "program.h"
+
+#include <uma/conf.h>
+
+#include <err.h>
+#include <errno.h>
+#include <getopt.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum position {
+	AT_FRONT,
+	AT_BACK
+};
+
+/* Adds `entry` to the list in the environment variable `name`. */
+static void
+extend(const char *name, const char *entry, char separator, enum position position)
+{
+	const char *old = getenv(name);
+	char *list;
+
+	if (old == NULL || *old == '\0')
+		list = format("%s", entry);
+	else if (position == AT_FRONT)
+		list = format("%s%c%s", entry, separator, old);
+	else
+		list = format("%s%c%s", old, separator, entry);
+	if (setenv(name, list, 1) != 0)
+		err(EXIT_UMA_FAILED, "cannot set %s", name);
+	free(list);
+}
+
+static void
+check_settings(const char *source, const char *settings)
+{
+	char error[UMA_CONF_ERROR_SIZE];
+
+	if (settings != NULL && uma_conf_check(settings, error) != 0)
+		errx(EXIT_UMA_FAILED, "%s: %s", source, error);
+}
+
+/* The loader splits its lists at these characters, expands these names, and has no quoting. */
+static void
+check_loader_can_take(const char *path)
+{
+	static const char *const special[] = { ":", "$ORIGIN", "$LIB", "$PLATFORM", "${", NULL };
+	const char *found = strchr(path, ' ') != NULL && strchr(path, ';') != NULL ? ";" : NULL;
+
+	for (const char *const *text = special; *text != NULL; text++) {
+		if (strstr(path, *text) != NULL)
+			found = *text;
+	}
+	if (found != NULL)
+		errx(EXIT_UMA_FAILED, "cannot preload %s: the loader takes no path with '%s' in it",
+		    path, found);
+}
+
+/* At the front, since the first library that defines malloc wins. */
+static void
+preload(char *path)
+{
+	const char *entry = path;
+
+	check_loader_can_take(path);
+	if (strchr(path, ' ') != NULL) {
+		/* A space splits LD_PRELOAD, but not the path that a bare name is sought on. */
+		char *slash = strrchr(path, '/');
+
+		*slash = '\0';
+		extend("LD_LIBRARY_PATH", path, ':', AT_BACK);
+		entry = slash + 1;
+	}
+	extend("LD_PRELOAD", entry, ':', AT_FRONT);
+}
+
+static int
+start(char **argv)
+{
+	char *library = library_find();
+
+	check_settings("UMA_CONF", getenv("UMA_CONF"));
+	preload(library);
+	free(library);
+	/* Only a warning: a static launcher still passes the library on to what it starts. */
+	program_warn_unless_preloadable(argv[0]);
+	execvp(argv[0], argv);
+
+	int status = errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+
+	warn("cannot run '%s'", argv[0]);
+	return status;
+}
+
+static int
+run_main(int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "conf", required_argument, NULL, 'c' },
+		{ "help", no_argument, NULL, 'h' },
+		{ "version", no_argument, NULL, 'V' },
+		{ NULL, 0, NULL, 0 },
+	};
+
+	for (int option; (option = getopt_long(argc, argv, "+c:hV", options, NULL)) != -1;) {
+		switch (option) {
+		case 'c':
+			check_settings("--conf", optarg);
+			extend("UMA_CONF", optarg, ',', AT_BACK);
+			break;
+		case 'h':
+			return print_help();
+		case 'V':
+			return print_version();
+		default:
+			return suggest_help();
+		}
+	}
+	if (optind < argc)
+		return start(argv + optind);
+	warnx("no program to run");
+	return suggest_help();
+}
+
+const struct command run_command = {
+	.name = "run",
+	.arguments = "[OPTION...] [--] PROGRAM [ARGUMENT...]",
+	.help = "  Runs PROGRAM, and the programs it starts, with libuma as their malloc.\n"
+		"  -c, --conf SETTINGS  add SETTINGS to those in UMA_CONF; may be repeated\n"
+		"  The exit status is PROGRAM's; or 125 if uma fails, 126 if PROGRAM cannot be\n"
+		"  run, and 127 if it is not found.\n",
+	.main = run_main,
+};
