@@ -13,6 +13,10 @@ include_directories(${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src .)
 
 add_library(test_support STATIC support/child.c support/memory.c support/mockfs.c support/random.c)
 target_link_libraries(test_support PUBLIC PkgConfig::CMOCKA Threads::Threads)
+if(UMA_SANITIZE MATCHES "thread|address")
+	set(sanitizer_has_malloc ON)
+	target_compile_definitions(test_support PUBLIC SANITIZER_HAS_SHADOW=1)
+endif()
 
 # uma_check(NAME COMMAND word... [ENV name=value...] [TIMEOUT seconds])
 # Registers a command with ctest. The caller's own UMA_CONF does not reach it.
@@ -44,3 +48,24 @@ endfunction()
 
 uma_test(cgroup LIBS Threads::Threads
 	SOURCES cgroup_test.c ../src/os/cgroup.c ../src/os/psi.c ../src/os/textfile.c)
+
+if(NOT UMA_SANITIZE)
+	add_subdirectory(model)
+endif()
+
+if(NOT TARGET uma_static)
+	return()
+endif()
+
+# Or the compiler would fold away the calls under test, and assume their results.
+set_source_files_properties(malloc_test.c malloc_glibc_test.c malloc_process_test.c
+	PROPERTIES COMPILE_OPTIONS -fno-builtin)
+uma_test(malloc_uma_names SOURCES malloc_test.c DEFINES UMA_NAMES)
+if(NOT sanitizer_has_malloc)
+	uma_test(malloc LIBS uma_malloc_shared)
+	uma_test(malloc_glibc LIBS uma_malloc_shared ${CMAKE_DL_LIBS}
+		DEFINES ZONE_LIBRARY="$<TARGET_FILE:uma_shared>")
+	uma_test(malloc_process LIBS uma_malloc_shared)
+	uma_test(malloc_process_uma_names SOURCES malloc_process_test.c DEFINES UMA_NAMES)
+	add_subdirectory(programs)
+endif()

@@ -15,13 +15,6 @@ struct command {
 	const char *const *env;
 };
 
-_Noreturn void
-require_failed(const char *file, int line, const char *condition)
-{
-	dprintf(STDERR_FILENO, "%s:%d: failed: %s\n", file, line, condition);
-	_exit(EXIT_FAILURE);
-}
-
 /* cmocka's handlers and assertions would go on to run the remaining tests in the child. */
 static void
 leave_cmocka(void)

@@ -4,15 +4,10 @@
 #ifndef SUPPORT_CHILD_H
 #define SUPPORT_CHILD_H
 
-#include <stdio.h>
-#include <stdlib.h>
+#include "require.h"
 
 #define CHILD_TIMEOUT_S 30
 #define CHILD_OUTPUT_SIZE 16384
-
-/* An assertion for children and threads, where cmocka's cannot jump back to the runner. */
-#define REQUIRE(condition) ((condition) ? (void)0 : require_failed(__FILE__, __LINE__, #condition))
-_Noreturn void require_failed(const char *file, int line, const char *condition);
 
 typedef void child_body(void *arg);
 

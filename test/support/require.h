@@ -1,0 +1,20 @@
+/*
+ * require.h: an assertion for children, threads and programs, where cmocka's cannot be used.
+ */
+#ifndef SUPPORT_REQUIRE_H
+#define SUPPORT_REQUIRE_H
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#define REQUIRE(condition) ((condition) ? (void)0 : require_failed(__FILE__, __LINE__, #condition))
+
+/* Exits rather than aborts, so that it cannot pass for an abort that a test expects. */
+__attribute__((noreturn)) static inline void
+require_failed(const char *file, int line, const char *condition)
+{
+	fprintf(stderr, "%s:%d: failed: %s\n", file, line, condition);
+	_Exit(EXIT_FAILURE);
+}
+
+#endif
