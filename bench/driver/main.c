@@ -1,0 +1,173 @@
+/*
+ * main.c: uma-bench's commands.
+ */
+#include <err.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "plot.h"
+#include "render.h"
+#include "rows.h"
+#include "scenario.h"
+#include "settings.h"
+#include "suite.h"
+#include "text.h"
+
+#define JSON_FORMAT (JSON_INDENT(1) | JSON_REAL_PRECISION(6))
+
+static const struct scenario *const scenarios[] = { NULL };
+
+static bool
+names_scenario(char *const *names, size_t count, const struct scenario *scenario)
+{
+	for (size_t i = 0; i < count; i++)
+		if (strcasecmp(names[i], scenario->name) == 0)
+			return true;
+	return false;
+}
+
+static void
+require_known(char *name)
+{
+	for (size_t i = 0; i < row_count; i++)
+		if (row_matches(&rows[i], name))
+			return;
+	for (const struct scenario *const *each = scenarios; *each != NULL; each++)
+		if (names_scenario(&name, 1, *each))
+			return;
+	errx(EXIT_USAGE, "nothing is named '%s'; see uma-bench list", name);
+}
+
+static void
+print_json(json_t *document)
+{
+	json_dumpf(document, stdout, JSON_FORMAT);
+	putchar('\n');
+}
+
+static void
+list_as_json(void)
+{
+	json_t *list = must(json_array());
+
+	for (const struct row *row = rows; row < rows + row_count; row++) {
+		const struct family *family = row_family(row);
+
+		json_array_append_new(list,
+		    json_pack("{ss ss ss ss}", "name", row->name, "family", family->name, "group",
+			family->group, "unit", family->unit));
+	}
+	print_json(list);
+}
+
+static bool
+command_list(char **operands, size_t count)
+{
+	const struct family *last = NULL;
+
+	if (count > 0)
+		errx(EXIT_USAGE, "list takes no operand, not '%s'", operands[0]);
+	if (settings.json) {
+		list_as_json();
+		return true;
+	}
+	for (const struct row *row = rows; row < rows + row_count; row++) {
+		const struct family *family = row_family(row);
+
+		if (last == NULL || strcmp(last->group, family->group) != 0)
+			printf("%s\n", family->group);
+		if (family != last)
+			printf("  %s: %s (%s)\n", family->name, family->summary, family->unit);
+		printf("    %s\n", row->name);
+		last = family;
+	}
+	for (const struct scenario *const *each = scenarios; *each != NULL; each++)
+		printf("%s: %s\n", (*each)->name, (*each)->summary);
+	return true;
+}
+
+static bool
+run_scenario(const struct scenario *scenario, json_t *document)
+{
+	json_t *results = must(json_object());
+	bool succeeded = scenario->run(results);
+
+	json_object_set_new(document, scenario->name, results);
+	if (!settings.json)
+		scenario->print(results);
+	if (settings.plot_directory != NULL)
+		scenario->plot(results);
+	return succeeded;
+}
+
+static bool
+command_run(char **names, size_t count)
+{
+	if (count == 0)
+		errx(EXIT_USAGE, "run needs a row, a family, a group or all; see uma-bench list");
+	for (size_t i = 0; i < count; i++)
+		require_known(names[i]);
+	if (settings.plot_directory != NULL)
+		plot_prepare();
+	json_t *document = must(json_pack("{so si sf}", "machine", cpus_describe(), "runs",
+	    (int)settings.runs, "scale", settings.scale));
+	bool succeeded = suite_run(names, count, document);
+
+	if (!settings.json)
+		render_tables(document);
+	for (const struct scenario *const *each = scenarios; *each != NULL; each++)
+		if (names_scenario(names, count, *each))
+			succeeded &= run_scenario(*each, document);
+	if (settings.json)
+		print_json(document);
+	if (settings.plot_directory != NULL)
+		render_charts(document);
+	return succeeded;
+}
+
+static const struct command {
+	const char *name, *operands, *help;
+	bool (*run)(char **operands, size_t count);
+} commands[] = {
+	{ "list", "", "name the groups, families and rows", command_list },
+	{ "run", "NAME...", "measure rows, families, groups or all", command_run },
+};
+
+static bool
+print_help(void)
+{
+	puts("Usage: uma-bench COMMAND [OPTIONS]\n"
+	     "Compares libuma with other allocators.\n\nCommands:");
+	for (const struct command *each = commands; each < commands + COUNT_OF(commands); each++)
+		printf("  %-24s %s\n", format("%s %s", each->name, each->operands), each->help);
+	puts("\nOptions:");
+	options_print_help();
+	return true;
+}
+
+static bool
+dispatch(char **words, size_t count)
+{
+	if (count == 0)
+		errx(EXIT_USAGE, "no command; see uma-bench --help");
+	cpus_init();
+	for (const struct command *each = commands; each < commands + COUNT_OF(commands); each++)
+		if (strcmp(words[0], each->name) == 0)
+			return each->run(words + 1, count - 1);
+	errx(EXIT_USAGE, "no command is named '%s'; see uma-bench --help", words[0]);
+}
+
+int
+main(int argc, char **argv)
+{
+	options_add(settings_options);
+	for (const struct scenario *const *each = scenarios; *each != NULL; each++)
+		options_add((*each)->options);
+	int first = options_parse(argc, argv);
+	bool succeeded =
+	    settings.help ? print_help() : dispatch(argv + first, (size_t)(argc - first));
+
+	if (fflush(stdout) != 0 || ferror(stdout))
+		err(EXIT_FAILURE, "cannot write the results");
+	return succeeded ? EXIT_SUCCESS : EXIT_FAILURE;
+}

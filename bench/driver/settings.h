@@ -1,0 +1,23 @@
+/*
+ * settings.h: the options that every command shares.
+ */
+#ifndef BENCH_SETTINGS_H
+#define BENCH_SETTINGS_H
+
+#include "options.h"
+
+#define RUNS_MAX 1000
+
+struct settings {
+	const char *peers; /* NULL is every one that is installed. */
+	struct text_list libraries, variants;
+	unsigned int runs;
+	double scale, timeout_s;
+	const char *plot_directory;
+	bool json, floor, verbose, help;
+};
+
+extern struct settings settings;
+extern const struct option_spec settings_options[];
+
+#endif

@@ -1,0 +1,15 @@
+/*
+ * suite.h: measures rows on every contender, into the document that --json prints.
+ */
+#ifndef BENCH_SUITE_H
+#define BENCH_SUITE_H
+
+#include "contender.h"
+
+/*
+ * Measures the rows that match any of `names`, and adds "allocators", "rows" and "summary" to the
+ * document. Returns whether every measurement succeeded.
+ */
+bool suite_run(char *const *names, size_t name_count, json_t *document);
+
+#endif

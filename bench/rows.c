@@ -1,0 +1,227 @@
+/*
+ * rows.c: what uma-bench measures. docs/benchmarks.md describes each family.
+ */
+#include "rows.h"
+
+#include <string.h>
+
+static const struct family families[] = {
+	{ "burst", "malloc", "ns", "allocate 40 items of one size, then free them", METHOD_WORKER },
+	{ "size", "malloc", "ns", "bursts of SIZExCOUNT, from 1 B to 1 GiB", METHOD_WORKER },
+	{ "order", "malloc", "ns", "free 64 B items in LIFO, FIFO or random order", METHOD_WORKER },
+	{ "replace", "malloc", "ns", "replace random members of a live set", METHOD_WORKER },
+	{ "fresh", "malloc", "ns", "grow a heap from nothing, page faults included",
+	    METHOD_WORKER },
+	{ "cross", "malloc", "ns", "some threads allocate, others read and free", METHOD_WORKER },
+	{ "threads", "malloc", "ns", "random replacement in each of N threads", METHOD_WORKER },
+	{ "server", "malloc", "ns", "short-lived threads inherit live sets", METHOD_WORKER },
+	{ "io", "malloc", "ns", "replace I/O buffers of 512 B to 2 MiB", METHOD_WORKER },
+	{ "realloc", "malloc", "ns", "grow buffers by realloc", METHOD_WORKER },
+	{ "calloc", "malloc", "ns", "replace zeroed blocks", METHOD_WORKER },
+	{ "aligned", "malloc", "ns", "replace blocks from posix_memalign", METHOD_WORKER },
+	{ "usable", "malloc", "ns", "replace blocks and ask their usable size", METHOD_WORKER },
+	{ "aged", "malloc", "ns", "build and walk a structure in an aged heap", METHOD_WORKER },
+	{ "sharing", "malloc", "ns", "two threads write small items at once", METHOD_WORKER },
+	{ "c++", "malloc", "ns", "standard containers, with sized delete", METHOD_WORKER },
+	{ "nohuge", "malloc", "ns", "large heaps with huge pages refused", METHOD_WORKER },
+	{ "redis", "programs", "ms", "server CPU time under redis-benchmark", METHOD_REDIS },
+	{ "python", "programs", "ms", "python3 with PYTHONMALLOC=malloc", METHOD_PROGRAM },
+	{ "sqlite", "programs", "ms", "sqlite3 on a database in memory", METHOD_PROGRAM },
+	{ "lua", "programs", "ms", "lua5.4 making trees and strings", METHOD_PROGRAM },
+	{ "gcc", "programs", "ms", "gcc -O2 on one file", METHOD_PROGRAM },
+	{ "startup", "process", "us", "start /bin/true and wait for it", METHOD_STARTUP },
+	{ "fork", "process", "ns", "fork a child that allocates and exits", METHOD_WORKER },
+	{ "interface", "interfaces", "ns", "one burst through each way to call", METHOD_WORKER },
+	{ "instructions", "counts", "instructions", "a pair and its loop, counted by callgrind",
+	    METHOD_INSTRUCTIONS },
+	{ "zone", "zones", "ns", "inline zone calls against malloc", METHOD_WORKER },
+	{ "batch", "zones", "ns", "batch calls against a loop of mallocs", METHOD_WORKER },
+	{ "setup", "zones", "ns", "objects that are costly to set up", METHOD_WORKER },
+	{ "limited", "zones", "ns", "a zone with a limit against one without", METHOD_WORKER },
+	{ "smr", "zones", "ns", "read sections, and retiring objects", METHOD_WORKER },
+	{ "idle", "memory", "MiB", "resident after everything is freed", METHOD_WATCHED },
+	{ "phases", "memory", "x live", "peak over phases of different sizes", METHOD_WATCHED },
+	{ "turns", "memory", "bursts", "peak as threads take turns at a burst", METHOD_WATCHED },
+	{ "budget", "memory", "ns", "a cache at 80% of memory_limit", METHOD_WATCHED },
+};
+
+static const struct rival mempool[] = { { "rte_mempool", .worker = "worker-dpdk" }, { 0 } };
+static const struct rival empty_library[] = { { "empty", .library = "libempty.so" }, { 0 } };
+static const struct rival no_budget[] = { { "unlimited", .is_libuma = true }, { 0 } };
+static const struct rival no_limit[] = {
+	{ "unlimited", .row = "zone/burst-40", .is_libuma = true },
+	{ 0 },
+};
+static const struct rival reclaimers[] = {
+	{ "liburcu", .worker = "worker-urcu", .is_peer = true },
+	{ "ck_epoch", .worker = "worker-ck", .is_peer = true },
+	{ 0 },
+};
+
+/* clang-format off */
+#define WORDS(...) (const char *const[]){ __VA_ARGS__, NULL }
+#define BURST(name, item_size, count, ...) \
+	{ name, "burst", { .size = (item_size), .live = (count) }, __VA_ARGS__ }
+#define SIZE(name, item_size, count) \
+	BURST("size/" name, item_size, count, .has_floor = (item_size) <= NOTHING_MAX_SIZE)
+#define ORDER(name, which, count) \
+	{ "order/" name, "burst", { .size = 64, .live = (count), .order = (which) }, .has_floor = true }
+#define MIXED(least, most, count) .size = (least), .max_size = (most), .live = (count)
+#define ROW(name, work, ...) { name, work, .load = { __VA_ARGS__ } }
+#define CROSS(name, item_size, producers, consumers) \
+	ROW("cross/" name, "pipeline", .size = (item_size), .threads = (producers), .helpers = (consumers))
+#define THREADS(count) \
+	ROW("threads/" #count, "replace", MIXED(8, 512, 1024), .threads = (count), .rounds = 4096 / (count))
+#define CXX(name, count) { "c++/" name, name, { .live = (count) }, .worker = "worker-c++" }
+#define ZONE(name, work, ...) \
+	{ name, work, { __VA_ARGS__ }, .uma_worker = "worker-zone", .rivals = mempool }
+#define SMR(name, work, ...) \
+	{ name, work, { __VA_ARGS__ }, .uma_worker = "worker-zone", .rivals = reclaimers, .rivals_only = true }
+
+const struct row rows[] = {
+	BURST("burst/16", 16, 40, .has_floor = true),
+	BURST("burst/64", 64, 40, .has_floor = true),
+	BURST("burst/512", 512, 40, .has_floor = true),
+	BURST("burst/4K", 4 * KIB, 40, .has_floor = true),
+
+	SIZE("1x1", 1, 1),                SIZE("1x1000", 1, 1000),           SIZE("1x1000000", 1, 1000000),
+	SIZE("24x1", 24, 1),              SIZE("24x1000", 24, 1000),         SIZE("24x1000000", 24, 1000000),
+	SIZE("200x1", 200, 1),            SIZE("200x1000", 200, 1000),       SIZE("200x100000", 200, 100000),
+	SIZE("1500x1", 1500, 1),          SIZE("1500x1000", 1500, 1000),     SIZE("1500x30000", 1500, 30000),
+	SIZE("9000x1", 9000, 1),          SIZE("9000x100", 9000, 100),       SIZE("9000x5000", 9000, 5000),
+	SIZE("64Kx1", 64 * KIB, 1),       SIZE("64Kx30", 64 * KIB, 30),      SIZE("64Kx1000", 64 * KIB, 1000),
+	SIZE("300Kx1", 300 * KIB, 1),     SIZE("300Kx16", 300 * KIB, 16),    SIZE("300Kx200", 300 * KIB, 200),
+	SIZE("1Mx1", MIB, 1),             SIZE("1Mx8", MIB, 8),              SIZE("1Mx64", MIB, 64),
+	SIZE("8Mx1", 8 * MIB, 1),         SIZE("8Mx8", 8 * MIB, 8),
+	SIZE("64Mx1", 64 * MIB, 1),       SIZE("64Mx3", 64 * MIB, 3),
+	SIZE("1Gx1", GIB, 1),
+
+	ORDER("lifo-1000", ORDER_LIFO, 1000),     ORDER("lifo-200000", ORDER_LIFO, 200000),
+	ORDER("fifo-1000", ORDER_FIFO, 1000),     ORDER("fifo-200000", ORDER_FIFO, 200000),
+	ORDER("random-1000", ORDER_RANDOM, 1000), ORDER("random-200000", ORDER_RANDOM, 200000),
+
+	{ "replace/small", "replace", { MIXED(8, 512, 1024) }, .has_floor = true },
+	{ "replace/medium", "replace", { MIXED(8, 2 * KIB, 65536) }, .has_floor = true },
+	{ "replace/millions", "replace", { MIXED(8, 128, 2000000), .rounds = 500 }, .has_floor = true },
+	{ "replace/wide", "replace", { MIXED(8, 128 * KIB, 1024) }, .has_floor = true },
+
+	ROW("fresh/small", "fresh", .size = 16, .max_size = 512, .bytes = 128 * MIB),
+	ROW("fresh/large", "fresh", .size = 4 * KIB, .max_size = MIB, .bytes = 128 * MIB),
+
+	CROSS("64", 64, 1, 1),
+	CROSS("256", 256, 1, 1),
+	CROSS("1500", 1500, 1, 1),
+	CROSS("2K", 2 * KIB, 1, 1),
+	CROSS("9000", 9000, 1, 1),
+	ROW("cross/1500-every-byte", "pipeline", .size = 1500, .threads = 1, .helpers = 1, .every_byte = true),
+	CROSS("many-to-one", 256, 4, 1),
+	CROSS("one-to-many", 256, 1, 4),
+
+	THREADS(1), THREADS(2), THREADS(16), THREADS(256),
+
+	ROW("server/sessions", "server", MIXED(16, KIB, 4096), .threads = 4),
+	ROW("server/requests", "server", MIXED(16, 16 * KIB, 64), .threads = 4),
+
+	ROW("io/1-thread", "replace", MIXED(512, 2 * MIB, 64)),
+	ROW("io/4-threads", "replace", MIXED(512, 2 * MIB, 64), .threads = 4, .rounds = 8),
+
+	ROW("realloc/strings", "append", MIXED(16, 4 * KIB, 64)),
+	ROW("realloc/log", "append", MIXED(4 * KIB, 8 * MIB, 1)),
+	ROW("realloc/vectors", "enlarge", MIXED(16, MIB, 16)),
+	ROW("realloc/huge", "enlarge", MIXED(4 * KIB, 128 * MIB, 1)),
+
+	ROW("calloc/small", "zeroed", MIXED(8, 512, 1024)),
+	ROW("calloc/medium", "zeroed", MIXED(4 * KIB, 128 * KIB, 64)),
+	ROW("calloc/large", "zeroed", MIXED(MIB, 32 * MIB, 4), .rounds = 16),
+
+	ROW("aligned/64", "aligned", MIXED(16, KIB, 1024), .align = 64),
+	ROW("aligned/4K", "aligned", MIXED(512, 64 * KIB, 256), .align = 4 * KIB),
+	ROW("aligned/2M", "aligned", MIXED(64 * KIB, 2 * MIB, 8), .align = 2 * MIB),
+
+	ROW("usable/small", "usable", MIXED(8, 512, 1024)),
+
+	ROW("aged/list", "aged_list", .size = 48, .live = 1000000),
+	ROW("aged/tree", "aged_tree", .size = 48, .live = 1000000),
+
+	ROW("sharing/own", "sharing_own", .size = 8, .threads = 2),
+	ROW("sharing/handed", "sharing_handed", .size = 8, .threads = 2),
+
+	CXX("map", 2000), CXX("unordered_map", 20000), CXX("strings", 2000), CXX("shared_ptr", 2000),
+
+	ROW("nohuge/fresh", "fresh", .size = 16, .max_size = 512, .bytes = 64 * MIB, .no_huge_pages = true),
+	ROW("nohuge/replace", "replace", MIXED(8, 2 * KIB, 65536), .no_huge_pages = true),
+	ROW("nohuge/io", "replace", MIXED(512, 2 * MIB, 64), .no_huge_pages = true),
+
+	{ "redis/mixed", .command = WORDS("redis-server") },
+	{ "python/objects", .command = WORDS("python3", "-S", "objects.py") },
+	{ "sqlite/orders", .command = WORDS("sqlite3", "-bail", "-init", "/dev/null", ":memory:", ".read orders.sql") },
+	{ "lua/trees", .command = WORDS("lua5.4", "trees.lua") },
+	{ "gcc/compile", .command = WORDS("gcc", "-O2", "-S", "-o", "-", "-x", "c", "sorts.in") },
+
+	{ "startup/true", .command = WORDS("true"), .rivals = empty_library },
+	ROW("fork/small", "forks", MIXED(8, 512, 1024)),
+	ROW("fork/large", "forks", MIXED(8, 2 * KIB, 200000)),
+
+	BURST("interface/preloaded", 64, 40, .has_floor = true),
+	BURST("interface/shared", 64, 40, .uma_worker = "worker-shared", .has_floor = true),
+	BURST("interface/static", 64, 40, .uma_worker = "worker-static", .has_floor = true),
+	BURST("interface/zone-call", 64, 40, .uma_worker = "worker-zone-call", .has_floor = true),
+	BURST("interface/zone-inline", 64, 40, .uma_worker = "worker-zone", .has_floor = true),
+
+	{ "instructions/malloc", "burst", { .size = 64, .live = 40, .rounds = 50 }, .has_floor = true },
+	{ "instructions/zone", "burst", { .size = 64, .live = 40, .rounds = 50 }, .uma_worker = "worker-zone", .has_floor = true },
+
+	ZONE("zone/burst-40", "burst", .size = 64, .live = 40),
+	ZONE("zone/burst-1000", "burst", .size = 256, .live = 1000),
+	ZONE("zone/replace", "replace", .size = 256, .live = 1024),
+	ZONE("zone/cross", "pipeline", .size = 2 * KIB, .threads = 1, .helpers = 1),
+	ZONE("batch/32", "batch", .size = 64, .live = 32),
+	ZONE("batch/32-packets", "batch", .size = 2 * KIB, .live = 32),
+	ZONE("batch/256", "batch", .size = 64, .live = 256),
+	{ "setup/connection", "connections", { .live = 40 }, .uma_worker = "worker-zone" },
+	{ "limited/burst-40", "burst", { .size = 64, .live = 40, .zone_limit = 100000 },
+	    .uma_worker = "worker-zone", .rivals = no_limit, .rivals_only = true },
+	SMR("smr/read", "smr_read", .size = 64, .live = 256),
+	SMR("smr/read-2-threads", "smr_read", .size = 64, .live = 256, .threads = 2),
+	SMR("smr/retire", "smr_retire", .size = 64, .live = 256),
+	SMR("smr/retire-with-reader", "smr_retire", .size = 64, .live = 256, .helpers = 1),
+
+	ROW("idle/200-threads", "idle", .size = 16, .max_size = 64 * KIB, .bytes = 4 * MIB, .threads = 200, .sleep_ms = 12000),
+	ROW("idle/1-thread", "idle", .size = 16, .max_size = 64 * KIB, .bytes = GIB, .sleep_ms = 2000),
+	ROW("phases/256M", "phases", .bytes = 256 * MIB),
+	ROW("turns/64-threads", "turns", .size = 64, .max_size = 64 * KIB, .bytes = 100 * MIB, .threads = 64),
+	{ "budget/256M", "cache", { .size = 4 * KIB, .max_size = 64 * KIB, .bytes = 256 * MIB / 32 * 4 / 5, .threads = 32, .rounds = 32 },
+	    .conf = "memory_limit=256M", .rivals = no_budget, .rivals_only = true },
+};
+/* clang-format on */
+
+const size_t row_count = COUNT_OF(rows);
+
+const struct row *
+row_find(const char *name)
+{
+	for (size_t i = 0; i < row_count; i++)
+		if (strcmp(rows[i].name, name) == 0)
+			return &rows[i];
+	return NULL;
+}
+
+const struct family *
+row_family(const struct row *row)
+{
+	size_t length = strcspn(row->name, "/");
+	const struct family *family = families;
+
+	while (strlen(family->name) != length || strncmp(family->name, row->name, length) != 0)
+		family++;
+	return family;
+}
+
+bool
+row_matches(const struct row *row, const char *name)
+{
+	const struct family *family = row_family(row);
+
+	return strcasecmp(name, "all") == 0 || strcasecmp(name, row->name) == 0 ||
+	    strcasecmp(name, family->name) == 0 || strcasecmp(name, family->group) == 0;
+}

@@ -1,0 +1,73 @@
+/*
+ * lifetimes.c: threads and processes that come and go.
+ */
+#include <pthread.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "replace.h"
+
+#define TURNOVERS 4 /* A serving thread replaces each item about so many times. */
+#define CHILD_ITEMS 100
+
+static void *
+serve(void *argument)
+{
+	struct member *member = argument;
+
+	replace_slots(member, NULL, source_get, TURNOVERS * member->load->live);
+	return NULL;
+}
+
+/* The new thread inherits this one's CPU. */
+static size_t
+server_round(struct member *member)
+{
+	pthread_t thread;
+
+	check(pthread_create(&thread, NULL, serve, member), "cannot start a thread");
+	pthread_join(thread, NULL);
+	return TURNOVERS * member->load->live;
+}
+
+static void
+server_body(struct member *member)
+{
+	fill_slots(member, NULL, source_get);
+	time_rounds(member, server_round);
+}
+
+/* Each of `threads` live sets passes from thread to thread; each frees what the last one left. */
+WORKLOAD(server)
+{
+	team_run(load, server_body, NULL);
+}
+
+static size_t
+fork_round(struct member *member)
+{
+	pid_t child = fork();
+	int status;
+
+	if (child == 0) {
+		replace_slots(member, NULL, source_get, CHILD_ITEMS);
+		_exit(EXIT_SUCCESS);
+	}
+	if (child < 0 || waitpid(child, &status, 0) != child || status != 0)
+		fail("a forked child failed");
+	replace_slots(member, NULL, source_get, CHILD_ITEMS);
+	return 1;
+}
+
+static void
+fork_body(struct member *member)
+{
+	fill_slots(member, NULL, source_get);
+	time_rounds(member, fork_round);
+}
+
+/* An operation is a fork, after which child and parent each replace a few items. */
+WORKLOAD(forks)
+{
+	team_run(load, fork_body, NULL);
+}

@@ -1,0 +1,48 @@
+/*
+ * replace.h: random replacement in a live set, with the allocating call left to the workload.
+ */
+#ifndef BENCH_REPLACE_H
+#define BENCH_REPLACE_H
+
+#include SOURCE
+
+typedef void *get_fn(source_t source, size_t size);
+
+ALWAYS_INLINE void
+fill_slots(struct member *member, source_t source, get_fn *get)
+{
+	for (size_t i = 0; i < member->load->live; i++) {
+		size_t size = pick_size(random_next(&member->random));
+
+		member->slots[i] = written(get(source, size), size);
+	}
+}
+
+/* Returns `count`. */
+ALWAYS_INLINE size_t
+replace_slots(struct member *member, source_t source, get_fn *get, size_t count)
+{
+	size_t live = member->load->live;
+	void **slots = member->slots;
+	uint64_t random = member->random;
+
+	for (size_t i = 0; i < count; i++) {
+		uint64_t bits = random_next(&random);
+		void **slot = &slots[pick_below(bits, live)];
+		size_t size = pick_size(bits);
+
+		source_put(source, *slot);
+		*slot = written(get(source, size), size);
+	}
+	member->random = random;
+	return count;
+}
+
+/* Rounds are shorter where each item is many pages to write. */
+ALWAYS_INLINE size_t
+round_length(const struct load *load)
+{
+	return load->max_size > MIB ? load->live : ROUND_ITEMS;
+}
+
+#endif
