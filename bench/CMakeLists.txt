@@ -79,7 +79,7 @@ bench_worker(worker-zone-call SOURCES patterns.c
 	DEFINES ${from_zone} UMA_NO_INLINE LIBS uma_malloc_shared)
 
 if(CMAKE_CXX_COMPILER)
-	bench_worker(worker-c++ SOURCES containers.cpp)
+	bench_worker(worker-c++ SOURCES containers.cc)
 	target_compile_options(bench_worker-c++ PRIVATE -fsized-deallocation)
 else()
 	message(STATUS "Skipping uma-bench's C++ rows: they need a C++ compiler")

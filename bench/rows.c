@@ -94,7 +94,7 @@ const struct row rows[] = {
 	SIZE("1Mx1", MIB, 1),             SIZE("1Mx8", MIB, 8),              SIZE("1Mx64", MIB, 64),
 	SIZE("8Mx1", 8 * MIB, 1),         SIZE("8Mx8", 8 * MIB, 8),
 	SIZE("64Mx1", 64 * MIB, 1),       SIZE("64Mx3", 64 * MIB, 3),
-	SIZE("1Gx1", GIB, 1),
+	ROW("size/1Gx1", "burst", .size = GIB, .live = 1, .rounds = 1),
 
 	ORDER("lifo-1000", ORDER_LIFO, 1000),     ORDER("lifo-200000", ORDER_LIFO, 200000),
 	ORDER("fifo-1000", ORDER_FIFO, 1000),     ORDER("fifo-200000", ORDER_FIFO, 200000),

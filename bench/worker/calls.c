@@ -44,15 +44,14 @@ get_usable(source_t source, size_t size)
 	{                                                                                   \
 		return replace_slots(member, NULL, get_##name, round_length(member->load)); \
 	}                                                                                   \
-	static void name##_body(struct member *member)                                      \
+	static void name##_prepare(struct member *member)                                   \
 	{                                                                                   \
 		fill_slots(member, NULL, get_##name);                                       \
-		time_rounds(member, name##_round);                                          \
 	}                                                                                   \
 	WORKLOAD(name)                                                                      \
 	{                                                                                   \
 		alignment = load->align;                                                    \
-		team_run(load, name##_body, NULL);                                          \
+		team_repeat(load, name##_prepare, name##_round);                            \
 	}
 
 REPLACE_WORKLOAD(zeroed)
@@ -71,6 +70,7 @@ grow_buffers(struct member *member, bool by_half)
 		size_t size = MIN(load->max_size, old + MAX(load->size, by_half ? old / 2 : 0));
 
 		for (size_t i = 0; i < load->live; i++) {
+			/* NOLINTNEXTLINE(clang-analyzer-optin.portability.UnixAPI): size > 0. */
 			char *buffer = realloc(slots[i], size);
 
 			if (buffer == NULL)
@@ -94,16 +94,10 @@ append_round(struct member *member)
 	return grow_buffers(member, false);
 }
 
-static void
-append_body(struct member *member)
-{
-	time_rounds(member, append_round);
-}
-
 /* Buffers grow by `size` at a time. An operation is one realloc. */
 WORKLOAD(append)
 {
-	team_run(load, append_body, NULL);
+	team_repeat(load, NULL, append_round);
 }
 
 static size_t
@@ -112,14 +106,8 @@ enlarge_round(struct member *member)
 	return grow_buffers(member, true);
 }
 
-static void
-enlarge_body(struct member *member)
-{
-	time_rounds(member, enlarge_round);
-}
-
 /* Buffers grow by half their size at a time. */
 WORKLOAD(enlarge)
 {
-	team_run(load, enlarge_body, NULL);
+	team_repeat(load, NULL, enlarge_round);
 }

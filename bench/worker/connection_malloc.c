@@ -25,13 +25,7 @@ connections_round(struct member *member)
 	return connection_bursts(member, get, put);
 }
 
-static void
-connections_body(struct member *member)
-{
-	time_rounds(member, connections_round);
-}
-
 WORKLOAD(connections)
 {
-	team_run(load, connections_body, NULL);
+	team_repeat(load, NULL, connections_round);
 }

@@ -40,15 +40,9 @@ connections_round(struct member *member)
 	return connection_bursts(member, get, put);
 }
 
-static void
-connections_body(struct member *member)
-{
-	time_rounds(member, connections_round);
-}
-
 WORKLOAD(connections)
 {
 	zone = uma_zcreate(
 	    "connection", sizeof(struct connection), NULL, NULL, init, fini, UMA_ALIGN_PTR, 0);
-	team_run(load, connections_body, NULL);
+	team_repeat(load, NULL, connections_round);
 }

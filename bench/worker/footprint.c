@@ -161,17 +161,16 @@ cache_round(struct member *member)
 }
 
 static void
-cache_body(struct member *member)
+cache_prepare(struct member *member)
 {
 	const struct load *load = member->load;
 	struct cache *cache = scratch(load->bytes / load->size + 2, sizeof(cache->entries[0]));
 
 	member->state = cache;
-	time_rounds(member, cache_round);
 }
 
 /* Each thread inserts blocks into a cache of `bytes`, and evicts at random to make room. */
 WORKLOAD(cache)
 {
-	team_run(load, cache_body, NULL);
+	team_repeat(load, cache_prepare, cache_round);
 }

@@ -31,16 +31,15 @@ server_round(struct member *member)
 }
 
 static void
-server_body(struct member *member)
+fill(struct member *member)
 {
 	fill_slots(member, NULL, source_get);
-	time_rounds(member, server_round);
 }
 
 /* Each of `threads` live sets passes from thread to thread; each frees what the last one left. */
 WORKLOAD(server)
 {
-	team_run(load, server_body, NULL);
+	team_repeat(load, fill, server_round);
 }
 
 static size_t
@@ -59,15 +58,8 @@ fork_round(struct member *member)
 	return 1;
 }
 
-static void
-fork_body(struct member *member)
-{
-	fill_slots(member, NULL, source_get);
-	time_rounds(member, fork_round);
-}
-
 /* An operation is a fork, after which child and parent each replace a few items. */
 WORKLOAD(forks)
 {
-	team_run(load, fork_body, NULL);
+	team_repeat(load, fill, fork_round);
 }

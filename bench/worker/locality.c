@@ -134,19 +134,18 @@ sharing_round(struct member *member)
 }
 
 static void
-sharing_body(struct member *member)
+sharing_prepare(struct member *member)
 {
 	size_t threads = member->load->threads;
 
 	for (size_t i = member->index; handed != NULL && i < HANDED_ITEMS; i += threads)
 		free(handed[i]);
-	time_rounds(member, sharing_round);
 }
 
 /* Each thread allocates an item, writes it many times and frees it. `size` is a power of two. */
 WORKLOAD(sharing_own)
 {
-	team_run(load, sharing_body, NULL);
+	team_repeat(load, sharing_prepare, sharing_round);
 }
 
 /* The same, after the threads have freed alternate items that a third allocated in a row. */
@@ -155,5 +154,5 @@ WORKLOAD(sharing_handed)
 	handed = scratch(HANDED_ITEMS, sizeof(*handed));
 	for (size_t i = 0; i < HANDED_ITEMS; i++)
 		handed[i] = written(malloc(load->size), load->size);
-	team_run(load, sharing_body, NULL);
+	team_repeat(load, sharing_prepare, sharing_round);
 }

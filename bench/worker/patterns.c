@@ -23,6 +23,7 @@ burst_loop(struct member *member, enum order order, size_t written_size)
 	void **slots = member->slots, **end = slots + live;
 	source_t source = the_source;
 
+	/* NOLINTBEGIN(clang-analyzer-unix.Malloc): each slot is freed once, after its refill. */
 	for (size_t burst = 0; burst < bursts; burst++) {
 		for (void **slot = slots; slot < end; slot++)
 			*slot = written(source_get(source, size), written_size);
@@ -33,6 +34,7 @@ burst_loop(struct member *member, enum order order, size_t written_size)
 			for (size_t i = live; i-- > 0;)
 				source_put(source, slots[order == ORDER_LIFO ? i : shuffle[i]]);
 	}
+	/* NOLINTEND(clang-analyzer-unix.Malloc) */
 	return bursts * live;
 }
 
@@ -51,19 +53,18 @@ burst_round(struct member *member)
 }
 
 static void
-burst_body(struct member *member)
+burst_prepare(struct member *member)
 {
 	if (member->load->order == ORDER_RANDOM)
 		member->state = shuffled(&member->random, member->load->live);
 	source_attach();
-	time_rounds(member, burst_round);
 }
 
 /* Allocates `live` items of `size`, then frees them in `order`. */
 WORKLOAD(burst)
 {
 	the_source = source_open(load);
-	team_run(load, burst_body, NULL);
+	team_repeat(load, burst_prepare, burst_round);
 }
 
 static size_t
@@ -84,18 +85,11 @@ batch_round(struct member *member)
 	return batches * live;
 }
 
-static void
-batch_body(struct member *member)
-{
-	source_attach();
-	time_rounds(member, batch_round);
-}
-
 /* A burst in one call each way, of items no larger than a page. */
 WORKLOAD(batch)
 {
 	the_source = source_open(load);
-	team_run(load, batch_body, NULL);
+	team_repeat(load, burst_prepare, batch_round);
 }
 
 static size_t
@@ -105,16 +99,15 @@ replace_round(struct member *member)
 }
 
 static void
-replace_body(struct member *member)
+replace_prepare(struct member *member)
 {
 	source_attach();
 	fill_slots(member, the_source, source_get);
-	time_rounds(member, replace_round);
 }
 
 /* Each thread holds `live` items, and replaces one at random with one of a random size. */
 WORKLOAD(replace)
 {
 	the_source = source_open(load);
-	team_run(load, replace_body, NULL);
+	team_repeat(load, replace_prepare, replace_round);
 }

@@ -14,7 +14,8 @@
 #define LEAST_ROUNDS 2
 
 static struct {
-	member_fn *body, *helper;
+	member_fn *body, *helper, *prepare;
+	round_fn *round;
 	pthread_barrier_t barrier;
 	size_t cpus[CPU_SETSIZE]; /* In the order in which the driver wants them used. */
 	size_t cpu_count;         /* 0 when run by hand: nothing is pinned. */
@@ -154,4 +155,20 @@ time_rounds(struct member *member, round_fn *round)
 	}
 	/* No thread's exit falls within another's time. */
 	team_wait();
+}
+
+static void
+repeat(struct member *member)
+{
+	if (team.prepare != NULL)
+		team.prepare(member);
+	time_rounds(member, team.round);
+}
+
+void
+team_repeat(const struct load *load, member_fn *prepare, round_fn *round)
+{
+	team.prepare = prepare;
+	team.round = round;
+	team_run(load, repeat, NULL);
 }

@@ -51,6 +51,8 @@ typedef size_t round_fn(struct member *member);
  * the main thread. If the bodies timed their work, reports wall time over all their operations.
  */
 void team_run(const struct load *load, member_fn *body, member_fn *helper);
+/* team_run() with bodies that call `prepare`, unless it is NULL, and then time_rounds(). */
+void team_repeat(const struct load *load, member_fn *prepare, round_fn *round);
 /* Waits for the other bodies. */
 void team_wait(void);
 /* For helpers: whether every body has returned. */

@@ -80,7 +80,7 @@ static void
 ratios_follow_from_the_medians(NO_STATE)
 {
 	json_t *document = run_for_json(ARGV("run", "burst/64", "--scale=0.01", "--peers=GLIBC",
-					    "--lib", "other=" PLAIN_LIBRARY),
+					    "--lib", format("other=%s", PLAIN_LIBRARY)),
 	    true);
 	json_t *uma = result_of(document, 0, "uma");
 	double glibc = number_at(result_of(document, 0, "glibc"), "median");
@@ -123,8 +123,8 @@ static void
 library_without_malloc_is_refused(NO_STATE)
 {
 	assert_child_ended(
-	    child_exec(ARGV("run", "burst/64", "--lib", "none=" EMPTY_LIBRARY), NULL), USAGE,
-	    "libc.so.6, not from");
+	    child_exec(ARGV("run", "burst/64", "--lib", format("none=%s", EMPTY_LIBRARY)), NULL),
+	    USAGE, "libc.so.6, not from");
 }
 
 static void
@@ -144,8 +144,8 @@ any_process_on_the_wrong_malloc_fails_the_check(NO_STATE)
 static void
 library_with_only_mi_names_gets_the_calls(NO_STATE)
 {
-	json_t *document = run_for_json(
-	    ARGV("run", "burst/64", "burst/512", TINY, "--peers=none", "--lib", "mi=" MI_LIBRARY),
+	json_t *document = run_for_json(ARGV("run", "burst/64", "burst/512", TINY, "--peers=none",
+					    "--lib", format("mi=%s", MI_LIBRARY)),
 	    false);
 	const char *error =
 	    json_string_value(json_object_get(result_of(document, 1, "mi"), "error"));

@@ -1,5 +1,5 @@
 /*
- * containers.cpp: the standard containers, whose nodes come from new and go to sized delete.
+ * containers.cc: the standard containers, whose nodes come from new and go to sized delete.
  *
  * An operation is one element made and destroyed.
  */
@@ -36,7 +36,8 @@ strings_round(member *self)
 	for (size_t i = 0; i < self->load->live; i++) {
 		std::string word(1 + pick_below(random_next(&self->random), longest_word), 'x');
 
-		lines.push_back(word + " = " + word);
+		lines.push_back(word + " = ");
+		lines.back() += word;
 	}
 	keep(reinterpret_cast<uintptr_t>(lines.data()));
 	return lines.size();
@@ -55,31 +56,24 @@ shared_ptr_round(member *self)
 	return messages.size();
 }
 
-template <round_fn round>
-void
-body(member *self)
-{
-	time_rounds(self, round);
-}
-
 } // namespace
 
 WORKLOAD(map)
 {
-	team_run(load, body<map_round<std::map<uint64_t, size_t>>>, nullptr);
+	team_repeat(load, nullptr, map_round<std::map<uint64_t, size_t>>);
 }
 
 WORKLOAD(unordered_map)
 {
-	team_run(load, body<map_round<std::unordered_map<uint64_t, size_t>>>, nullptr);
+	team_repeat(load, nullptr, map_round<std::unordered_map<uint64_t, size_t>>);
 }
 
 WORKLOAD(strings)
 {
-	team_run(load, body<strings_round>, nullptr);
+	team_repeat(load, nullptr, strings_round);
 }
 
 WORKLOAD(shared_ptr)
 {
-	team_run(load, body<shared_ptr_round>, nullptr);
+	team_repeat(load, nullptr, shared_ptr_round);
 }
