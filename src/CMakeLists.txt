@@ -1,0 +1,54 @@
+# The layers, lowest first. Each calls only those before it.
+add_library(uma_objects OBJECT
+	os/cgroup.c os/clock.c os/conf.c os/conf_keys.c os/lock.c os/os.c os/psi.c os/report.c
+	os/textfile.c os/topology.c
+	pool/arena.c pool/density.c pool/hook.c pool/huge.c pool/ledger.c pool/meta.c pool/pagemap.c
+	pool/pool.c pool/purge.c pool/space.c
+	keg/hash.c keg/keg.c keg/layout.c keg/slab.c
+	vcpu/epoch.c vcpu/slot.c vcpu/vcpu.c
+	zone/bucket_cache.c zone/items.c zone/limit.c zone/sizing.c zone/working_set.c zone/zone.c
+	cache/admit.c cache/alloc.c cache/dispatch.c cache/free.c cache/steal.c cache/supply.c
+	cache/thread.c
+	reclaim/duty.c reclaim/gauge.c reclaim/helper.c reclaim/idle.c reclaim/lowmem.c
+	reclaim/pressure.c reclaim/request.c reclaim/respond.c
+	process/boot.c process/fork.c
+	malloc/block.c malloc/class.c malloc/large.c
+	stats/collect.c stats/snapshot.c
+	api/configure.c api/cpu.c api/create.c api/inline.c api/item.c api/kmalloc.c api/malloc.c
+	api/memory.c api/settings.c api/smr.c api/statistics.c)
+add_library(uma_libc_objects OBJECT libc/info.c libc/names.c)
+
+foreach(objects uma_objects uma_libc_objects)
+	set_target_properties(${objects} PROPERTIES
+		POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
+	target_include_directories(${objects} PRIVATE . ../include)
+	target_compile_options(${objects} PRIVATE -fno-plt)
+endforeach()
+target_compile_definitions(uma_objects PRIVATE UMA_VERSION="${PROJECT_VERSION}")
+# Or the compiler could turn the body of calloc into a call to calloc.
+target_compile_options(uma_libc_objects PRIVATE -fno-builtin)
+
+# Only its headers: the library is opened at run time, and only where there are several nodes.
+include(CheckIncludeFile)
+check_include_file(hwloc.h UMA_HAVE_HWLOC)
+if(UMA_HAVE_HWLOC)
+	set_source_files_properties(os/topology.c PROPERTIES COMPILE_DEFINITIONS UMA_HAVE_HWLOC)
+else()
+	message(STATUS "Skipping NUMA support: it needs hwloc (libhwloc-dev)")
+endif()
+
+function(uma_library name)
+	add_library(${name}_shared SHARED ${ARGN})
+	add_library(${name}_static STATIC ${ARGN})
+	foreach(library ${name}_shared ${name}_static)
+		set_target_properties(${library} PROPERTIES OUTPUT_NAME ${name})
+		target_include_directories(${library} INTERFACE
+			$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+		target_link_libraries(${library} PUBLIC Threads::Threads PRIVATE ${CMAKE_DL_LIBS})
+	endforeach()
+	# Threads run its destructor after dlclose(), and no symbol may be bound inside malloc.
+	target_link_options(${name}_shared PRIVATE LINKER:-z,nodelete LINKER:-z,now)
+endfunction()
+
+uma_library(uma $<TARGET_OBJECTS:uma_objects>)
+uma_library(uma_malloc $<TARGET_OBJECTS:uma_objects> $<TARGET_OBJECTS:uma_libc_objects>)

@@ -12,8 +12,12 @@
 #include <stdint.h>
 
 #ifdef __cplusplus
-#define UMA_BEGIN_API extern "C" { _Pragma("GCC visibility push(default)")
-#define UMA_END_API _Pragma("GCC visibility pop") }
+#define UMA_BEGIN_API \
+	extern "C" {  \
+	_Pragma("GCC visibility push(default)")
+#define UMA_END_API                   \
+	_Pragma("GCC visibility pop") \
+	}
 #else
 #define UMA_BEGIN_API _Pragma("GCC visibility push(default)")
 #define UMA_END_API _Pragma("GCC visibility pop")

@@ -17,7 +17,7 @@ struct uma_policy {
 	size_t bucket_max_bytes;   /* Growth stops at this many bytes of items; 0 is no bound. */
 	size_t bucket_max_items;   /* And at this many items, 1022 at most; 0 is no caching. */
 	bool grow_on_contention;   /* One more item each time the zone's lock is found held. */
-	bool grow_on_traffic;	   /* Double the size when buckets keep changing hands. */
+	bool grow_on_traffic;      /* Double the size when buckets keep changing hands. */
 
 	/* Bounds on a domain's bucket cache; 0 is none. What exceeds them is sorted into slabs. */
 	size_t cached_buckets;
@@ -35,12 +35,12 @@ struct uma_policy {
 	bool release_idle;
 
 	/* The steps taken as room runs out, mildest first. */
-	bool pressure_trim;	  /* Cut the bucket cache to its working set. */
-	bool pressure_shrink;	  /* Make buckets smaller. */
-	bool pressure_drain;	  /* Empty the bucket cache. */
+	bool pressure_trim;       /* Cut the bucket cache to its working set. */
+	bool pressure_shrink;     /* Make buckets smaller. */
+	bool pressure_drain;      /* Empty the bucket cache. */
 	bool pressure_purge_cpus; /* Empty every virtual CPU's caches. */
-	bool pressure_release;	  /* Give free pages to the kernel. From the process's record. */
-	bool pressure_no_huge;	  /* Stop asking for huge pages. From the process's record. */
+	bool pressure_release;    /* Give free pages to the kernel. From the process's record. */
+	bool pressure_no_huge;    /* Stop asking for huge pages. From the process's record. */
 };
 
 void uma_zone_get_policy(uma_zone_t zone, struct uma_policy *policy);

@@ -21,7 +21,7 @@
 #define SMR_SEQ_MIN(a, b) (SMR_SEQ_LT(a, b) ? (a) : (b))
 #define SMR_SEQ_MAX(a, b) (SMR_SEQ_GT(a, b) ? (a) : (b))
 
-#define SMR_LAZY 0x1	 /* Accepted: every context's sections are free of fences. */
+#define SMR_LAZY 0x1     /* Accepted: every context's sections are free of fences. */
 #define SMR_DEFERRED 0x2 /* A thread's smr_advance() really advances every `limit` calls. */
 
 UMA_BEGIN_API

@@ -10,34 +10,34 @@
 #include <uma/cache.h>
 
 /* Allocation flags. Give exactly one of M_NOWAIT and M_WAITOK. */
-#define M_NOWAIT 0x0001	     /* NULL at the zone's limit, or when memory has run out. */
-#define M_WAITOK 0x0002	     /* Sleep at the limit; abort if the system has no memory. */
-#define M_ZERO 0x0100	     /* Clear the item, after its ctor. */
-#define M_NOVM 0x0200	     /* Make no new slab. Needs M_NOWAIT. */
+#define M_NOWAIT 0x0001      /* NULL at the zone's limit, or when memory has run out. */
+#define M_WAITOK 0x0002      /* Sleep at the limit; abort if the system has no memory. */
+#define M_ZERO 0x0100        /* Clear the item, after its ctor. */
+#define M_NOVM 0x0200        /* Make no new slab. Needs M_NOWAIT. */
 #define M_USE_RESERVE 0x0400 /* May take reserved items. */
-#define M_NODUMP 0x0800	     /* Accepted; only UMA_ZONE_NODUMP has an effect. */
-#define M_EXEC 0x4000	     /* Refused: no item is executable. */
+#define M_NODUMP 0x0800      /* Accepted; only UMA_ZONE_NODUMP has an effect. */
+#define M_EXEC 0x4000        /* Refused: no item is executable. */
 
 /* Zone flags. */
 #define UMA_ZONE_UNMANAGED 0x0001   /* Only uma_zone_reclaim() takes memory from it. */
-#define UMA_ZONE_ZINIT 0x0002	    /* Items start zeroed; replaces the keg's init. */
-#define UMA_ZONE_CONTIG 0x0004	    /* The smallest slab that holds an item. */
-#define UMA_ZONE_NOTOUCH 0x0008	    /* The allocator never reads or writes its items. */
-#define UMA_ZONE_MALLOC 0x0010	    /* Backs malloc: new slabs are not zeroed. */
-#define UMA_ZONE_NOFREE 0x0020	    /* Slabs stay for ever, so memory keeps its type. */
+#define UMA_ZONE_ZINIT 0x0002       /* Items start zeroed; replaces the keg's init. */
+#define UMA_ZONE_CONTIG 0x0004      /* The smallest slab that holds an item. */
+#define UMA_ZONE_NOTOUCH 0x0008     /* The allocator never reads or writes its items. */
+#define UMA_ZONE_MALLOC 0x0010      /* Backs malloc: new slabs are not zeroed. */
+#define UMA_ZONE_NOFREE 0x0020      /* Slabs stay for ever, so memory keeps its type. */
 #define UMA_ZONE_MTXCLASS 0x0040    /* Accepted, no effect. */
-#define UMA_ZONE_VM 0x0080	    /* Its buckets are allocated with M_NOVM. */
-#define UMA_ZONE_NOTPAGE 0x0100	    /* Its page source is not ordinary memory. */
+#define UMA_ZONE_VM 0x0080          /* Its buckets are allocated with M_NOVM. */
+#define UMA_ZONE_NOTPAGE 0x0100     /* Its page source is not ordinary memory. */
 #define UMA_ZONE_SECONDARY 0x0200   /* Set by uma_zsecond_create(). */
 #define UMA_ZONE_NOBUCKET 0x0400    /* No caching. */
 #define UMA_ZONE_MAXBUCKET 0x0800   /* Buckets of 254 that never shrink. */
-#define UMA_ZONE_NOTRIM 0x1000	    /* Global trims pass it by. */
+#define UMA_ZONE_NOTRIM 0x1000      /* Global trims pass it by. */
 #define UMA_ZONE_CACHESPREAD 0x2000 /* Items start on different cache lines of a page. */
-#define UMA_ZONE_NODUMP 0x4000	    /* Left out of core dumps. */
-#define UMA_ZONE_PCPU 0x8000	    /* An item has a copy for each CPU. */
+#define UMA_ZONE_NODUMP 0x4000      /* Left out of core dumps. */
+#define UMA_ZONE_PCPU 0x8000        /* An item has a copy for each CPU. */
 #define UMA_ZONE_FIRSTTOUCH 0x10000 /* Items come from the caller's NUMA domain. */
 #define UMA_ZONE_ROUNDROBIN 0x20000 /* Items come from each domain in turn. */
-#define UMA_ZONE_SMR 0x40000	    /* Freed items wait for readers; see <uma/smr.h>. */
+#define UMA_ZONE_SMR 0x40000        /* Freed items wait for readers; see <uma/smr.h>. */
 #define UMA_ZONE_NOKASAN 0x80000    /* Hidden from memory checkers. */
 
 /* Alignment masks: the alignment less one. */
@@ -55,9 +55,9 @@
 #define UMA_MAX_ITEM_SIZE ((size_t)1 << 30)
 #define UMA_PCPU_ALLOC_SIZE 4096 /* Distance between the copies of a per-CPU item. */
 
-#define UMA_RECLAIM_DRAIN 1	/* Empty the bucket caches and free empty slabs. */
+#define UMA_RECLAIM_DRAIN 1     /* Empty the bucket caches and free empty slabs. */
 #define UMA_RECLAIM_DRAIN_CPU 2 /* The same, after emptying every thread's caches. */
-#define UMA_RECLAIM_TRIM 3	/* Cut the bucket caches to their working sets. */
+#define UMA_RECLAIM_TRIM 3      /* Cut the bucket caches to their working sets. */
 
 /* Values for a page source's `*pflag`, which the allocator only hands back. */
 #define UMA_SLAB_BOOT 0x01
@@ -87,8 +87,8 @@ typedef void (*uma_free)(void *item, vm_size_t size, uint8_t pflag);
 typedef void (*uma_maxaction_t)(uma_zone_t zone, int hits);
 
 /* Creation copies the first 63 bytes of `name`, and never returns NULL. */
-uma_zone_t uma_zcreate(const char *name, size_t size, uma_ctor ctor, uma_dtor dtor,
-    uma_init uminit, uma_fini fini, int align, uint32_t flags);
+uma_zone_t uma_zcreate(const char *name, size_t size, uma_ctor ctor, uma_dtor dtor, uma_init uminit,
+    uma_fini fini, int align, uint32_t flags);
 /* A zone with its own callbacks, caches and limit on the slabs of `primary`. Destroy it first. */
 uma_zone_t uma_zsecond_create(const char *name, uma_ctor ctor, uma_dtor dtor, uma_init zinit,
     uma_fini zfini, uma_zone_t primary);

@@ -1,0 +1,216 @@
+/*
+ * configure.c: the calls that set a zone up, and those that ask about it.
+ */
+#include <limits.h>
+
+#include "api/api.h"
+#include "keg/slab.h"
+#include "os/conf.h"
+#include "stats/collect.h"
+
+static void
+require_cold(const struct uma_zone *zone, const char *call)
+{
+	api_require(zone, call, !peek(&zone->warm), "the zone has already been used");
+}
+
+static struct keg *
+keg_of(const struct uma_zone *zone, const char *call)
+{
+	api_require(zone, call, zone->keg != NULL, "a cache zone has no keg");
+	return zone->keg;
+}
+
+static struct keg *
+cold_keg(const struct uma_zone *zone, const char *call)
+{
+	api_require(zone, call, !peek(&keg_of(zone, call)->warm), "the zone has already been used");
+	return zone->keg;
+}
+
+/* Slabs that exist were made under the old callbacks. */
+static struct keg *
+empty_keg(const struct uma_zone *zone, const char *call)
+{
+	api_require(zone, call, keg_bytes(cold_keg(zone, call)) == 0, "the zone already has slabs");
+	return zone->keg;
+}
+
+static size_t
+count_of(const struct uma_zone *zone, const char *call, int items)
+{
+	api_require(zone, call, items >= 0, "the count is negative");
+	return (size_t)items;
+}
+
+int
+uma_zone_set_max(uma_zone_t zone, int nitems)
+{
+	size_t items = count_of(zone, __func__, nitems);
+
+	if (!zone_has(zone, ZONE_LIMIT))
+		require_cold(zone, __func__);
+	zone_fit_limit(zone, items);
+	limit_set(zone, items);
+	/* Cached items above a lowered limit must not be handed out. */
+	if (items != 0 && atomic_load(&zone->limit.charged) > items)
+		cache_recall(zone);
+	return nitems;
+}
+
+int
+uma_zone_get_max(uma_zone_t zone)
+{
+	return (int)min_size(peek(&zone->limit.max_items), INT_MAX);
+}
+
+void
+uma_zone_set_maxcache(uma_zone_t zone, int nitems)
+{
+	zone_set_maxcache(zone, count_of(zone, __func__, nitems));
+}
+
+int
+uma_zone_get_cur(uma_zone_t zone)
+{
+	struct uma_zone_stats stats;
+
+	collect_own_zone(zone, &stats);
+	return (int)min_size(stats.used, INT_MAX);
+}
+
+int
+uma_zone_exhausted(uma_zone_t zone)
+{
+	return atomic_load(&zone->limit.sleepers) != 0;
+}
+
+size_t
+uma_zone_memory(uma_zone_t zone)
+{
+	return zone->keg != NULL ? keg_bytes(zone->keg) : zone_cached_items(zone) * zone->size;
+}
+
+void
+uma_prealloc(uma_zone_t zone, int itemcnt)
+{
+	keg_prealloc(keg_of(zone, __func__), count_of(zone, __func__, itemcnt));
+}
+
+void
+uma_zone_reserve(uma_zone_t zone, int nitems)
+{
+	keg_set_reserve(cold_keg(zone, __func__), count_of(zone, __func__, nitems));
+}
+
+int
+uma_zone_reserve_kva(uma_zone_t zone, int nitems)
+{
+	struct keg *keg = empty_keg(zone, __func__);
+	size_t slab_items = keg->layout.slab_items;
+	size_t slabs = (count_of(zone, __func__, nitems) + slab_items - 1) / slab_items;
+
+	REQUIRE(zone, !keg_is_hashed(keg), "the zone already has a page source");
+	if (!slab_reserve_kva(keg, slabs))
+		return 0;
+	keg->flags |= UMA_ZONE_NOFREE;
+	atomic_fetch_or(&zone->flags, UMA_ZONE_NOFREE);
+	limit_set(zone, slabs * slab_items);
+	return 1;
+}
+
+void
+uma_zone_set_warning(uma_zone_t zone, const char *warning)
+{
+	require_cold(zone, __func__);
+	zone->limit.warning = warning;
+}
+
+void
+uma_zone_set_maxaction(uma_zone_t zone, uma_maxaction_t maxaction)
+{
+	require_cold(zone, __func__);
+	zone->limit.maxaction = maxaction;
+}
+
+void
+uma_zone_set_init(uma_zone_t zone, uma_init uminit)
+{
+	empty_keg(zone, __func__)->init = uminit;
+}
+
+void
+uma_zone_set_fini(uma_zone_t zone, uma_fini fini)
+{
+	empty_keg(zone, __func__)->fini = fini;
+}
+
+void
+uma_zone_set_zinit(uma_zone_t zone, uma_init zinit)
+{
+	require_cold(zone, __func__);
+	zone->zinit = zinit;
+}
+
+void
+uma_zone_set_zfini(uma_zone_t zone, uma_fini zfini)
+{
+	require_cold(zone, __func__);
+	zone->zfini = zfini;
+}
+
+void
+uma_zone_set_allocf(uma_zone_t zone, uma_alloc allocf)
+{
+	REQUIRE(
+	    zone, empty_keg(zone, __func__)->hash.kva == NULL, "the zone has reserved its space");
+	zone->keg->allocf = allocf;
+}
+
+void
+uma_zone_set_freef(uma_zone_t zone, uma_free freef)
+{
+	empty_keg(zone, __func__)->freef = freef;
+}
+
+void
+uma_zone_set_smr(uma_zone_t zone, smr_t smr)
+{
+	require_cold(zone, __func__);
+	REQUIRE(zone, zone->smr == NULL, "the zone already has SMR");
+	REQUIRE(zone, smr != NULL, "the context is NULL");
+	REQUIRE(zone, zone_set_smr(zone, smr), "all slots for zones are taken");
+}
+
+smr_t
+uma_zone_get_smr(uma_zone_t zone)
+{
+	return zone->smr;
+}
+
+void
+uma_zone_get_policy(uma_zone_t zone, struct uma_policy *policy)
+{
+	*policy = zone->policy;
+}
+
+void
+uma_zone_set_policy(uma_zone_t zone, const struct uma_policy *policy)
+{
+	const struct uma_policy old = zone->policy;
+
+	REQUIRE(
+	    zone, policy->bucket_max_items <= BUCKET_MAX_ITEMS, "bucket_max_items is over 1022");
+	REQUIRE(zone, policy->reuse_percent - 1 < 100, "reuse_percent is not from 1 to 100");
+	/* Hidden meanwhile from the helper thread, which reads the record. */
+	slot_withdraw(zone->slot);
+	zone->policy = *policy;
+	zone->policy.slab_bytes = old.slab_bytes;
+	if (zone->keg != NULL && zone->keg->primary == zone)
+		poke(&zone->keg->keep_empty, policy->keep_empty_slabs);
+	if (policy->bucket_start_bytes != old.bucket_start_bytes ||
+	    policy->bucket_max_bytes != old.bucket_max_bytes ||
+	    policy->bucket_max_items != old.bucket_max_items)
+		zone_fit_limit(zone, peek(&zone->limit.max_items));
+	slot_publish(zone->slot, SLOT_ZONE, zone);
+}

@@ -1,0 +1,212 @@
+/*
+ * item.c: allocating and freeing items, where there is more to do than pop and push: checks of the
+ * flags, ctor and dtor, and M_ZERO.
+ */
+#include "api/api.h"
+#include "os/conf.h"
+#include "os/topology.h"
+
+void
+api_check_flags_slow(const char *who, int flags)
+{
+	const char *fault = "exactly one of M_NOWAIT and M_WAITOK is needed";
+
+	if (flags & M_EXEC)
+		fault = "M_EXEC is not supported";
+	else if ((flags & (M_NOWAIT | M_WAITOK)) == M_WAITOK)
+		fault = "M_NOVM contradicts M_WAITOK";
+	panic("%s: allocation flags %#x: %s", who, (unsigned)flags, fault);
+}
+
+static inline int
+checked(const struct uma_zone *zone, int flags)
+{
+	api_check_flags(zone->name, flags);
+	return flags & ~M_INTERNAL_FLAGS;
+}
+
+/* An item that its ctor refused was never allocated, and goes below the caches. */
+static COLD void
+refuse(struct uma_zone *zone, void *item)
+{
+	tally(&zone->allocs, UINT64_MAX);
+	tally(&zone->fails, 1);
+	zone_release(zone, &item, 1);
+}
+
+/* NULL stays NULL. */
+static inline void *
+construct(struct uma_zone *zone, void *item, void *arg, int flags)
+{
+	if (unlikely(item == NULL))
+		return NULL;
+	if (zone->ctor != NULL && unlikely(zone->ctor(item, (int)zone->size, arg, flags) != 0)) {
+		refuse(zone, item);
+		return NULL;
+	}
+	return flags & M_ZERO ? memset(item, 0, zone->size) : item;
+}
+
+static inline void
+require_plain(const struct uma_zone *zone, const char *call, int flags)
+{
+	api_require(zone, call, zone->smr == NULL,
+	    "an SMR zone takes only uma_zalloc_smr and uma_zfree_smr");
+	api_require(zone, call, !(flags & M_ZERO && zone_has(zone, UMA_ZONE_PCPU)),
+	    "M_ZERO on a per-CPU zone needs uma_zalloc_pcpu");
+}
+
+void *
+uma_zalloc_slow(uma_zone_t zone, void *arg, int flags)
+{
+	flags = checked(zone, flags);
+	require_plain(zone, "uma_zalloc", flags);
+	return construct(zone, cache_alloc(zone, flags), arg, flags);
+}
+
+void
+uma_zfree_slow(uma_zone_t zone, void *item, void *arg)
+{
+	require_plain(zone, "uma_zfree", 0);
+	if (zone->dtor != NULL)
+		zone->dtor(item, (int)zone->size, arg);
+	cache_free(zone, item, 0);
+}
+
+void
+uma_zfree_late(uma_zone_t zone)
+{
+	cache_flush(zone, vcpu_current(), zone->smr != NULL ? zone->side_slot : zone->slot, 0);
+}
+
+static NOINLINE size_t
+alloc_batch_slow(struct uma_zone *zone, void **items, size_t count, int flags)
+{
+	size_t done = 0;
+
+	flags = checked(zone, flags);
+	require_plain(zone, "uma_zalloc_batch", flags);
+	while (done < count) {
+		/* Two batches that each slept holding part of the limit could wait for ever. */
+		int may_sleep =
+		    done > 0 && zone_has(zone, ZONE_LIMIT) ? (flags & ~M_WAITOK) | M_NOWAIT : flags;
+		size_t end = done + cache_alloc_many(zone, items + done, count - done, may_sleep);
+
+		if (end == done)
+			break;
+		if (zone->ctor == NULL && !(flags & M_ZERO))
+			done = end;
+		for (size_t i = done; i < end; i++)
+			if ((items[done] = construct(zone, items[i], NULL, flags)) != NULL)
+				done++;
+		if (done < end)
+			break;
+	}
+	return done;
+}
+
+size_t
+uma_zalloc_batch(uma_zone_t zone, void **items, size_t count, int flags)
+{
+	void **popped;
+
+	if (likely(UMA_FLAGS_ARE_PLAIN(flags) && count - 1 < BUCKET_MAX_ITEMS &&
+		uma_cache_pop(UMA_HEAD_CACHE(zone, HEAD_PLAIN, alloc_offset), count, &popped))) {
+		memcpy(items, popped, count * sizeof(void *));
+		return count;
+	}
+	return alloc_batch_slow(zone, items, count, flags);
+}
+
+static NOINLINE void
+free_batch_slow(struct uma_zone *zone, void **items, size_t count)
+{
+	require_plain(zone, "uma_zfree_batch", 0);
+	for (size_t i = 0; zone->dtor != NULL && i < count; i++)
+		zone->dtor(items[i], (int)zone->size, NULL);
+	cache_free_many(zone, items, count);
+}
+
+void
+uma_zfree_batch(uma_zone_t zone, void **items, size_t count)
+{
+	struct uma_cache *cache = UMA_HEAD_CACHE(zone, HEAD_PLAIN, free_offset);
+
+	if (unlikely(count - 1 >= BUCKET_MAX_ITEMS ||
+		!uma_cache_push(cache, &cache->ceil, items, count)))
+		free_batch_slow(zone, items, count);
+}
+
+void *
+uma_zalloc_domain(uma_zone_t zone, void *arg, int domain, int flags)
+{
+	flags = checked(zone, flags);
+	require_plain(zone, __func__, flags);
+	REQUIRE(zone, zone_has(zone, UMA_ZONE_FIRSTTOUCH), "the zone is not first-touch");
+	REQUIRE(zone, (unsigned)domain < topology_domains(), "there is no such domain");
+	if (topology_domains() == 1)
+		return uma_zalloc_slow(zone, arg, flags);
+	return construct(
+	    zone, cache_alloc_single(zone, (unsigned)domain, flags | M_STRICT_DOMAIN), arg, flags);
+}
+
+void
+uma_zwait(uma_zone_t zone)
+{
+	if (zone->smr == NULL) {
+		uma_zfree(zone, uma_zalloc(zone, M_WAITOK));
+		return;
+	}
+	void *item = uma_zalloc_smr(zone, M_WAITOK);
+
+	if (item != NULL)
+		uma_zfree_smr(zone, item);
+}
+
+void *
+uma_zalloc_pcpu_arg(uma_zone_t zone, void *arg, int flags)
+{
+	REQUIRE(zone, zone_has(zone, UMA_ZONE_PCPU), "the zone is not per-CPU");
+	char *item = uma_zalloc_arg(zone, arg, flags & ~M_ZERO);
+
+	for (unsigned cpu = 0; item != NULL && flags & M_ZERO && cpu < topology_cpus(); cpu++)
+		memset(zpcpu_get_cpu(item, cpu), 0, zone->size);
+	return item;
+}
+
+void *
+uma_zalloc_pcpu(uma_zone_t zone, int flags)
+{
+	return uma_zalloc_pcpu_arg(zone, NULL, flags);
+}
+
+void
+uma_zfree_pcpu_arg(uma_zone_t zone, void *item, void *arg)
+{
+	REQUIRE(zone, zone_has(zone, UMA_ZONE_PCPU), "the zone is not per-CPU");
+	uma_zfree_arg(zone, item, arg);
+}
+
+void
+uma_zfree_pcpu(uma_zone_t zone, void *item)
+{
+	uma_zfree_pcpu_arg(zone, item, NULL);
+}
+
+void *
+uma_zalloc_smr_slow(uma_zone_t zone, int flags)
+{
+	flags = checked(zone, flags);
+	api_require(zone, "uma_zalloc_smr", zone->smr != NULL, "the zone has no SMR");
+	return construct(zone, cache_alloc(zone, flags), NULL, flags);
+}
+
+void
+uma_zfree_smr_slow(uma_zone_t zone, void *item)
+{
+	api_require(zone, "uma_zfree_smr", zone->smr != NULL, "the zone has no SMR");
+	api_require(zone, "uma_zfree_smr", item != NULL, "the item is NULL");
+	api_require(
+	    zone, "uma_zfree_smr", !epoch_in_section(zone->smr), "called in a read section");
+	cache_free(zone, item, 0);
+}

@@ -1,0 +1,166 @@
+/*
+ * malloc.c: the malloc family under uma_ names, with glibc's rules for sizes, alignments and errno.
+ */
+#include <errno.h>
+#include <string.h>
+#include <uma/malloc.h>
+
+#include "malloc/block.h"
+#include "pool/ledger.h"
+#include "process/boot.h"
+#include "reclaim/reclaim.h"
+
+static void *
+fail(int error)
+{
+	errno = error;
+	return NULL;
+}
+
+static NOINLINE void *
+alloc_slow(size_t size, size_t align, int flags)
+{
+	int saved_errno = errno; /* A zone's callback, in a reclaim, may change it. */
+	void *block = block_alloc(size, align, M_NOWAIT | flags);
+
+	errno = block != NULL ? saved_errno : ENOMEM;
+	return block;
+}
+
+void *
+uma_malloc(size_t size)
+{
+	void *block;
+
+	return likely(malloc_fast(size, &block)) ? block : alloc_slow(size, MALLOC_ALIGN, 0);
+}
+
+void
+uma_mfree(void *block)
+{
+	if (unlikely(!free_fast(block)) && block != NULL)
+		block_free(block);
+}
+
+void
+uma_free_sized(void *block, size_t size)
+{
+	(void)size; /* realloc() may have left the block in another class. */
+	uma_mfree(block);
+}
+
+void
+uma_free_aligned_sized(void *block, size_t align, size_t size)
+{
+	(void)align, (void)size;
+	uma_mfree(block);
+}
+
+void *
+uma_calloc(size_t count, size_t size)
+{
+	void *block;
+
+	if (unlikely(__builtin_mul_overflow(count, size, &size)))
+		return fail(ENOMEM);
+	if (unlikely(!malloc_fast(size, &block)))
+		return alloc_slow(size, MALLOC_ALIGN, M_ZERO);
+	return memset(block, 0, size);
+}
+
+static NOINLINE void *
+realloc_slow(void *block, size_t size)
+{
+	if (size == 0) {
+		uma_mfree(block);
+		return NULL;
+	}
+	void *resized = block_resize(block, size, M_NOWAIT);
+
+	return resized != NULL ? resized : fail(ENOMEM);
+}
+
+void *
+uma_realloc(void *block, size_t size)
+{
+	if (block == NULL)
+		return likely(malloc_fast(size, &block)) ? block
+							 : alloc_slow(size, MALLOC_ALIGN, 0);
+	size_t old = usable_size_fast(block);
+
+	return size <= old && size > old / 2 ? block : realloc_slow(block, size);
+}
+
+void *
+uma_reallocarray(void *block, size_t count, size_t size)
+{
+	return __builtin_mul_overflow(count, size, &size) ? fail(ENOMEM) : uma_realloc(block, size);
+}
+
+/* `align` is a power of two. */
+static inline void *
+alloc_aligned(size_t align, size_t size)
+{
+	void *block;
+
+	if (likely(align <= GRANULE_BYTES && size - 1 < MALLOC_ZONE_MAX &&
+		malloc_fast(round_up(size, align), &block)))
+		return block;
+	return alloc_slow(size, align, 0);
+}
+
+int
+uma_posix_memalign(void **block, size_t align, size_t size)
+{
+	if (!is_power_of_two(align) || align < sizeof(void *))
+		return EINVAL;
+	void *aligned = alloc_aligned(align, size);
+
+	if (aligned == NULL)
+		return ENOMEM;
+	*block = aligned;
+	return 0;
+}
+
+void *
+uma_aligned_alloc(size_t align, size_t size)
+{
+	return is_power_of_two(align) ? alloc_aligned(align, size) : fail(EINVAL);
+}
+
+void *
+uma_memalign(size_t align, size_t size)
+{
+	return align <= SIZE_MAX / 2 + 1 ? alloc_aligned(next_power_of_two(align), size)
+					 : fail(EINVAL);
+}
+
+void *
+uma_valloc(size_t size)
+{
+	boot_process();
+	return alloc_aligned(os_page_size(), size);
+}
+
+/* A block aligned to a page has whole pages already. */
+void *
+uma_pvalloc(size_t size)
+{
+	return uma_valloc(size);
+}
+
+size_t
+uma_malloc_usable_size(const void *block)
+{
+	return block != NULL ? block_size(block) : 0;
+}
+
+int
+uma_malloc_trim(size_t pad)
+{
+	uint64_t released = peek(&ledger.released_bytes);
+
+	(void)pad;
+	uma_reclaim(UMA_RECLAIM_DRAIN_CPU);
+	return peek(&ledger.released_bytes) != released;
+}

@@ -1,0 +1,171 @@
+/*
+ * alloc.c: what an allocation does when the fast path has nothing: swap buckets, fetch one from the
+ * zone, fill one from the keg, or at last import a single item.
+ */
+#include "cache/cache.h"
+#include "os/topology.h"
+
+void *
+cache_alloc_single(struct uma_zone *zone, unsigned domain, int flags)
+{
+	void *item;
+
+	if ((unlikely(zone_has(zone, ZONE_LIMIT)) && !cache_admit(zone, flags)) ||
+	    zone_import(zone, &item, 1, domain, flags) == 0) {
+		tally(&zone->fails, 1);
+		return NULL;
+	}
+	tally(&zone->allocs, 1);
+	return item;
+}
+
+/* A stack hands out its last item first, and rising addresses suit the prefetcher. */
+static void
+reverse(void **items, size_t count)
+{
+	for (size_t i = 0; i < count / 2; i++) {
+		void *item = items[i];
+
+		items[i] = items[count - 1 - i];
+		items[count - 1 - i] = item;
+	}
+}
+
+static struct bucket *
+fill_bucket(struct uma_zone *zone, unsigned domain, int flags)
+{
+	size_t count = peek(&buckets_disabled) ? 0 : limit_charge(zone, peek(&zone->bucket_size));
+	struct bucket *bucket = count != 0 ? bucket_alloc(zone, count, flags) : NULL;
+
+	if (bucket == NULL) {
+		limit_refund(zone, count);
+		return NULL;
+	}
+	/* Threads at the limit wait for this one's transit, so it must not sleep. */
+	if (zone_has(zone, ZONE_LIMIT))
+		flags = (flags & ~M_WAITOK) | M_NOWAIT;
+	bucket->count = (uint16_t)zone_import(zone, bucket->items, count, domain, flags);
+	if (bucket->count == 0) {
+		tally(&zone->fails, 1);
+		bucket_free(zone, bucket, flags);
+		return NULL;
+	}
+	if (zone->keg != NULL)
+		reverse(bucket->items, bucket->count);
+	zone_note_import(zone, domain, bucket->count);
+	return bucket;
+}
+
+/* Opens the cache if either bucket has items. */
+static bool
+expose_items_locked(struct uma_zone *zone, struct uma_vcpu *vcpu, struct cache *cache)
+{
+	if (stack_settle(cache) == 0) {
+		if (cache->spare == NULL || cache->spare->count == 0)
+			return false;
+		cache->spare = stack_replace(cache, cache->spare);
+		thread_note_allocated(vcpu, cache->active->count * zone->size);
+	}
+	stack_open(cache, zone);
+	return true;
+}
+
+static bool
+refill_in_transit(struct uma_zone *zone, struct uma_vcpu *vcpu, int flags)
+{
+	struct cache *cache = cache_of(vcpu, zone->slot);
+	unsigned domain = cache_domain(zone, vcpu);
+
+	lock_acquire(&vcpu->lock, LOCK_VCPU);
+	bool allowed = cache_is_allowed(zone);
+	bool ready = allowed && expose_items_locked(zone, vcpu, cache);
+	struct bucket *bucket = allowed && !ready ? stack_replace(cache, NULL) : NULL;
+
+	lock_release(&vcpu->lock);
+	if (ready || !allowed)
+		return ready;
+	bucket_free(zone, bucket, flags);
+	bucket = zone_fetch_bucket(zone, domain);
+	if (bucket == NULL && (bucket = fill_bucket(zone, domain, flags)) == NULL)
+		return false;
+
+	/* A callback may have filled the cache meanwhile, or a recall may have passed it. */
+	lock_acquire(&vcpu->lock, LOCK_VCPU);
+	allowed = cache_is_allowed(zone);
+	if (allowed && cache->active == NULL && domain == cache_domain(zone, vcpu)) {
+		thread_note_allocated(vcpu, bucket->count * zone->size);
+		bucket = stack_replace(cache, bucket);
+		stack_open(cache, zone);
+		vcpu_note_use_locked(vcpu, zone->slot, true);
+	}
+	lock_release(&vcpu->lock);
+	if (bucket != NULL)
+		bucket_put(zone, domain, bucket, PUT_BY_FLUSH, flags);
+	return allowed;
+}
+
+/* Returns whether a pop is worth trying again. */
+static bool
+refill(struct uma_zone *zone, struct uma_vcpu *vcpu, int flags)
+{
+	bool refilled = false;
+
+	if (likely(cache_is_allowed(zone))) {
+		limit_begin_transit(zone);
+		refilled = refill_in_transit(zone, vcpu, flags);
+		limit_end_transit(zone);
+	} else if (vcpu_uses(vcpu, zone->slot)) {
+		cache_flush(zone, vcpu, zone->slot, flags);
+	}
+	return refilled;
+}
+
+/* Takes as many of `count` items as the active bucket has. */
+static size_t
+pop_some(struct cache *cache, void **items, size_t count)
+{
+	intptr_t floor = FAST(cache, floor), top = (intptr_t)FAST(cache, top);
+	void **popped;
+
+	count = top > floor ? min_size(count, (size_t)(top - floor) / sizeof(void *)) : 0;
+	if (count == 0 || !uma_cache_pop(&cache->fast, count, &popped))
+		return 0;
+	if (count == 1)
+		*items = *popped;
+	else
+		memcpy(items, popped, count * sizeof(void *));
+	return count;
+}
+
+size_t
+cache_alloc_many(struct uma_zone *zone, void **items, size_t count, int flags)
+{
+	struct uma_vcpu *vcpu = thread_vcpu();
+
+	/* A bucket is wanted in the middle of other work, which has had its turn at this. */
+	if (!zone_has(zone, ZONE_BUCKET)) {
+		hook_poll(HOOK_ALLOC_TIME);
+		if (vcpu != NULL && unlikely(topology_domains() > 1))
+			thread_check_domain(vcpu);
+	}
+	for (bool worth_trying = vcpu != NULL; worth_trying;
+	     worth_trying = refill(zone, vcpu, flags)) {
+		size_t popped = pop_some(cache_of(vcpu, zone->slot), items, count);
+
+		if (popped != 0)
+			return popped;
+	}
+	*items = cache_alloc_single(zone, cache_domain(zone, thread_bound()), flags);
+	if (*items == NULL)
+		return 0;
+	thread_note_allocated(vcpu, zone->size);
+	return 1;
+}
+
+void *
+cache_alloc_slow(struct uma_zone *zone, int flags)
+{
+	void *item;
+
+	return cache_alloc_many(zone, &item, 1, flags) != 0 ? item : NULL;
+}

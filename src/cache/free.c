@@ -1,0 +1,216 @@
+/*
+ * free.c: what a free does when the fast path has no room: swap buckets, trade a full one for an
+ * empty one, empty one that it has, or at last release a single item.
+ */
+#include "cache/cache.h"
+
+/* Opens the cache if either bucket has room. Adds what a swap put aside to `*bytes`. */
+static bool
+expose_room_locked(const struct uma_zone *zone, struct cache *cache, size_t *bytes)
+{
+	size_t count = stack_settle(cache);
+
+	if (cache->active == NULL || count == cache->active->capacity) {
+		if (cache->spare == NULL || cache->spare->count == cache->spare->capacity)
+			return false;
+		cache->spare = stack_replace(cache, cache->spare);
+		*bytes += count * zone->size;
+	}
+	stack_open(cache, zone);
+	return true;
+}
+
+/*
+ * With no empty bucket to be had, makes room in a full one: all of the spare, or else the older
+ * part of the active bucket. The rest stays, since this CPU may be about to allocate.
+ */
+static struct bucket *
+reuse_bucket(struct uma_zone *zone, struct uma_vcpu *vcpu, struct bucket *full)
+{
+	size_t percent = 100;
+
+	if (full == NULL) {
+		struct cache *cache = cache_of(vcpu, zone->slot);
+
+		lock_acquire(&vcpu->lock, LOCK_VCPU);
+		stack_settle(cache);
+		full = stack_replace(cache, NULL);
+		lock_release(&vcpu->lock);
+		percent = zone->policy.reuse_percent;
+	}
+	if (full == NULL)
+		return NULL;
+	size_t released = min_size(max_size(full->count * percent / 100, 1), full->count);
+
+	zone_release(zone, full->items, released);
+	full->count = (uint16_t)(full->count - released);
+	memmove(full->items, full->items + released, full->count * sizeof(void *));
+	return full;
+}
+
+/* Hands `full`, which may be NULL, on. Returns a bucket with room, or NULL. */
+static struct bucket *
+trade_bucket(
+    struct uma_zone *zone, struct uma_vcpu *vcpu, unsigned slot, struct bucket *full, int flags)
+{
+	bool may_alloc = !peek(&buckets_disabled) || (slot != zone->slot && zone->smr != NULL);
+	struct bucket *empty =
+	    may_alloc ? bucket_alloc(zone, max_size(peek(&zone->bucket_size), 1), flags) : NULL;
+
+	if (slot != zone->slot)
+		bucket_put_side(zone, full, flags);
+	else if (empty == NULL && zone->policy.bucket_reuse)
+		return reuse_bucket(zone, vcpu, full);
+	else if (full != NULL)
+		bucket_put(zone, cache_domain(zone, vcpu), full, PUT_BY_FREE, flags);
+	return empty;
+}
+
+static bool
+make_room_in_transit(
+    struct uma_zone *zone, struct uma_vcpu *vcpu, unsigned slot, int flags, size_t *bytes)
+{
+	struct cache *cache = cache_of(vcpu, slot);
+	struct bucket *bucket = NULL;
+
+	lock_acquire(&vcpu->lock, LOCK_VCPU);
+	bool allowed = cache_is_allowed(zone);
+	bool ready = allowed && expose_room_locked(zone, cache, bytes);
+
+	/* A side cache has no use for a full bucket. */
+	if (allowed && !ready)
+		bucket = slot == zone->slot ? stack_take_spare(cache) : stack_replace(cache, NULL);
+	lock_release(&vcpu->lock);
+	if (ready || !allowed)
+		return ready;
+	if (slot != zone->slot && bucket != NULL)
+		*bytes += bucket->count * zone->size;
+	bucket = trade_bucket(zone, vcpu, slot, bucket, flags);
+	if (bucket == NULL)
+		return false;
+
+	/* A callback may have filled the cache meanwhile, or a recall may have passed it. */
+	lock_acquire(&vcpu->lock, LOCK_VCPU);
+	allowed = cache_is_allowed(zone);
+	if (allowed && cache->spare == NULL && (slot == zone->slot || cache->active == NULL)) {
+		cache->spare = bucket;
+		bucket = NULL;
+		expose_room_locked(zone, cache, bytes);
+		vcpu_note_use_locked(vcpu, slot, true);
+	}
+	lock_release(&vcpu->lock);
+	bucket_drain(zone, bucket, flags);
+	return allowed;
+}
+
+/* Returns whether a push is worth trying again. */
+static bool
+make_room(struct uma_zone *zone, struct uma_vcpu *vcpu, unsigned slot, int flags, size_t *bytes)
+{
+	bool made = false;
+
+	if (likely(cache_is_allowed(zone))) {
+		limit_begin_transit(zone);
+		made = make_room_in_transit(zone, vcpu, slot, flags, bytes);
+		limit_end_transit(zone);
+	} else if (vcpu_uses(vcpu, slot)) {
+		cache_flush(zone, vcpu, slot, flags);
+	}
+	return made;
+}
+
+/* Pushes as many of `count` items as the active bucket has room for. */
+static inline size_t
+push_some(struct uma_zone *zone, struct uma_vcpu *vcpu, unsigned slot, void **items, size_t count)
+{
+	struct cache *cache = cache_of(vcpu, slot);
+	bool limited = zone_has(zone, ZONE_LIMIT);
+	const uintptr_t *ceil = limited ? &cache->fast.limited_ceil : &cache->fast.ceil;
+
+	if (count > 1)
+		count = min_size(count,
+		    excess(__atomic_load_n(ceil, __ATOMIC_RELAXED), FAST(cache, top)) /
+			sizeof(void *));
+	if (count == 0 || !uma_cache_push(&cache->fast, ceil, items, count))
+		return 0;
+	if (limited && uma_cache_closed_meanwhile(&cache->fast))
+		cache_flush(zone, vcpu, slot, 0);
+	return count;
+}
+
+static void
+free_single(struct uma_zone *zone, void *item, int flags)
+{
+	struct bucket *bucket = zone->smr != NULL ? bucket_alloc(zone, 1, flags) : NULL;
+
+	tally(&zone->frees, 1);
+	if (bucket != NULL) {
+		bucket->items[bucket->count++] = item;
+		limit_begin_transit(zone);
+		bucket_put_side(zone, bucket, flags);
+		limit_end_transit(zone);
+		return;
+	}
+	if (zone->smr != NULL) {
+		epoch_wait(zone->smr, epoch_advance(zone->smr));
+		zone_destruct_retired(zone, &item, 1);
+	}
+	zone_release(zone, &item, 1);
+}
+
+static NOINLINE void
+free_slow(struct uma_zone *zone, unsigned slot, void **items, size_t count, int flags)
+{
+	struct uma_vcpu *vcpu = thread_vcpu();
+	size_t bytes = 0;
+
+	for (size_t done = 0; done < count;) {
+		if (vcpu != NULL && make_room(zone, vcpu, slot, flags, &bytes)) {
+			done += push_some(zone, vcpu, slot, items + done, count - done);
+		} else {
+			free_single(zone, items[done++], flags);
+			bytes += zone->size;
+		}
+	}
+	/* A bucket is freed in the middle of other work, which will have its turn at this. */
+	if (!zone_has(zone, ZONE_BUCKET)) {
+		thread_note_freed(vcpu, bytes);
+		hook_poll(HOOK_FREE_TIME);
+	}
+}
+
+static unsigned
+side_or_main_slot(const struct uma_zone *zone, const void *item)
+{
+	if (zone->smr != NULL)
+		return zone->side_slot;
+	thread_vcpu();
+	int domain = zone_item_domain(zone, item);
+
+	return domain < 0 || (unsigned)domain == peek(&thread_bound()->domain) ? zone->slot
+									       : zone->side_slot;
+}
+
+void
+cache_free(struct uma_zone *zone, void *item, int flags)
+{
+	unsigned slot =
+	    likely(zone->side_slot == SLOT_NONE) ? zone->slot : side_or_main_slot(zone, item);
+
+	if (unlikely(push_some(zone, vcpu_current(), slot, &item, 1) == 0))
+		free_slow(zone, slot, &item, 1, flags);
+}
+
+void
+cache_free_many(struct uma_zone *zone, void **items, size_t count)
+{
+	if (unlikely(zone->side_slot != SLOT_NONE)) {
+		for (size_t i = 0; i < count; i++)
+			cache_free(zone, items[i], 0);
+		return;
+	}
+	size_t pushed = push_some(zone, vcpu_current(), zone->slot, items, count);
+
+	if (pushed < count)
+		free_slow(zone, zone->slot, items + pushed, count - pushed, 0);
+}

@@ -1,0 +1,116 @@
+/*
+ * stack.h: one virtual CPU's cache for one zone, and the steps that its slow paths are made of.
+ *
+ * The active bucket backs the fast path; the spare is FreeBSD's free bucket. Everything here needs
+ * the virtual CPU's lock. Only stack_close() and stack_steal() may be used while another thread
+ * could be on this cache's fast path.
+ */
+#ifndef UMA_CACHE_STACK_H
+#define UMA_CACHE_STACK_H
+
+#include <string.h>
+
+#include "vcpu/vcpu.h"
+#include "zone/zone.h"
+
+/* A closed cache's floor is this plus the number of fences begun before it closed. */
+#define CLOSED_FLOOR ((intptr_t)1 << 62)
+
+struct cache {
+	struct uma_cache fast;
+	struct bucket *active, *spare;
+	uintptr_t origin; /* Where `top` would be if there had been as many pushes as pops. */
+};
+
+static_assert(sizeof(struct cache) == SLOT_BYTES, "a cache fills its slot");
+
+#define FAST(cache, field) __atomic_load_n(&(cache)->fast.field, __ATOMIC_RELAXED)
+#define SET_FAST(cache, field, value) \
+	__atomic_store_n(&(cache)->fast.field, value, __ATOMIC_RELAXED)
+
+static inline bool
+stack_is_open(const struct cache *cache)
+{
+	return FAST(cache, floor) != 0 && FAST(cache, floor) < CLOSED_FLOOR;
+}
+
+/* The slots below `top`, stolen or not. A pop that is about to fail may have gone below 0. */
+static inline size_t
+stack_height(const struct bucket *active, uintptr_t top)
+{
+	return excess(top, (uintptr_t)active + offsetof(struct bucket, items)) / sizeof(void *);
+}
+
+/* Frees need no counter of their own, which saves the fast path a store. */
+static inline uint64_t
+stack_frees(const struct cache *cache)
+{
+	return cache->fast.allocs +
+	    (uint64_t)((intptr_t)(cache->fast.top - cache->origin) / (intptr_t)sizeof(void *));
+}
+
+static inline void
+stack_move_top(struct cache *cache, uintptr_t top)
+{
+	cache->origin += top - FAST(cache, top);
+	SET_FAST(cache, top, top);
+}
+
+/* Closes the gap that thieves left, and returns how many items the active bucket has. */
+static inline size_t
+stack_settle(struct cache *cache)
+{
+	struct bucket *active = cache->active;
+
+	if (active == NULL)
+		return 0;
+	size_t count = excess(stack_height(active, FAST(cache, top)), active->taken);
+
+	if (unlikely(active->taken != 0)) {
+		memmove(active->items, active->items + active->taken, count * sizeof(void *));
+		active->taken = 0;
+	}
+	stack_move_top(cache, (uintptr_t)(active->items + count));
+	active->count = (uint16_t)count;
+	return count;
+}
+
+/* Needs a settled active bucket. */
+static inline void
+stack_open(struct cache *cache, const struct uma_zone *zone)
+{
+	uintptr_t ceil = (uintptr_t)(cache->active->items + cache->active->capacity);
+
+	SET_FAST(cache, floor, (intptr_t)cache->active->items);
+	if (zone_has(zone, ZONE_LIMIT))
+		SET_FAST(cache, limited_ceil, ceil);
+	else
+		SET_FAST(cache, ceil, ceil);
+}
+
+/* Makes `bucket`, or NULL, the active one, unopened. Returns the old one, which was settled. */
+static inline struct bucket *
+stack_replace(struct cache *cache, struct bucket *bucket)
+{
+	struct bucket *old = cache->active;
+
+	SET_FAST(cache, floor, 0);
+	SET_FAST(cache, ceil, 0);
+	SET_FAST(cache, limited_ceil, 0);
+	stack_move_top(cache, bucket != NULL ? (uintptr_t)(bucket->items + bucket->count) : 0);
+	if (bucket != NULL)
+		bucket->taken = 0;
+	cache->active = bucket;
+	return old;
+}
+
+static inline struct bucket *
+stack_take_spare(struct cache *cache)
+{
+	struct bucket *spare = cache->spare;
+
+	cache->spare = NULL;
+	return spare;
+}
+
+#endif

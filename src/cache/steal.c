@@ -1,0 +1,310 @@
+/*
+ * steal.c: taking items out of caches, whatever their owners are doing.
+ *
+ * A thief closes a cache, has membarrier fence its owner, and then copies the slots below `top`.
+ * The owner's pop has either shown in `top` by then or will see the closed floor. The active bucket
+ * stays, since the owner may be in the middle of a push. Only the owner reopens, so a cache that is
+ * still closed at the next sweep has not been used since. test/model has the model.
+ */
+#include "cache/cache.h"
+
+#define STOLEN_AT_ONCE 126
+
+static _Atomic uint64_t fences_begun;
+
+static struct uma_zone *
+hold_zone(unsigned slot)
+{
+	struct uma_zone *zone = slot_hold(slot, SLOT_ZONE);
+
+	return zone != NULL ? zone : slot_hold(slot, SLOT_ZONE_SIDE);
+}
+
+/* Both buckets; either may be NULL. */
+struct loot {
+	struct bucket *active, *spare;
+};
+
+static struct loot
+take_buckets_locked(struct uma_vcpu *vcpu, unsigned slot)
+{
+	struct cache *cache = cache_of(vcpu, slot);
+
+	stack_settle(cache);
+	vcpu_note_use_locked(vcpu, slot, false);
+	return (struct loot){ stack_replace(cache, NULL), stack_take_spare(cache) };
+}
+
+void
+cache_flush(struct uma_zone *zone, struct uma_vcpu *vcpu, unsigned slot, int flags)
+{
+	limit_begin_transit(zone);
+	lock_acquire(&vcpu->lock, LOCK_VCPU);
+	struct loot loot = take_buckets_locked(vcpu, slot);
+
+	lock_release(&vcpu->lock);
+	if (slot != zone->slot) {
+		bucket_put_side(zone, loot.active, flags);
+	} else {
+		bucket_put(zone, cache_domain(zone, vcpu), loot.spare, PUT_BY_FLUSH, flags);
+		bucket_put(zone, cache_domain(zone, vcpu), loot.active, PUT_BY_FLUSH, flags);
+	}
+	limit_end_transit(zone);
+}
+
+void
+cache_flush_all(struct uma_vcpu *vcpu)
+{
+	for (unsigned slot = SLOT_NONE; (slot = vcpu_next_used(vcpu, slot)) != SLOT_NONE;) {
+		struct uma_zone *zone = hold_zone(slot);
+
+		if (zone != NULL) {
+			cache_flush(zone, vcpu, slot, 0);
+			slot_drop(slot);
+		}
+	}
+}
+
+static void
+close_locked(struct cache *cache)
+{
+	SET_FAST(cache, ceil, 0);
+	SET_FAST(cache, limited_ceil, 0);
+	SET_FAST(cache, floor, CLOSED_FLOOR);
+	/* An update, not a load: any fence with a higher number then comes after those stores. */
+	SET_FAST(cache, floor, CLOSED_FLOOR + (intptr_t)atomic_fetch_add(&fences_begun, 0));
+}
+
+/* Returns its number: caches that closed below it may be robbed. 0 if there is no membarrier. */
+static uint64_t
+fence(void)
+{
+	uint64_t number = atomic_fetch_add(&fences_begun, 1) + 1;
+
+	return os_membarrier() ? number : 0;
+}
+
+static bool
+is_out_of_use(const struct uma_vcpu *vcpu)
+{
+	return !vcpu->bound || vcpu == thread_bound();
+}
+
+static size_t
+items_left_locked(const struct cache *cache)
+{
+	if (cache->active == NULL)
+		return 0;
+	/* Pairs with the release in a push. */
+	uintptr_t top = __atomic_load_n(&cache->fast.top, __ATOMIC_ACQUIRE);
+
+	return excess(stack_height(cache->active, top), cache->active->taken);
+}
+
+/* Copies up to `most` items, if the cache has stayed closed since before the fence. */
+static size_t
+steal(struct uma_vcpu *vcpu, unsigned slot, uint64_t fence_number, void **items, size_t most)
+{
+	struct cache *cache = cache_of(vcpu, slot);
+	size_t count = 0;
+
+	lock_acquire(&vcpu->lock, LOCK_VCPU);
+	intptr_t closed_at = FAST(cache, floor) - CLOSED_FLOOR;
+
+	if (closed_at >= 0 && (uint64_t)closed_at < fence_number)
+		count = min_size(items_left_locked(cache), most);
+	if (count != 0) {
+		memcpy(items, cache->active->items + cache->active->taken, count * sizeof(void *));
+		cache->active->taken += (uint32_t)count;
+	}
+	lock_release(&vcpu->lock);
+	return count;
+}
+
+static void
+steal_and_release(
+    struct uma_zone *zone, struct uma_vcpu *vcpu, unsigned slot, uint64_t fence_number)
+{
+	void *items[STOLEN_AT_ONCE];
+
+	for (size_t count = STOLEN_AT_ONCE; count == STOLEN_AT_ONCE;) {
+		count = steal(vcpu, slot, fence_number, items, STOLEN_AT_ONCE);
+		if (slot != zone->slot)
+			tally(&zone->xdomain, count);
+		zone_release(zone, items, count);
+	}
+}
+
+/* Retired items must still wait for readers, so they move to a bucket of the thief's. */
+static void
+steal_and_retire(struct uma_zone *zone, struct uma_vcpu *vcpu, uint64_t fence_number)
+{
+	struct bucket *bucket;
+
+	for (bool more = true; more && (bucket = bucket_alloc(zone, STOLEN_AT_ONCE, 0)) != NULL;) {
+		bucket->count = (uint16_t)steal(
+		    vcpu, zone->side_slot, fence_number, bucket->items, STOLEN_AT_ONCE);
+		more = bucket->count == STOLEN_AT_ONCE;
+		bucket_put_side(zone, bucket, 0);
+	}
+}
+
+typedef void cache_visitor(
+    struct sweep *sweep, struct uma_zone *zone, struct uma_vcpu *vcpu, unsigned slot);
+
+static void
+rob(struct sweep *sweep, struct uma_zone *zone, struct uma_vcpu *vcpu, unsigned slot)
+{
+	bool retired = slot != zone->slot && zone->smr != NULL;
+	struct loot loot = { 0 };
+
+	limit_begin_transit(zone);
+	lock_acquire(&vcpu->lock, LOCK_VCPU);
+	if (is_out_of_use(vcpu))
+		loot = take_buckets_locked(vcpu, slot);
+	else
+		loot.spare = stack_take_spare(cache_of(vcpu, slot));
+	bool items_left = items_left_locked(cache_of(vcpu, slot)) != 0;
+
+	lock_release(&vcpu->lock);
+	bucket_drain(zone, loot.spare, 0);
+	if (slot != zone->slot && !retired && loot.active != NULL)
+		tally(&zone->xdomain, loot.active->count);
+	if (retired)
+		bucket_put_side(zone, loot.active, 0);
+	else
+		bucket_drain(zone, loot.active, 0);
+	if (items_left && sweep->fence == 0)
+		sweep->fence = fence();
+	if (items_left && retired)
+		steal_and_retire(zone, vcpu, sweep->fence);
+	else if (items_left)
+		steal_and_release(zone, vcpu, slot, sweep->fence);
+	limit_end_transit(zone);
+}
+
+static void
+visit_zone(struct sweep *sweep, struct uma_vcpu *vcpu, cache_visitor *visit)
+{
+	/* Even an unused one: its lock orders this against an owner that is just opening it. */
+	visit(sweep, sweep->zone, vcpu, sweep->zone->slot);
+	if (sweep->zone->side_slot != SLOT_NONE)
+		visit(sweep, sweep->zone, vcpu, sweep->zone->side_slot);
+}
+
+static void
+visit_filtered(struct sweep *sweep, struct uma_vcpu *vcpu, cache_visitor *visit)
+{
+	for (unsigned slot = SLOT_NONE; (slot = vcpu_next_used(vcpu, slot)) != SLOT_NONE;) {
+		struct uma_zone *zone = hold_zone(slot);
+
+		if (zone == NULL)
+			continue;
+		sweep->visited++;
+		if (sweep->filter(zone)) {
+			sweep->matched++;
+			visit(sweep, zone, vcpu, slot);
+		}
+		slot_drop(slot);
+	}
+}
+
+static void
+visit_caches(struct sweep *sweep, cache_visitor *visit)
+{
+	VCPU_FOREACH (vcpu) {
+		if (sweep->domain != UMA_ANYDOMAIN &&
+		    (unsigned)sweep->domain != peek(&vcpu->domain))
+			continue;
+		if (sweep->zone != NULL)
+			visit_zone(sweep, vcpu, visit);
+		else
+			visit_filtered(sweep, vcpu, visit);
+	}
+}
+
+static void
+close_for_purge(struct sweep *sweep, struct uma_zone *zone, struct uma_vcpu *vcpu, unsigned slot)
+{
+	(void)zone;
+	lock_acquire(&vcpu->lock, LOCK_VCPU);
+	if (vcpu_uses(vcpu, slot) && !is_out_of_use(vcpu)) {
+		sweep->active = true;
+		if (stack_is_open(cache_of(vcpu, slot)))
+			close_locked(cache_of(vcpu, slot));
+	}
+	lock_release(&vcpu->lock);
+}
+
+static void
+rob_if_used(struct sweep *sweep, struct uma_zone *zone, struct uma_vcpu *vcpu, unsigned slot)
+{
+	if (vcpu_uses(vcpu, slot))
+		rob(sweep, zone, vcpu, slot);
+}
+
+void
+caches_purge(struct sweep *sweep)
+{
+	visit_caches(sweep, close_for_purge);
+	/* Before looking at any `top`: one that seems empty may have a push on its way. */
+	sweep->fence = sweep->active ? fence() : 0;
+	visit_caches(sweep, rob_if_used);
+}
+
+static void
+rob_or_close(struct sweep *sweep, struct uma_zone *zone, struct uma_vcpu *vcpu, unsigned slot)
+{
+	struct cache *cache = cache_of(vcpu, slot);
+
+	lock_acquire(&vcpu->lock, LOCK_VCPU);
+	bool was_open = stack_is_open(cache);
+	bool has_loot = is_out_of_use(vcpu) || cache->spare != NULL ||
+	    (os_has_membarrier() && items_left_locked(cache) != 0);
+
+	if (was_open)
+		close_locked(cache);
+	lock_release(&vcpu->lock);
+	sweep->active |= was_open || has_loot;
+	if (!was_open && has_loot)
+		rob(sweep, zone, vcpu, slot);
+}
+
+void
+caches_purge_idle(struct sweep *sweep)
+{
+	visit_caches(sweep, rob_or_close);
+}
+
+static void
+weigh(struct sweep *sweep, struct uma_zone *zone, struct uma_vcpu *vcpu, unsigned slot)
+{
+	const struct cache *cache = cache_of(vcpu, slot);
+
+	lock_acquire(&vcpu->lock, LOCK_VCPU);
+	size_t items = vcpu == thread_bound() && stack_is_open(cache) ? cache->active->capacity
+								      : items_left_locked(cache);
+
+	sweep->bytes += (items + (cache->spare != NULL ? cache->spare->count : 0u)) * zone->size;
+	lock_release(&vcpu->lock);
+}
+
+void
+caches_weigh(struct sweep *sweep)
+{
+	visit_caches(sweep, weigh);
+}
+
+void
+caches_destroy(struct uma_zone *zone)
+{
+	const unsigned zone_slots[] = { zone->slot, zone->side_slot };
+
+	for (size_t i = 0; i < COUNT_OF(zone_slots) && zone_slots[i] != SLOT_NONE; i++) {
+		VCPU_FOREACH (vcpu) {
+			if (vcpu_uses(vcpu, zone_slots[i]))
+				cache_flush(zone, vcpu, zone_slots[i], 0);
+		}
+		vcpus_clear_slot(zone_slots[i]);
+	}
+}

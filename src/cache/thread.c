@@ -1,0 +1,154 @@
+/*
+ * thread.c: a thread takes a virtual CPU at first use and hands it back at exit.
+ */
+#include "cache/thread.h"
+
+#include <pthread.h>
+
+#include "cache/cache.h"
+#include "os/topology.h"
+
+/* A thread that frees this much has the hook look at the heap for the first time. */
+#define FIRST_ALLOWANCE_BYTES MIB
+#define REFILLS_PER_DOMAIN_CHECK 64
+
+/* No list points here, since the storage goes with the thread. */
+static THREAD_LOCAL struct {
+	struct uma_vcpu *own;
+	char *paused_table;
+	unsigned pauses;
+	bool exiting;
+} self;
+
+static pthread_key_t exit_key;
+static bool has_exit_key;
+static struct uma_vcpu *_Atomic main_vcpu;
+
+static void
+thread_exit(void *unused)
+{
+	struct uma_vcpu *own = self.own;
+
+	(void)unused;
+	/* Later destructors, and libc itself, still allocate. They go without a cache. */
+	self.exiting = true;
+	self.own = NULL;
+	vcpu_bind(&vcpu_placeholder);
+	if (own == NULL)
+		return;
+	if (own == peek(&main_vcpu))
+		poke(&main_vcpu, NULL);
+	cache_flush_all(own);
+	vcpu_give_back(own);
+	hook.call(HOOK_THREADS, 0, 0);
+}
+
+void
+thread_init(void)
+{
+	has_exit_key = pthread_key_create(&exit_key, thread_exit) == 0;
+}
+
+/* This may allocate, so the thread must be bound first. */
+static void
+watch_exit(void)
+{
+	if (has_exit_key)
+		pthread_setspecific(exit_key, &self);
+}
+
+static void
+move_to_domain(struct uma_vcpu *vcpu, unsigned domain)
+{
+	if (domain == peek(&vcpu->domain))
+		return;
+	thread_pause();
+	cache_flush_all(vcpu);
+	thread_resume();
+	vcpu_set_domain(vcpu, domain);
+}
+
+void
+thread_prepare_vcpu(struct uma_vcpu *vcpu, unsigned domain)
+{
+	vcpu->allowance_bytes = vcpu->full_allowance_bytes = FIRST_ALLOWANCE_BYTES;
+	move_to_domain(vcpu, domain);
+}
+
+struct uma_vcpu *
+thread_attach(void)
+{
+	if (self.exiting || self.pauses != 0)
+		return NULL;
+	struct uma_vcpu *vcpu = vcpu_take(VCPU_OF_THREAD);
+
+	if (vcpu == NULL)
+		return NULL;
+	self.own = vcpu;
+	vcpu_bind(vcpu);
+	thread_prepare_vcpu(vcpu, topology_current_domain(vcpu->id));
+	if (peek(&main_vcpu) == NULL && (os_never_threaded() || os_is_main_thread()))
+		poke(&main_vcpu, vcpu);
+	watch_exit();
+	hook.call(HOOK_THREADS, 0, 0);
+	return vcpu;
+}
+
+bool
+thread_bind(struct uma_vcpu *vcpu)
+{
+	if (vcpu == NULL)
+		return vcpu_bind(self.own != NULL ? self.own : &vcpu_placeholder);
+	if (!vcpu_bind(vcpu))
+		return false;
+	watch_exit();
+	return true;
+}
+
+struct uma_vcpu *
+thread_bound(void)
+{
+	return CONTAINER_OF(
+	    self.pauses != 0 ? self.paused_table : UMA_CACHES, struct uma_vcpu, table);
+}
+
+void
+thread_check_domain(struct uma_vcpu *vcpu)
+{
+	if (vcpu == self.own && vcpu->refills++ % REFILLS_PER_DOMAIN_CHECK == 0)
+		move_to_domain(vcpu, topology_current_domain(vcpu->id));
+}
+
+void
+thread_pause(void)
+{
+	if (self.pauses++ == 0)
+		self.paused_table = UMA_CACHES;
+	UMA_CACHES = vcpu_placeholder.table;
+}
+
+void
+thread_resume(void)
+{
+	if (--self.pauses == 0)
+		UMA_CACHES = self.paused_table;
+}
+
+bool
+thread_is_paused(void)
+{
+	return self.pauses != 0;
+}
+
+bool
+thread_main_is_attached(void)
+{
+	return peek(&main_vcpu) != NULL;
+}
+
+void
+thread_after_fork(void)
+{
+	poke(&main_vcpu, self.own);
+	vcpus_after_fork(self.own, thread_bound());
+}

@@ -1,0 +1,60 @@
+/*
+ * thread.h: which virtual CPU the calling thread runs on.
+ */
+#ifndef UMA_CACHE_THREAD_H
+#define UMA_CACHE_THREAD_H
+
+#include "pool/hook.h"
+#include "vcpu/vcpu.h"
+
+void thread_init(void);
+struct uma_vcpu *thread_attach(void);
+/* Readies a virtual CPU that has just been taken. */
+void thread_prepare_vcpu(struct uma_vcpu *vcpu, unsigned domain);
+
+/* NULL if the thread must do without: it is exiting or paused, or memory has run out. */
+static inline struct uma_vcpu *
+thread_vcpu(void)
+{
+	return likely(vcpu_current() != &vcpu_placeholder) ? vcpu_current() : thread_attach();
+}
+
+/* NULL is the thread's own. False if another thread is bound to it. */
+bool thread_bind(struct uma_vcpu *vcpu);
+/* What it is bound to, even while paused. May be the placeholder. */
+struct uma_vcpu *thread_bound(void);
+/* Follows the thread to the NUMA node where it now runs. */
+void thread_check_domain(struct uma_vcpu *vcpu);
+
+/* Between these, which nest, the thread uses no cache: what a reclaim frees stays freed. */
+void thread_pause(void);
+void thread_resume(void);
+bool thread_is_paused(void);
+
+/* Whether the main thread has a virtual CPU, so that its exit will be noticed. */
+bool thread_main_is_attached(void);
+void thread_after_fork(void);
+
+/* Memory leaves and enters the program's hands; the hook hears of each allowance freed. */
+static inline void
+thread_note_freed(struct uma_vcpu *vcpu, size_t bytes)
+{
+	if (vcpu != NULL && likely(bytes < vcpu->allowance_bytes)) {
+		vcpu->allowance_bytes -= bytes;
+		return;
+	}
+	size_t allowance = hook.call(HOOK_SURPLUS, bytes, 0);
+
+	if (vcpu != NULL)
+		vcpu->allowance_bytes = vcpu->full_allowance_bytes = allowance;
+}
+
+static inline void
+thread_note_allocated(struct uma_vcpu *vcpu, size_t bytes)
+{
+	if (vcpu != NULL)
+		vcpu->allowance_bytes =
+		    min_size(vcpu->allowance_bytes + bytes, vcpu->full_allowance_bytes);
+}
+
+#endif

@@ -1,0 +1,436 @@
+/*
+ * keg.c: taking items out of slabs and putting them back.
+ *
+ * An import takes the fullest slab first, so that sparse ones can empty, and its items in address
+ * order, so that what is allocated together lies together however it was freed.
+ */
+#include "keg/keg.h"
+
+#include "keg/slab.h"
+#include "os/topology.h"
+#include "pool/hook.h"
+#include "pool/meta.h"
+
+#define LIST_SCALE_SHIFT 16
+/* A zone without buckets keeps one small empty slab, or it would make one for each item. */
+#define SMALL_SLAB_BYTES (64 * KIB)
+
+static struct slab *
+slab_of(struct link *link)
+{
+	return CONTAINER_OF(link, struct slab, link);
+}
+
+struct keg *
+keg_create(const struct keg_args *args)
+{
+	struct keg *keg = meta_alloc(sizeof(*keg));
+
+	if (keg == NULL)
+		return NULL;
+	keg->layout = keg_layout(args);
+	keg->stride_inverse = (UINT64_C(1) << 32) / keg->layout.stride + 1;
+	keg->list_scale =
+	    ((SLABS_EMPTY - SLABS_FULLEST) << LIST_SCALE_SHIFT) / keg->layout.slab_items;
+	keg->name = args->name;
+	keg->flags = args->flags;
+	keg->tag = args->tag;
+	keg->domains[0] = &keg->first_domain;
+	return keg;
+}
+
+bool
+keg_add_domains(struct keg *keg, unsigned domains)
+{
+	for (unsigned i = 1; i < domains; i++)
+		if (keg->domains[i] == NULL &&
+		    (keg->domains[i] = meta_alloc(sizeof(struct keg_domain))) == NULL)
+			return false;
+	return true;
+}
+
+static inline unsigned
+list_for(const struct keg *keg, const struct slab *slab)
+{
+	if (slab->free_items == keg->layout.slab_items)
+		return SLABS_EMPTY;
+	if (slab->free_items == 0)
+		return SLABS_FULL;
+	return SLABS_FULLEST + (slab->free_items * keg->list_scale >> LIST_SCALE_SHIFT);
+}
+
+static void
+slab_enlist(struct keg_domain *home, struct slab *slab, unsigned list)
+{
+	slab->list = (uint8_t)list;
+	list_push(&home->slabs[list], &slab->link);
+	if (list == SLABS_EMPTY)
+		poke(&home->empty_slabs, peek(&home->empty_slabs) + 1);
+}
+
+static void
+slab_unlist(struct keg_domain *home, struct slab *slab)
+{
+	list_remove(&home->slabs[slab->list], &slab->link);
+	if (slab->list == SLABS_EMPTY) {
+		poke(&home->empty_slabs, peek(&home->empty_slabs) - 1);
+		home->unused_slabs = min_size(home->unused_slabs, peek(&home->empty_slabs));
+	}
+}
+
+static inline void
+slab_relist(const struct keg *keg, struct keg_domain *home, struct slab *slab)
+{
+	unsigned list = list_for(keg, slab);
+
+	if (list != slab->list) {
+		slab_unlist(home, slab);
+		slab_enlist(home, slab, list);
+	}
+}
+
+static void
+slab_adopt_locked(struct keg_domain *home, struct slab *slab)
+{
+	slab_enlist(home, slab, SLABS_EMPTY);
+	home->free_items += slab->free_items;
+	poke(&home->slab_count, peek(&home->slab_count) + 1);
+}
+
+/* Moves an empty slab to `doomed`, for slabs_destroy() once the lock is released. */
+static void
+slab_disown_locked(struct keg_domain *home, struct slab *slab, struct list *doomed)
+{
+	slab_unlist(home, slab);
+	home->free_items -= slab->free_items;
+	poke(&home->slab_count, peek(&home->slab_count) - 1);
+	list_push(doomed, &slab->link);
+}
+
+static void
+slabs_destroy(struct keg *keg, const struct list *doomed)
+{
+	for (struct link *link = doomed->first, *next; link != NULL; link = next) {
+		next = link->next;
+		slab_destroy(keg, slab_of(link));
+	}
+}
+
+/* Takes the lowest `count` free items; the slab has as many. */
+static void
+slab_take(struct slab *slab, size_t stride, void **items, size_t count)
+{
+	void **end = items + count;
+	char *first = slab->base;
+
+	slab->free_items -= (uint32_t)count;
+	for (uint64_t *word = slab->free_map; items < end; word++, first += 64 * stride) {
+		uint64_t bits = *word;
+
+		if (bits == UINT64_MAX && end - items >= 64) {
+			/* A fresh slab's case, in a form that the compiler vectorises. */
+			for (size_t i = 0; i < 64; i++)
+				items[i] = first + i * stride;
+			items += 64;
+			bits = 0;
+		}
+		for (; bits != 0 && items < end; bits &= bits - 1)
+			*items++ = first + lowest_bit(bits) * stride;
+		*word = bits;
+	}
+}
+
+/* Reserved items leave one at a time, or one bucket could take them all. */
+static size_t
+available_locked(const struct keg *keg, const struct keg_domain *home, int flags)
+{
+	if (home->free_items > peek(&keg->reserve))
+		return home->free_items - peek(&keg->reserve);
+	return flags & M_USE_RESERVE && home->free_items > 0;
+}
+
+static size_t
+take_locked(const struct keg *keg, struct keg_domain *home, void **items, size_t count)
+{
+	unsigned list = SLABS_FULLEST;
+
+	for (size_t taken = 0; taken < count;) {
+		while (home->slabs[list].first == NULL)
+			list++;
+		struct slab *slab = slab_of(home->slabs[list].first);
+		size_t share = min_size(count - taken, slab->free_items);
+
+		slab_take(slab, keg->layout.stride, items + taken, share);
+		slab_relist(keg, home, slab);
+		taken += share;
+	}
+	home->free_items -= count;
+	return count;
+}
+
+static size_t
+import_from(struct keg *keg, unsigned domain, void **items, size_t count, int flags)
+{
+	struct keg_domain *home = keg->domains[domain];
+	struct slab *fresh = NULL;
+	size_t taken = 0;
+	unsigned refusals = 0;
+
+	for (;;) {
+		lock_acquire(&home->lock, LOCK_KEG);
+		if (fresh != NULL)
+			slab_adopt_locked(home, fresh);
+		size_t available = available_locked(keg, home, taken == 0 ? flags : 0);
+
+		/* Whoever pays for a slab gets an item of it, even if the reserve is short. */
+		if (fresh != NULL && taken == 0)
+			available = max_size(available, 1);
+		taken += take_locked(keg, home, items + taken, min_size(available, count - taken));
+		bool at_reserve =
+		    peek(&keg->reserve) != 0 && home->free_items <= peek(&keg->reserve);
+
+		lock_release(&home->lock);
+		if (taken == count || flags & M_NOVM || (taken > 0 && at_reserve))
+			return taken;
+		/* The caller has what it must have; the rest is not worth waiting or reclaiming
+		 * for. */
+		if (taken > 0)
+			flags = (flags & ~M_WAITOK) | M_NOWAIT | M_OPTIONAL;
+		if (refusals > 0 && !(flags & M_WAITOK))
+			return taken;
+		enum slab_result result = slab_create(keg, domain, flags, &fresh);
+
+		if (result == SLAB_INIT_FAILED)
+			return taken;
+		/* Look again after a refusal: the reclaim may have put items into these slabs. */
+		if (result == SLAB_NO_MEMORY && refusals++ > 0)
+			hook_wait_for_memory(keg->name, keg->layout.slab_bytes, refusals - 2);
+	}
+}
+
+size_t
+keg_import(struct keg *keg, void **items, size_t count, int domain, int flags)
+{
+	unsigned domains = topology_domains();
+	size_t taken = 0;
+
+	if (!peek(&keg->warm))
+		poke(&keg->warm, true);
+	if (domains == 1)
+		return import_from(keg, 0, items, count, flags);
+	if (domain != UMA_ANYDOMAIN) {
+		taken = import_from(keg, (unsigned)domain, items, count, flags);
+		/* An item from far away is better than none, but a bucket of them is not. */
+		for (unsigned i = 0; i < domains && taken == 0 && !(flags & M_STRICT_DOMAIN); i++)
+			taken = import_from(keg, i, items, 1, flags | M_NOVM);
+		return taken;
+	}
+	for (unsigned i = 0; i < domains && taken < count; i++) {
+		size_t share = min_size((count + domains - 1) / domains, count - taken);
+
+		taken +=
+		    import_from(keg, tally(&keg->turn, 1) % domains, items + taken, share, flags);
+		if (taken > 0)
+			flags = (flags & ~(M_WAITOK | M_USE_RESERVE)) | M_NOWAIT | M_OPTIONAL;
+		else if (flags & M_WAITOK)
+			break;
+	}
+	return taken;
+}
+
+static bool
+keeps_slabs_for_ever(const struct keg *keg)
+{
+	return keg->flags & UMA_ZONE_NOFREE || (keg->allocf != NULL && keg->freef == NULL);
+}
+
+bool
+keg_keeps_empty_slabs(const struct keg *keg)
+{
+	return peek(&keg->keep_empty) || keg->init != NULL || keg->fini != NULL ||
+	    keg->allocf != NULL || peek(&keg->reserve) != 0 || peek(&keg->preallocated) ||
+	    keg->flags & (UMA_ZONE_NOFREE | UMA_ZONE_UNMANAGED | UMA_ZONE_NOTRIM);
+}
+
+static COLD _Noreturn void
+bad_free(const struct keg *keg, const char *fault, const void *item)
+{
+	panic("%s free of %p to zone %s", fault, item, keg->name);
+}
+
+/* Frees items for as long as they lie in `slab`, and returns the first that does not. */
+static inline void *const *
+slab_put(const struct keg *keg, struct slab *slab, void *const *item, void *const *end)
+{
+	const uintptr_t base = (uintptr_t)slab->base;
+	const size_t bytes = keg->layout.slab_bytes, slab_items = keg->layout.slab_items;
+	size_t offset = (uintptr_t)*item - base;
+
+	do {
+		size_t index = slab_index(keg, offset);
+		uint64_t bit = UINT64_C(1) << index % 64;
+
+		if (unlikely(index >= slab_items))
+			bad_free(keg, "unaligned", *item);
+		if (unlikely(slab->free_map[index / 64] & bit))
+			bad_free(keg, "duplicate", *item);
+		slab->free_map[index / 64] |= bit;
+	} while (++item < end && (offset = (uintptr_t)*item - base) < bytes);
+	return item;
+}
+
+void
+keg_release(struct keg *keg, void *const *items, size_t count)
+{
+	const bool keep_all = keg_keeps_empty_slabs(keg);
+	const bool keep_one = count == 1 && keg->layout.slab_bytes <= SMALL_SLAB_BYTES;
+	struct keg_domain *home = NULL;
+	struct list doomed = { 0 };
+
+	for (void *const *item = items, *const *end = items + count; item < end;) {
+		struct slab *slab = slab_find(keg, *item);
+
+		if (unlikely(slab == NULL))
+			bad_free(keg, "invalid", *item);
+		if (unlikely(home != keg->domains[slab->domain])) {
+			if (home != NULL)
+				lock_release(&home->lock);
+			home = keg->domains[slab->domain];
+			lock_acquire(&home->lock, LOCK_KEG);
+		}
+		void *const *next = slab_put(keg, slab, item, end);
+
+		slab->free_items += (uint32_t)(next - item);
+		home->free_items += (size_t)(next - item);
+		item = next;
+		slab_relist(keg, home, slab);
+		if (unlikely(slab->list == SLABS_EMPTY) && !keep_all &&
+		    !(keep_one && home->free_items == slab->free_items))
+			slab_disown_locked(home, slab, &doomed);
+	}
+	if (home != NULL)
+		lock_release(&home->lock);
+	slabs_destroy(keg, &doomed);
+}
+
+void
+keg_set_reserve(struct keg *keg, size_t items)
+{
+	poke(&keg->reserve, items);
+}
+
+void
+keg_prealloc(struct keg *keg, size_t items)
+{
+	poke(&keg->preallocated, true);
+	for (size_t made = 0; made < items; made += keg->layout.slab_items) {
+		unsigned domain = tally(&keg->turn, 1) % topology_domains();
+		struct keg_domain *home = keg->domains[domain];
+		struct slab *slab;
+
+		for (unsigned i = 0; slab_create(keg, domain, M_WAITOK, &slab) == SLAB_NO_MEMORY;
+		     i++)
+			hook_wait_for_memory(keg->name, keg->layout.slab_bytes, i);
+		if (slab == NULL)
+			return;
+		lock_acquire(&home->lock, LOCK_KEG);
+		slab_adopt_locked(home, slab);
+		lock_release(&home->lock);
+	}
+}
+
+static void
+drain_domain(struct keg *keg, struct keg_domain *home, enum keg_drain which)
+{
+	struct list doomed = { 0 };
+
+	if (peek(&home->empty_slabs) == 0)
+		return;
+	lock_acquire(&home->lock, LOCK_KEG);
+	size_t slabs = which == KEG_DRAIN_ALL ? peek(&home->empty_slabs) : home->unused_slabs;
+
+	for (; slabs > 0 && home->free_items >= peek(&keg->reserve) + keg->layout.slab_items;
+	     slabs--)
+		slab_disown_locked(home, slab_of(list_last(&home->slabs[SLABS_EMPTY])), &doomed);
+	if (which == KEG_DRAIN_UNUSED)
+		home->unused_slabs = peek(&home->empty_slabs);
+	lock_release(&home->lock);
+	slabs_destroy(keg, &doomed);
+}
+
+void
+keg_drain(struct keg *keg, int domain, enum keg_drain which)
+{
+	if (keeps_slabs_for_ever(keg) || (which == KEG_DRAIN_UNUSED && peek(&keg->preallocated)))
+		return;
+	if (peek(&keg->preallocated))
+		poke(&keg->preallocated, false);
+	for (unsigned i = 0; i < topology_domains(); i++)
+		if (domain == UMA_ANYDOMAIN || (unsigned)domain == i)
+			drain_domain(keg, keg->domains[i], which);
+}
+
+size_t
+keg_spare_bytes(const struct keg *keg)
+{
+	size_t slabs = 0;
+
+	if (keeps_slabs_for_ever(keg) || peek(&keg->preallocated))
+		return 0;
+	size_t reserved =
+	    (peek(&keg->reserve) + keg->layout.slab_items - 1) / keg->layout.slab_items;
+
+	for (unsigned i = 0; i < topology_domains(); i++)
+		slabs += excess(peek(&keg->domains[i]->empty_slabs), reserved);
+	return slabs * keg->layout.slab_bytes;
+}
+
+size_t
+keg_bytes(const struct keg *keg)
+{
+	size_t slabs = 0;
+
+	for (unsigned i = 0; i < topology_domains(); i++)
+		slabs += peek(&keg->domains[i]->slab_count);
+	return slabs * keg->layout.slab_bytes;
+}
+
+/* Cuts the slabs that are left loose from their keg, and returns how many items are live. */
+static size_t
+abandon_slabs(const struct keg *keg, const struct keg_domain *home)
+{
+	for (unsigned list = 0; list < SLAB_LISTS; list++) {
+		for (struct link *link = home->slabs[list].first, *next; link != NULL;
+		     link = next) {
+			next = link->next;
+			slab_of(link)->keg = NULL;
+			if (keg_is_hashed(keg))
+				meta_free(slab_of(link));
+		}
+	}
+	return peek(&home->slab_count) * keg->layout.slab_items - home->free_items;
+}
+
+void
+keg_destroy(struct keg *keg)
+{
+	size_t live = 0, slabs = 0;
+
+	keg_set_reserve(keg, 0);
+	for (unsigned i = 0; i < MAX_DOMAINS && keg->domains[i] != NULL; i++) {
+		if (!keeps_slabs_for_ever(keg))
+			drain_domain(keg, keg->domains[i], KEG_DRAIN_ALL);
+		live += abandon_slabs(keg, keg->domains[i]);
+		slabs += peek(&keg->domains[i]->slab_count);
+		if (i > 0)
+			meta_free(keg->domains[i]);
+	}
+	if (live != 0)
+		report("Freed UMA keg (%s) was not empty (%zu items).  Lost %zu pages of memory.",
+		    keg->name, live, slabs * keg->layout.slab_bytes >> os_page_shift);
+	if (keg->hash.kva != NULL && keg->hash.kva_used_bytes < keg->hash.kva_bytes)
+		os_unmap(keg->hash.kva + keg->hash.kva_used_bytes,
+		    keg->hash.kva_bytes - keg->hash.kva_used_bytes);
+	slab_hash_destroy(keg);
+	meta_free(keg);
+}

@@ -1,0 +1,134 @@
+/*
+ * keg.h: slabs cut into items.
+ *
+ * A slab's record and its bitmap of free items lie outside it, so the keg never touches an item.
+ */
+#ifndef UMA_KEG_KEG_H
+#define UMA_KEG_KEG_H
+
+#include <uma/uma.h>
+
+#include "os/report.h"
+#include "pool/pool.h"
+
+#define SLAB_MAX_ITEMS 8192u
+
+/* Allocation flags of the allocator's own. */
+#define M_NESTED 0x10000000        /* A bucket zone is asking for a bucket. */
+#define M_OPTIONAL 0x20000000      /* Not worth a reclaim. */
+#define M_STRICT_DOMAIN 0x40000000 /* No other domain will do. */
+#define M_INTERNAL_FLAGS (M_NESTED | M_OPTIONAL | M_STRICT_DOMAIN)
+
+/* Zone flags of the allocator's own, with FreeBSD's values, since statistics show them. */
+#define ZONE_CTORDTOR 0x1000000u
+#define ZONE_LIMIT 0x2000000u
+#define ZONE_CACHE 0x4000000u
+#define ZONE_BUCKET 0x10000000u
+
+/* Slabs are listed by their share of free items: none, each of four quarters, or all. */
+enum {
+	SLABS_FULL,
+	SLABS_FULLEST,
+	SLABS_EMPTY = SLABS_FULLEST + 4,
+	SLAB_LISTS
+};
+
+/* The first line is guarded by the lock of its keg's domain; the rest is constant. */
+struct slab {
+	struct link link;
+	uint32_t free_items;
+	uint8_t list;
+	uint8_t domain;
+	uint8_t source_flag; /* What allocf stored. */
+	char *base;
+	struct keg *keg;         /* NULL once the keg is gone and the slab leaked. */
+	struct slab *same_chain; /* Guarded by the hash's lock. */
+	uint64_t free_map[];
+};
+
+/* Guarded by `lock`; the atomic fields may be read without it. */
+struct keg_domain {
+	alignas(CACHE_LINE) struct lock lock;
+	struct list slabs[SLAB_LISTS];
+	size_t free_items;
+	_Atomic size_t slab_count;
+	_Atomic size_t empty_slabs;
+	size_t unused_slabs; /* The fewest that were empty since the keg last aged. */
+};
+
+/* Finds slabs whose memory is not the pool's, and so may hold other entries in the page map. */
+struct slab_hash {
+	struct lock lock;
+	struct slab **chains;
+	size_t chain_count, slab_count;
+	char *kva; /* Address space from uma_zone_reserve_kva(). */
+	size_t kva_bytes, kva_used_bytes;
+};
+
+struct keg_layout {
+	size_t size;   /* As requested. */
+	size_t stride; /* From one item to the next. */
+	size_t align;
+	size_t slab_bytes, slab_align;
+	uint32_t slab_items;
+};
+
+/* Constant once its zone is warm, except where marked. */
+struct keg {
+	struct keg_layout layout;
+	uint64_t stride_inverse; /* 2^32 / stride, rounded up. */
+	uint32_t list_scale;
+	uint32_t flags;
+	uint16_t tag; /* For the tag map; 0 for none. */
+	uma_init init;
+	uma_fini fini;
+	uma_alloc allocf;
+	uma_free freef;
+	uma_zone_t primary; /* Only handed to allocf. */
+	const char *name;
+	_Atomic size_t reserve;
+	_Atomic bool keep_empty;
+	_Atomic bool preallocated; /* Since the last reclaim. */
+	_Atomic bool warm;
+	_Atomic unsigned secondaries;
+	_Atomic unsigned turn; /* For round robin. */
+	struct slab_hash hash;
+	struct keg_domain *domains[MAX_DOMAINS]; /* Set before the topology is published. */
+	struct keg_domain first_domain;
+};
+
+struct keg_args {
+	const char *name; /* Borrowed. */
+	size_t size, align;
+	size_t least_slab_bytes;
+	uint32_t flags;
+	uint16_t tag;
+};
+
+struct keg_layout keg_layout(const struct keg_args *args);
+
+struct keg *keg_create(const struct keg_args *args);
+bool keg_add_domains(struct keg *keg, unsigned domains);
+/* Reports and leaks slabs with live items. */
+void keg_destroy(struct keg *keg);
+
+/* Stores up to `count` items, rising within each slab. `domain` may be UMA_ANYDOMAIN. */
+size_t keg_import(struct keg *keg, void **items, size_t count, int domain, int flags);
+void keg_release(struct keg *keg, void *const *items, size_t count);
+void keg_set_reserve(struct keg *keg, size_t items);
+void keg_prealloc(struct keg *keg, size_t items);
+
+enum keg_drain {
+	KEG_DRAIN_ALL,
+	KEG_DRAIN_UNUSED, /* As many as lay empty since the last such call. */
+};
+
+/* Frees the empty slabs that neither NOFREE nor the reserve holds. */
+void keg_drain(struct keg *keg, int domain, enum keg_drain which);
+/* Whether its empty slabs wait for a reclaim or the timer. */
+bool keg_keeps_empty_slabs(const struct keg *keg);
+/* Bytes in empty slabs that KEG_DRAIN_UNUSED may yet free. */
+size_t keg_spare_bytes(const struct keg *keg);
+size_t keg_bytes(const struct keg *keg);
+
+#endif

@@ -1,0 +1,64 @@
+/*
+ * layout.c: the size of a keg's slabs and the places of their items.
+ */
+#include "keg/keg.h"
+#include "os/topology.h"
+#include "pool/space.h"
+
+/* A slab grows, up to this many steps, until no more than 1/32 of it is left over. */
+#define WASTE_SHARE 32
+#define MOST_STEPS 16
+#define CACHESPREAD_SLAB_BYTES (128 * KIB)
+#define CACHESPREAD_ITEMS 512
+#define SPREAD_BYTES (4 * KIB)
+
+static size_t
+least_wasteful(size_t stride, size_t least, size_t step)
+{
+	size_t best = least;
+
+	for (size_t bytes = least; bytes < least + MOST_STEPS * step; bytes += step) {
+		if (bytes % stride * WASTE_SHARE <= bytes)
+			return bytes;
+		if (bytes % stride * best < best % stride * bytes)
+			best = bytes;
+	}
+	return best;
+}
+
+struct keg_layout
+keg_layout(const struct keg_args *args)
+{
+	size_t stride = round_up(max_size(args->size, UMA_SMALLEST_UNIT), args->align);
+	size_t least = args->least_slab_bytes;
+	/* A tag speaks for a whole granule. */
+	size_t step = args->tag != 0 ? GRANULE_BYTES : os_page_size();
+
+	if (args->flags & UMA_ZONE_CACHESPREAD) {
+		/* An odd count of lines visits every line of a page before it repeats one. */
+		if (stride / args->align % 2 == 0)
+			stride += args->align;
+		least = min_size(stride * min_size(SPREAD_BYTES / args->align, CACHESPREAD_ITEMS),
+		    CACHESPREAD_SLAB_BYTES);
+	}
+	if (args->flags & UMA_ZONE_CONTIG)
+		least = 0;
+	size_t bytes = round_up(clamp_size(least, stride, stride * SLAB_MAX_ITEMS), step);
+
+	if (!(args->flags & UMA_ZONE_CONTIG))
+		bytes = least_wasteful(stride, bytes, step);
+	size_t cut_bytes = bytes;
+
+	if (args->flags & UMA_ZONE_PCPU) {
+		cut_bytes = UMA_PCPU_ALLOC_SIZE;
+		bytes = round_up(cut_bytes * topology_cpus(), step);
+	}
+	return (struct keg_layout){
+		.size = args->size,
+		.stride = stride,
+		.align = args->align,
+		.slab_bytes = bytes,
+		.slab_align = max_size(step, args->align),
+		.slab_items = (uint32_t)min_size(cut_bytes / stride, SLAB_MAX_ITEMS),
+	};
+}

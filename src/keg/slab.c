@@ -1,0 +1,212 @@
+/*
+ * slab.c: a slab's pages, from the pool, reserved address space or the caller's allocf; and the
+ * keg's init and fini.
+ */
+#include "keg/slab.h"
+
+#include <string.h>
+
+#include "pool/hook.h"
+#include "pool/ledger.h"
+#include "pool/meta.h"
+#include "pool/space.h"
+
+/* With fewer slabs than this, a keg has not shown that it will fill the next one. */
+#define DENSE_KEG_SLABS 2
+
+static char *
+kva_take(struct keg *keg)
+{
+	struct slab_hash *hash = &keg->hash;
+	size_t bytes = keg->layout.slab_bytes;
+	char *base = NULL;
+
+	lock_acquire(&hash->lock, LOCK_KEG_HASH);
+	if (hash->kva_used_bytes < hash->kva_bytes && ledger_charge(bytes)) {
+		base = hash->kva + hash->kva_used_bytes;
+		hash->kva_used_bytes += bytes;
+		tally(&pool.outside_bytes, bytes);
+	}
+	lock_release(&hash->lock);
+	return base;
+}
+
+static char *
+allocf_take(struct keg *keg, struct slab *slab, int flags)
+{
+	const struct keg_layout *layout = &keg->layout;
+	hook_callback_depth++;
+	char *base = keg->allocf(keg->primary, layout->slab_bytes, slab->domain, &slab->source_flag,
+	    (flags & ~M_INTERNAL_FLAGS) | (keg->flags & UMA_ZONE_MALLOC ? 0 : M_ZERO));
+
+	hook_callback_depth--;
+	if ((uintptr_t)base % layout->align != 0)
+		panic("zone %s: allocf returned %p, which is not aligned to %zu", keg->name,
+		    (void *)base, layout->align);
+	if (base != NULL)
+		tally(&pool.outside_bytes, layout->slab_bytes);
+	return base;
+}
+
+static bool
+will_be_dense(const struct keg *keg, unsigned domain)
+{
+	return keg->layout.stride <= os_page_size() &&
+	    !(keg->flags & (UMA_ZONE_PCPU | UMA_ZONE_NOTOUCH)) &&
+	    peek(&keg->domains[domain]->slab_count) >= DENSE_KEG_SLABS;
+}
+
+static char *
+pool_take(struct keg *keg, unsigned domain, int flags)
+{
+	const struct pool_request request = {
+		.bytes = keg->layout.slab_bytes,
+		.align = keg->layout.slab_align,
+		.domain = domain,
+		.flags = (keg->flags & (UMA_ZONE_MALLOC | ZONE_BUCKET) ? 0u : POOL_ZERO) |
+		    (keg->flags & ZONE_BUCKET ? POOL_QUIET : 0u) |
+		    (flags & M_OPTIONAL ? POOL_OPTIONAL : 0u) |
+		    (will_be_dense(keg, domain) ? POOL_DENSE : 0u),
+	};
+
+	return pool_alloc(&request);
+}
+
+/* Sets the page map and the tag map for a slab of the pool; NULL clears them. */
+static void
+publish(const struct keg *keg, const struct slab *slab, const struct slab *owner)
+{
+	const struct keg_layout *layout = &keg->layout;
+	uintptr_t base = (uintptr_t)slab->base;
+	uintptr_t last_item = base + (layout->slab_items - 1) * layout->stride;
+	size_t step = max_size(layout->stride, os_page_size());
+
+	for (uintptr_t at = base; at <= last_item; at += step)
+		pagemap_set(at, (uintptr_t)owner);
+	if (keg->tag != 0)
+		space_tag(base, layout->slab_bytes, slab->domain, owner != NULL ? keg->tag : 0);
+}
+
+static void
+pages_give_back(struct keg *keg, const struct slab *slab)
+{
+	size_t bytes = keg->layout.slab_bytes;
+
+	if (keg->allocf != NULL) {
+		tally(&pool.outside_bytes, -bytes);
+		if (keg->freef != NULL)
+			keg->freef(slab->base, bytes, slab->source_flag);
+	} else if (keg->hash.kva != NULL) {
+		/* Only after a failure. The range can be used again if it is still the last. */
+		os_advise(slab->base, bytes, OS_PURGE);
+		ledger_refund(bytes);
+		tally(&pool.outside_bytes, -bytes);
+		lock_acquire(&keg->hash.lock, LOCK_KEG_HASH);
+		if (slab->base + bytes == keg->hash.kva + keg->hash.kva_used_bytes)
+			keg->hash.kva_used_bytes -= bytes;
+		lock_release(&keg->hash.lock);
+	} else {
+		if (keg->flags & UMA_ZONE_NODUMP)
+			os_advise(slab->base, bytes, OS_DUMP);
+		pool_free(slab->base, bytes);
+	}
+}
+
+/* A record with pages, findable by address. */
+static struct slab *
+slab_obtain(struct keg *keg, unsigned domain, int flags)
+{
+	size_t words = round_up(keg->layout.slab_items, 64) / 64;
+	struct slab *slab = meta_alloc(sizeof(*slab) + words * sizeof(uint64_t));
+
+	if (slab == NULL)
+		return NULL;
+	slab->keg = keg;
+	slab->domain = (uint8_t)domain;
+	slab->free_items = keg->layout.slab_items;
+	memset(slab->free_map, 0xff, words * sizeof(uint64_t));
+	slab->free_map[words - 1] >>= words * 64 - slab->free_items;
+	if (keg->allocf != NULL)
+		slab->base = allocf_take(keg, slab, flags);
+	else
+		slab->base = keg->hash.kva != NULL ? kva_take(keg) : pool_take(keg, domain, flags);
+	if (slab->base != NULL && keg_is_hashed(keg) && !slab_hash_add(keg, slab)) {
+		pages_give_back(keg, slab);
+		slab->base = NULL;
+	}
+	if (slab->base == NULL) {
+		meta_free(slab);
+		return NULL;
+	}
+	if (!keg_is_hashed(keg))
+		publish(keg, slab, slab);
+	if (keg->flags & UMA_ZONE_NODUMP && keg->allocf == NULL)
+		os_advise(slab->base, keg->layout.slab_bytes, OS_NO_DUMP);
+	return slab;
+}
+
+/* Runs fini on the first `items` items, last first, and frees the slab. */
+static void
+slab_unmake(struct keg *keg, struct slab *slab, size_t items)
+{
+	while (keg->fini != NULL && items-- > 0)
+		keg->fini(slab->base + items * keg->layout.stride, (int)keg->layout.size);
+	if (keg_is_hashed(keg))
+		slab_hash_remove(keg, slab);
+	else
+		publish(keg, slab, NULL);
+	pages_give_back(keg, slab);
+	meta_free(slab);
+}
+
+static bool
+slab_init(struct keg *keg, struct slab *slab, int flags)
+{
+	for (size_t i = 0; keg->init != NULL && i < keg->layout.slab_items; i++) {
+		if (keg->init(slab->base + i * keg->layout.stride, (int)keg->layout.size,
+			flags & ~M_INTERNAL_FLAGS) != 0) {
+			slab_unmake(keg, slab, i);
+			return false;
+		}
+	}
+	return true;
+}
+
+enum slab_result
+slab_create(struct keg *keg, unsigned domain, int flags, struct slab **slab)
+{
+	lock_check_none_held();
+	if (keg->freef != NULL && keg->allocf == NULL)
+		panic("zone %s: it has a freef but no allocf", keg->name);
+	hook_check_soft_limit();
+	*slab = slab_obtain(keg, domain, flags);
+	if (*slab == NULL)
+		return SLAB_NO_MEMORY;
+	hook_callback_depth++;
+	bool made = slab_init(keg, *slab, flags);
+
+	hook_callback_depth--;
+	if (made)
+		return SLAB_MADE;
+	*slab = NULL;
+	return SLAB_INIT_FAILED;
+}
+
+void
+slab_destroy(struct keg *keg, struct slab *slab)
+{
+	lock_check_none_held();
+	slab_unmake(keg, slab, keg->layout.slab_items);
+}
+
+bool
+slab_reserve_kva(struct keg *keg, size_t slabs)
+{
+	size_t bytes = slabs * keg->layout.slab_bytes;
+
+	if (bytes == 0 || bytes > POOL_MAX_BYTES)
+		return false;
+	keg->hash.kva = os_map_sparse(bytes, keg->layout.slab_align);
+	keg->hash.kva_bytes = bytes;
+	return keg->hash.kva != NULL;
+}

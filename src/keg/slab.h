@@ -1,0 +1,61 @@
+/*
+ * slab.h: making, finding and unmaking one slab. No function here may be called under a lock.
+ */
+#ifndef UMA_KEG_SLAB_H
+#define UMA_KEG_SLAB_H
+
+#include "keg/keg.h"
+
+enum slab_result {
+	SLAB_MADE,
+	SLAB_NO_MEMORY,
+	SLAB_INIT_FAILED
+};
+
+/* All the items of `*slab` are free, and it is on no list. */
+enum slab_result slab_create(struct keg *keg, unsigned domain, int flags, struct slab **slab);
+void slab_destroy(struct keg *keg, struct slab *slab);
+/* Has slabs come from one new mapping, with room for `slabs`. */
+bool slab_reserve_kva(struct keg *keg, size_t slabs);
+
+bool slab_hash_add(struct keg *keg, struct slab *slab);
+void slab_hash_remove(struct keg *keg, const struct slab *slab);
+/* This one may be called under the keg's lock. */
+struct slab *slab_hash_find(struct keg *keg, const void *item);
+void slab_hash_destroy(struct keg *keg);
+
+static inline bool
+keg_is_hashed(const struct keg *keg)
+{
+	return keg->allocf != NULL || keg->hash.kva != NULL;
+}
+
+/* The slab of the pool in which an item starts at `item`'s page, or NULL. */
+static inline struct slab *
+slab_in_pool(const void *item)
+{
+	uintptr_t entry = pagemap_get((uintptr_t)item);
+
+	return page_kind(entry) == PAGE_SLAB ? (struct slab *)entry : NULL;
+}
+
+/* NULL unless the item lies in a slab of this keg. */
+static inline struct slab *
+slab_find(struct keg *keg, const void *item)
+{
+	struct slab *slab =
+	    unlikely(keg_is_hashed(keg)) ? slab_hash_find(keg, item) : slab_in_pool(item);
+
+	return likely(slab != NULL && slab->keg == keg) ? slab : NULL;
+}
+
+/* The number of the item at an offset within a slab, or slab_items or more if none starts there. */
+static inline size_t
+slab_index(const struct keg *keg, size_t offset)
+{
+	size_t index = offset * keg->stride_inverse >> 32;
+
+	return likely(index * keg->layout.stride == offset) ? index : SLAB_MAX_ITEMS;
+}
+
+#endif

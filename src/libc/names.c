@@ -1,0 +1,178 @@
+/*
+ * names.c: libc's malloc family. One object file has them all, or a static link would pull in
+ * libc's own for the rest.
+ *
+ * Past the fast path these call only exported uma_ functions. With both libraries in a process the
+ * loader binds those to one copy, and so there is one heap.
+ */
+#include <errno.h>
+#include <malloc.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <uma/malloc.h>
+
+#include "libc/info.h"
+#include "malloc/fast.h"
+
+/* glibc's other name for a function. It binds to ours here, so a wrapper that calls it cannot loop.
+ */
+#define ALIAS(name, target) \
+	extern __typeof__(target)(name) __attribute__((alias(#target), COPY_ATTRIBUTES(target)))
+#ifdef __clang__
+#define COPY_ATTRIBUTES(target) used
+#else
+#define COPY_ATTRIBUTES(target) copy(target)
+#endif
+
+UMA_BEGIN_API
+
+void cfree(void *block);
+void free_sized(void *block, size_t size);
+void free_aligned_sized(void *block, size_t align, size_t size);
+void *pvalloc(size_t size);
+int malloc_trim(size_t pad);
+void malloc_stats(void);
+int malloc_info(int options, FILE *stream);
+int mallopt(int parameter, int value);
+struct mallinfo mallinfo(void);
+struct mallinfo2 mallinfo2(void);
+
+void *
+malloc(size_t size)
+{
+	void *block;
+
+	return likely(malloc_fast(size, &block)) ? block : uma_malloc(size);
+}
+
+void
+free(void *block)
+{
+	if (unlikely(!free_fast(block)) && block != NULL)
+		uma_mfree(block);
+}
+
+size_t
+malloc_usable_size(void *block)
+{
+	size_t size = usable_size_fast(block);
+
+	return likely(size != 0) ? size : uma_malloc_usable_size(block);
+}
+
+void
+cfree(void *block)
+{
+	uma_mfree(block);
+}
+
+void
+free_sized(void *block, size_t size)
+{
+	uma_free_sized(block, size);
+}
+
+void
+free_aligned_sized(void *block, size_t align, size_t size)
+{
+	uma_free_aligned_sized(block, align, size);
+}
+
+void *
+calloc(size_t count, size_t size)
+{
+	return uma_calloc(count, size);
+}
+
+void *
+realloc(void *block, size_t size)
+{
+	return uma_realloc(block, size);
+}
+
+void *
+reallocarray(void *block, size_t count, size_t size)
+{
+	return uma_reallocarray(block, count, size);
+}
+
+int
+posix_memalign(void **block, size_t align, size_t size)
+{
+	return uma_posix_memalign(block, align, size);
+}
+
+void *
+aligned_alloc(size_t align, size_t size)
+{
+	return uma_aligned_alloc(align, size);
+}
+
+void *
+memalign(size_t align, size_t size)
+{
+	return uma_memalign(align, size);
+}
+
+void *
+valloc(size_t size)
+{
+	return uma_valloc(size);
+}
+
+void *
+pvalloc(size_t size)
+{
+	return uma_pvalloc(size);
+}
+
+int
+malloc_trim(size_t pad)
+{
+	return uma_malloc_trim(pad);
+}
+
+/* glibc's parameters tune what this allocator does not have. */
+int
+mallopt(int parameter, int value)
+{
+	(void)parameter, (void)value;
+	return 1;
+}
+
+struct mallinfo2
+mallinfo2(void)
+{
+	return info_wide();
+}
+
+struct mallinfo
+mallinfo(void)
+{
+	return info_narrow();
+}
+
+void
+malloc_stats(void)
+{
+	info_print(stderr);
+}
+
+int
+malloc_info(int options, FILE *stream)
+{
+	return options != 0 ? EINVAL : info_print_xml(stream);
+}
+
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+ALIAS(__libc_malloc, malloc);
+ALIAS(__libc_free, free);
+ALIAS(__libc_calloc, calloc);
+ALIAS(__libc_realloc, realloc);
+ALIAS(__libc_memalign, memalign);
+ALIAS(__libc_valloc, valloc);
+ALIAS(__libc_pvalloc, pvalloc);
+ALIAS(__libc_mallinfo, mallinfo);
+ALIAS(__libc_mallopt, mallopt);
+
+UMA_END_API

@@ -1,0 +1,22 @@
+/*
+ * account.h: the counters of a malloc type.
+ */
+#ifndef UMA_MALLOC_ACCOUNT_H
+#define UMA_MALLOC_ACCOUNT_H
+
+#include "os/report.h"
+
+/* One virtual CPU's share, in the type's slot. Only its thread writes it. */
+struct account_counts {
+	_Atomic uint64_t allocs, frees;
+	_Atomic uint64_t bytes; /* Allocated less freed; it wraps where a CPU frees more. */
+	_Atomic uint64_t classes[2];
+};
+
+struct account {
+	char name[NAME_SIZE];
+	unsigned slot;
+	struct account_counts shared; /* For threads without a virtual CPU. */
+};
+
+#endif

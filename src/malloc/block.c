@@ -1,0 +1,149 @@
+/*
+ * block.c: chooses between a class and a large block, and finds out which one an address is.
+ */
+#include "malloc/block.h"
+
+#include "cache/cache.h"
+#include "keg/slab.h"
+#include "pool/ledger.h"
+#include "process/boot.h"
+
+/* A block that grows past this moves to the pool, where it can go on growing in place. */
+#define GROW_IN_POOL_BYTES (64 * KIB)
+/* A large move gives the old pages back as it goes, so that both copies are never resident. */
+#define MOVE_STEP_BYTES (8 * MIB)
+
+static void
+open_view(void)
+{
+	if (unlikely(malloc_view()->map.granules == 0))
+		class_open_view();
+}
+
+void *
+block_alloc(size_t size, size_t align, int flags)
+{
+	/* Slabs are aligned to a granule, and a multiple of `align` gets a class that is one too.
+	 */
+	size_t padded = align > MALLOC_ALIGN ? round_up(max_size(size, 1), align) : size;
+
+	boot_process();
+	if (size > conf.zone_max || padded > conf.zone_max || align > GRANULE_BYTES)
+		return large_alloc(size, align, flags);
+	struct uma_zone *zone = class_zone(class_of(padded));
+	void *block = zone != NULL ? cache_alloc(zone, flags & ~M_ZERO) : NULL;
+
+	open_view();
+	return block != NULL && flags & M_ZERO ? memset(block, 0, size) : block;
+}
+
+/* A block's class, or else its entry in the page map. */
+struct owner {
+	struct uma_zone *zone;
+	uintptr_t entry;
+};
+
+static struct owner
+owner_of(const void *block, const char *call)
+{
+	uintptr_t entry = pagemap_get((uintptr_t)block);
+	const struct slab *slab = slab_in_pool(block);
+
+	if (page_kind(entry) >= PAGE_LARGE && (uintptr_t)block % os_page_size() == 0)
+		return (struct owner){ .entry = entry };
+	if (slab != NULL && slab->keg != NULL && slab->keg->tag != 0 &&
+	    slab_index(slab->keg, (size_t)((const char *)block - slab->base)) < SLAB_MAX_ITEMS)
+		return (struct owner){ .zone = slab->keg->primary };
+	if (slab != NULL && slab->keg != NULL && slab->keg->tag == 0)
+		panic("%s of %p, which is an item of zone %s", call, block, slab->keg->name);
+	if (pool_domain_of(block) >= 0)
+		panic("%s of %p, which is already free or not the start of a block", call, block);
+	panic("%s of %p, which is not from this heap", call, block);
+}
+
+void
+block_free(void *block)
+{
+	size_t offset = 0;
+	struct owner owner = { 0 };
+
+	if (malloc_tag(block, &offset) && offset != 0)
+		owner.zone = peek(&class_zones[class_at_offset(offset)]);
+	else
+		owner = owner_of(block, "free");
+	if (owner.zone == NULL) {
+		large_free(block, owner.entry);
+		return;
+	}
+	cache_free(owner.zone, block, 0);
+	open_view();
+}
+
+size_t
+block_size(const void *block)
+{
+	size_t size = usable_size_fast(block);
+
+	if (likely(size != 0))
+		return size;
+	struct owner owner = owner_of(block, "realloc or malloc_usable_size");
+
+	return owner.zone != NULL ? owner.zone->size : page_value(owner.entry);
+}
+
+/* A block that creeps up by a few bytes at a time gets room for half as much again. */
+static size_t
+with_slack(size_t old, size_t size)
+{
+	size_t slack = old / 2;
+
+	if (size > old + old / 8 || old < 256 || ledger_room() < 8 * (old + slack))
+		return size;
+	return old + slack;
+}
+
+static void
+move(char *to, char *from, size_t bytes)
+{
+	for (; bytes >= 2 * MOVE_STEP_BYTES; bytes -= MOVE_STEP_BYTES) {
+		memcpy(
+		    to + bytes - MOVE_STEP_BYTES, from + bytes - MOVE_STEP_BYTES, MOVE_STEP_BYTES);
+		large_resize(from, pagemap_get((uintptr_t)from), bytes - MOVE_STEP_BYTES);
+	}
+	memcpy(to, from, bytes);
+}
+
+void *
+block_resize(void *block, size_t size, int flags)
+{
+	size_t old = block_size(block);
+	uintptr_t entry = old >= os_page_size() ? pagemap_get((uintptr_t)block) : 0;
+	bool large = page_kind(entry) >= PAGE_LARGE;
+	void *moved = NULL;
+
+	/* Staying must cover the slack that growth adds. */
+	if (size <= old && (size > (large ? old / 8 * 5 : old / 2) || old == MALLOC_ALIGN))
+		return block;
+	if (size > POOL_MAX_BYTES)
+		return NULL;
+	size_t wanted = size > old ? with_slack(old, size) : size;
+	bool for_pool =
+	    wanted >= GROW_IN_POOL_BYTES && (size > old || large) && conf.large == LARGE_POOL;
+
+	if (large && for_pool &&
+	    (large_resize(block, entry, wanted) ||
+		(wanted > size && large_resize(block, entry, size))))
+		return block;
+	if (for_pool && wanted > size)
+		moved = large_alloc(wanted, MALLOC_ALIGN, M_NOWAIT);
+	if (moved == NULL && for_pool)
+		moved = large_alloc(size, MALLOC_ALIGN, flags);
+	else if (moved == NULL && !malloc_fast(wanted, &moved))
+		moved = block_alloc(wanted, MALLOC_ALIGN, flags);
+	if (moved == NULL)
+		return size <= old ? block : NULL;
+	move(moved, block, min_size(old, size));
+	if (!free_fast(block))
+		block_free(block);
+	return moved;
+}

@@ -1,0 +1,73 @@
+/*
+ * fast.h: malloc's way onto the zones' fast path. It reads only the thread's table, so it is right
+ * in either library, whichever one's heap is in use.
+ */
+#ifndef UMA_MALLOC_FAST_H
+#define UMA_MALLOC_FAST_H
+
+#include "malloc/class.h"
+
+UMA_ALWAYS_INLINE struct malloc_view *
+malloc_view(void)
+{
+	return (struct malloc_view *)(void *)(UMA_CACHES + SLOT_LOCAL * SLOT_BYTES);
+}
+
+/* One table load and a pop; no stack frame. */
+UMA_ALWAYS_INLINE bool
+malloc_fast(size_t size, void **block)
+{
+	const struct malloc_view *view = malloc_view();
+	size_t offset;
+	void **item;
+
+	if (likely(size <= CLASS_TABLE_BYTES))
+		offset = view->offsets[(size + MALLOC_ALIGN - 1) / MALLOC_ALIGN];
+	else if (likely(size <= view->zone_max))
+		offset = class_offset(class_of_medium(size));
+	else
+		return false;
+	if (unlikely(!uma_cache_pop(uma_cache_at(offset), 1, &item)))
+		return false;
+	*block = *item;
+	return true;
+}
+
+/* False for an address outside the tag map, NULL among them. Inside, 0 means no class. */
+UMA_ALWAYS_INLINE bool
+malloc_tag(const void *block, size_t *offset)
+{
+	const struct tag_map *map = &malloc_view()->map;
+	size_t granule = ((uintptr_t)block >> GRANULE_SHIFT) - map->first_granule;
+
+	if (unlikely(granule >= map->granules))
+		return false;
+	*offset = map->tags[granule];
+	return true;
+}
+
+/* One tag load and a push. An untagged block meets the cache that never opens. */
+UMA_ALWAYS_INLINE bool
+free_fast(void *block)
+{
+	size_t offset;
+
+	if (unlikely(!malloc_tag(block, &offset)))
+		return false;
+	struct uma_cache *cache = uma_cache_at(offset);
+
+	return uma_cache_push(cache, &cache->ceil, &block, 1);
+}
+
+/* 0 if the slow path must say. */
+UMA_ALWAYS_INLINE size_t
+usable_size_fast(const void *block)
+{
+	size_t offset;
+
+	if (unlikely(!malloc_tag(block, &offset) || offset == 0))
+		return 0;
+	return malloc_view()->sizes[offset / SLOT_BYTES - CLASS_FIRST_SLOT];
+}
+
+#endif

@@ -1,0 +1,34 @@
+/*
+ * clock.c: the allocator's time, real or stepped.
+ */
+#include "os/clock.h"
+
+#include <time.h>
+
+_Atomic uint64_t clock_steps;
+static _Atomic uint64_t stepped_ms;
+
+uint64_t
+clock_real_ms(void)
+{
+	struct timespec now = { 0 };
+
+	clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+	return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
+}
+
+uint64_t
+clock_ms(void)
+{
+	return clock_is_stepped() ? peek(&stepped_ms) : clock_real_ms();
+}
+
+void
+clock_step(uint64_t ms)
+{
+	/* Start on a whole minute, so that periods fall alike in every run. */
+	if (!clock_is_stepped())
+		poke(&stepped_ms, (clock_real_ms() / 60000 + 1) * 60000);
+	tally(&stepped_ms, ms);
+	tally(&clock_steps, 1);
+}

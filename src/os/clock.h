@@ -1,0 +1,23 @@
+/*
+ * clock.h: the allocator's time, real or stepped.
+ */
+#ifndef UMA_OS_CLOCK_H
+#define UMA_OS_CLOCK_H
+
+#include "os/base.h"
+
+/* How often the clock has been stepped; 0 while it is real. */
+extern HIDDEN _Atomic uint64_t clock_steps;
+
+static inline bool
+clock_is_stepped(void)
+{
+	return peek(&clock_steps) != 0;
+}
+
+/* Monotonic, and coarse enough to read on any slow path. */
+uint64_t clock_ms(void);
+uint64_t clock_real_ms(void);
+void clock_step(uint64_t ms);
+
+#endif

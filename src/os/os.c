@@ -1,0 +1,315 @@
+/*
+ * os.c: the system calls. Only mmap, munmap, madvise and futex are needed; `extras=off` stops the
+ * rest, and every caller survives their failure.
+ */
+#include "os/os.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <sched.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "os/clock.h"
+#include "os/conf.h"
+
+/* The kernel's ABI, named here because not every libc ships the kernel's headers. */
+enum {
+	KERNEL_FUTEX_WAIT_PRIVATE = 128,
+	KERNEL_FUTEX_WAKE_PRIVATE = 129,
+	KERNEL_MEMBARRIER_PRIVATE_EXPEDITED = 8,
+	KERNEL_MEMBARRIER_REGISTER_PRIVATE_EXPEDITED = 16,
+	KERNEL_MADV_POPULATE_WRITE = 23,
+	KERNEL_MPOL_PREFERRED = 1,
+	KERNEL_MAX_NODES = 1024,
+};
+
+#define SMALLEST_PAGE_SHIFT 12
+#define FENCE_BY_WAITING_MS 30
+
+unsigned os_page_shift = SMALLEST_PAGE_SHIFT;
+_Atomic uint64_t os_call_counts[OS_CALLS];
+bool (*os_fault)(enum os_call call);
+static bool has_membarrier;
+
+static void
+restore_errno(const int *saved)
+{
+	errno = *saved;
+}
+
+#define KEEP_ERRNO const int saved_errno __attribute__((cleanup(restore_errno), unused)) = errno
+
+bool
+os_permit(enum os_call call)
+{
+	if (!conf.extras && call > OS_MADVISE)
+		return false;
+	tally(&os_call_counts[call], 1);
+	return os_fault == NULL || !os_fault(call);
+}
+
+void
+os_init(void)
+{
+	KEEP_ERRNO;
+
+	os_page_shift = floor_log2(getauxval(AT_PAGESZ));
+	/* Now, because registering costs milliseconds once there are threads. */
+	has_membarrier = conf.membarrier && os_permit(OS_MEMBARRIER) &&
+	    syscall(SYS_membarrier, KERNEL_MEMBARRIER_REGISTER_PRIVATE_EXPEDITED, 0, 0) == 0;
+}
+
+static char *
+map(uintptr_t hint, size_t bytes, int flags)
+{
+	KEEP_ERRNO;
+
+	if (!os_permit(OS_MMAP))
+		return NULL;
+	void *base = mmap((void *)hint, bytes, PROT_READ | PROT_WRITE,
+	    MAP_PRIVATE | MAP_ANONYMOUS | flags, -1, 0);
+
+	return base == MAP_FAILED ? NULL : base;
+}
+
+static void *
+map_aligned(uintptr_t hint, size_t bytes, size_t align, int flags)
+{
+	char *base = map(hint, bytes, flags);
+
+	if (base == NULL || (uintptr_t)base % align == 0)
+		return base;
+	os_unmap(base, bytes);
+	base = map(0, bytes + align, flags);
+	if (base == NULL)
+		return NULL;
+	size_t lead = round_up((uintptr_t)base, align) - (uintptr_t)base;
+
+	if (lead != 0)
+		os_unmap(base, lead);
+	os_unmap(base + lead + bytes, align - lead);
+	return base + lead;
+}
+
+void *
+os_map(uintptr_t hint, size_t bytes, size_t align)
+{
+	return map_aligned(hint, bytes, align, 0);
+}
+
+void *
+os_map_sparse(size_t bytes, size_t align)
+{
+	void *base = map_aligned(0, round_up(bytes, os_page_size()), align, MAP_NORESERVE);
+
+	if (base != NULL)
+		os_advise(base, bytes, OS_NO_HUGE);
+	return base;
+}
+
+bool
+os_unmap(void *base, size_t bytes)
+{
+	KEEP_ERRNO;
+
+	return os_permit(OS_MUNMAP) && munmap(base, bytes) == 0;
+}
+
+bool
+os_advise(void *base, size_t bytes, enum os_advice advice)
+{
+	static const int kernel_advice[] = {
+		[OS_PURGE] = MADV_DONTNEED,
+		[OS_POPULATE] = KERNEL_MADV_POPULATE_WRITE,
+		[OS_HUGE] = MADV_HUGEPAGE,
+		[OS_NO_HUGE] = MADV_NOHUGEPAGE,
+		[OS_DUMP] = MADV_DODUMP,
+		[OS_NO_DUMP] = MADV_DONTDUMP,
+	};
+	KEEP_ERRNO;
+
+	if (!conf.extras && advice != OS_PURGE)
+		return false;
+	return os_permit(OS_MADVISE) && madvise(base, bytes, kernel_advice[advice]) == 0;
+}
+
+size_t
+os_resident_bytes(void *base, size_t bytes)
+{
+	KEEP_ERRNO;
+	unsigned char resident[OS_SAMPLE_BYTES >> SMALLEST_PAGE_SHIFT];
+	size_t pages = 0;
+
+	assert(bytes <= OS_SAMPLE_BYTES);
+	if (!os_permit(OS_MINCORE) || mincore(base, bytes, resident) != 0)
+		return 0;
+	for (size_t i = 0; i < bytes >> os_page_shift; i++)
+		pages += resident[i] & 1u;
+	return pages << os_page_shift;
+}
+
+/* With larger base pages a huge page is 32 MiB or more, which no density makes safe. */
+bool
+os_has_huge_pages(void)
+{
+	KEEP_ERRNO;
+
+	return os_page_shift == SMALLEST_PAGE_SHIFT && conf.extras &&
+	    prctl(PR_GET_THP_DISABLE, 0L, 0L, 0L, 0L) != 1;
+}
+
+void
+os_prefer_node(void *base, size_t bytes, unsigned node)
+{
+	KEEP_ERRNO;
+	uint64_t mask[KERNEL_MAX_NODES / 64] = { 0 };
+
+	if (node >= KERNEL_MAX_NODES || !os_permit(OS_MBIND))
+		return;
+	mask[node / 64] = UINT64_C(1) << node % 64;
+	syscall(
+	    SYS_mbind, base, bytes, (long)KERNEL_MPOL_PREFERRED, mask, KERNEL_MAX_NODES + 1L, 0L);
+}
+
+bool
+os_has_membarrier(void)
+{
+	return has_membarrier;
+}
+
+bool
+os_membarrier(void)
+{
+	KEEP_ERRNO;
+	_Atomic uint32_t never = 0;
+
+	if (os_never_threaded() || !has_membarrier)
+		return os_never_threaded();
+	if (os_permit(OS_MEMBARRIER) &&
+	    syscall(SYS_membarrier, KERNEL_MEMBARRIER_PRIVATE_EXPEDITED, 0, 0) == 0)
+		return true;
+	/*
+	 * A sandbox has closed since start-up, and threads already count on this fence. Outlast
+	 * their store buffers instead, by whole ticks of the scheduler.
+	 */
+	for (uint64_t end_ms = clock_real_ms() + FENCE_BY_WAITING_MS; clock_real_ms() < end_ms;)
+		os_wait(&never, 0, FENCE_BY_WAITING_MS * 1000);
+	return true;
+}
+
+void
+os_wait(_Atomic uint32_t *word, uint32_t value, uint64_t timeout_us)
+{
+	KEEP_ERRNO;
+	const struct timespec timeout = { .tv_sec = (time_t)(timeout_us / 1000000),
+		.tv_nsec = (long)(timeout_us % 1000000 * 1000) };
+
+	syscall(SYS_futex, word, KERNEL_FUTEX_WAIT_PRIVATE, value,
+	    timeout_us == OS_FOREVER ? NULL : &timeout);
+}
+
+void
+os_wake(_Atomic uint32_t *word, size_t threads)
+{
+	KEEP_ERRNO;
+
+	syscall(SYS_futex, word, KERNEL_FUTEX_WAKE_PRIVATE, (int)min_size(threads, INT_MAX));
+}
+
+/* Sleeps, not yields: a real-time thread that yields never lets the other one run. */
+void
+os_back_off(unsigned round)
+{
+	enum {
+		SPINS = 64,
+		LONGEST_SLEEP_LOG2_US = 10
+	};
+	_Atomic uint32_t never = 0;
+
+	if (round >= SPINS) {
+		os_wait(&never, 0, UINT64_C(1) << min_size(round - SPINS, LONGEST_SLEEP_LOG2_US));
+		return;
+	}
+#if defined(__x86_64__)
+	__builtin_ia32_pause();
+#elif defined(__aarch64__)
+	__asm__ volatile("isb");
+#endif
+}
+
+int
+os_thread_id(void)
+{
+	return conf.extras ? (int)syscall(SYS_gettid) : 0;
+}
+
+bool
+os_is_main_thread(void)
+{
+	return os_thread_id() == getpid();
+}
+
+bool
+os_thread_is_gone(int thread_id)
+{
+	KEEP_ERRNO;
+
+	return os_permit(OS_THREAD) && syscall(SYS_tgkill, getpid(), thread_id, 0) != 0 &&
+	    errno == ESRCH;
+}
+
+/* The directory has a link for each thread, beside "." and "..". */
+size_t
+os_thread_count(void)
+{
+	KEEP_ERRNO;
+	struct stat status;
+
+	if (os_never_threaded())
+		return 1;
+	if (!os_permit(OS_THREAD) || stat("/proc/self/task", &status) != 0)
+		return 0;
+	return excess(status.st_nlink, 2);
+}
+
+unsigned
+os_cpu_count(void)
+{
+	KEEP_ERRNO;
+
+	return conf.extras ? (unsigned)max_size((size_t)sysconf(_SC_NPROCESSORS_ONLN), 1) : 1;
+}
+
+unsigned
+os_current_node(void)
+{
+	KEEP_ERRNO;
+	unsigned node = 0;
+
+	syscall(SYS_getcpu, NULL, &node, NULL);
+	return node;
+}
+
+bool
+os_path_exists(const char *path)
+{
+	KEEP_ERRNO;
+
+	return conf.extras && access(path, F_OK) == 0;
+}
+
+void
+os_write_error(const char *text, size_t length)
+{
+	KEEP_ERRNO;
+
+	while (syscall(SYS_write, STDERR_FILENO, text, length) < 0 && errno == EINTR)
+		continue;
+}

@@ -1,0 +1,87 @@
+/*
+ * os.h: the system calls. None changes errno, allocates or is a cancellation point.
+ */
+#ifndef UMA_OS_OS_H
+#define UMA_OS_OS_H
+
+#include "os/base.h"
+
+enum os_call {
+	OS_MMAP,
+	OS_MUNMAP,
+	OS_MADVISE,
+	OS_MINCORE,
+	OS_MEMBARRIER,
+	OS_MBIND,
+	OS_THREAD, /* Creating the helper thread, or asking about other threads. */
+	OS_CALLS
+};
+
+enum os_advice {
+	OS_PURGE, /* The pages leave the resident set, and then read as zero. */
+	OS_POPULATE,
+	OS_HUGE,
+	OS_NO_HUGE,
+	OS_DUMP,
+	OS_NO_DUMP,
+};
+
+#define OS_FOREVER UINT64_MAX
+
+extern HIDDEN unsigned os_page_shift;
+extern HIDDEN _Atomic uint64_t os_call_counts[OS_CALLS];
+/* Tests set this; a call fails, unmade, when it returns true. */
+extern HIDDEN bool (*os_fault)(enum os_call call);
+extern char __libc_single_threaded __attribute__((weak));
+
+static inline size_t
+os_page_size(void)
+{
+	return (size_t)1 << os_page_shift;
+}
+
+/* True only while libc has never made a second thread. */
+static inline bool
+os_never_threaded(void)
+{
+	return &__libc_single_threaded != NULL && __libc_single_threaded;
+}
+
+void os_init(void);
+/* Counts a call about to be made, and says whether it may be. */
+bool os_permit(enum os_call call);
+
+/* Zeroed memory, at `hint` if that is free. NULL on failure. */
+void *os_map(uintptr_t hint, size_t bytes, size_t align);
+/* The same, for a table of which little is ever touched. */
+void *os_map_sparse(size_t bytes, size_t align);
+bool os_unmap(void *base, size_t bytes);
+bool os_advise(void *base, size_t bytes, enum os_advice advice);
+/* How many bytes are resident, of a range of at most OS_SAMPLE_BYTES. */
+#define OS_SAMPLE_BYTES (2 * MIB)
+size_t os_resident_bytes(void *base, size_t bytes);
+/* Whether a range advised OS_HUGE can get pages of 2 MiB. */
+bool os_has_huge_pages(void);
+void os_prefer_node(void *base, size_t bytes, unsigned node);
+
+bool os_has_membarrier(void);
+/* A full fence on every running thread. False only without os_has_membarrier(). */
+bool os_membarrier(void);
+
+/* Sleeps while `*word == value`, until woken. May return early. */
+void os_wait(_Atomic uint32_t *word, uint32_t value, uint64_t timeout_us);
+void os_wake(_Atomic uint32_t *word, size_t threads);
+/* One round of waiting for another thread: a spin at first, and then ever longer sleeps. */
+void os_back_off(unsigned round);
+
+int os_thread_id(void);
+bool os_is_main_thread(void);
+bool os_thread_is_gone(int thread_id);
+/* The threads in this process, or 0 if that cannot be learnt. */
+size_t os_thread_count(void);
+unsigned os_cpu_count(void);
+unsigned os_current_node(void);
+bool os_path_exists(const char *path);
+void os_write_error(const char *text, size_t length);
+
+#endif

@@ -1,0 +1,232 @@
+/*
+ * arena.c: free runs, in bins by size: one for each count of pages up to 32, then eight for each
+ * doubling. The page map marks both ends of a run, which is how a freed block finds its neighbours.
+ */
+#include "pool/arena.h"
+
+#include "pool/meta.h"
+#include "pool/pagemap.h"
+#include "pool/space.h"
+
+#define EXACT_BINS_LOG2 5
+#define BINS_PER_DOUBLING_LOG2 3
+#define BINS (ARENA_BIN_WORDS * 64)
+#define TRIES_PER_BIN 8
+#define LEAST_SPARE_RECORDS 3
+#define MOST_SPARE_RECORDS 32
+/* The heap maps a quarter more at a time, within these bounds. */
+#define LEAST_GROWTH_BYTES (4 * MIB)
+#define MOST_GROWTH_BYTES (32 * MIB)
+
+static unsigned
+bin_of(size_t bytes)
+{
+	size_t pages = bytes >> os_page_shift;
+	unsigned log2 = floor_log2(pages);
+
+	if (log2 < EXACT_BINS_LOG2)
+		return (unsigned)pages;
+	return (1u << EXACT_BINS_LOG2) + ((log2 - EXACT_BINS_LOG2 - 1) << BINS_PER_DOUBLING_LOG2) +
+	    (unsigned)(pages >> (log2 - BINS_PER_DOUBLING_LOG2));
+}
+
+/* The first occupied bin from `bin` on, or BINS. */
+static unsigned
+next_bin(const struct bins *bins, unsigned bin)
+{
+	for (; bin < BINS; bin = (bin | 63) + 1) {
+		uint64_t word = bins->occupied[bin / 64] >> bin % 64;
+
+		if (word != 0)
+			return bin + lowest_bit(word);
+	}
+	return BINS;
+}
+
+static struct run *
+run_of(struct link *by_size)
+{
+	return CONTAINER_OF(by_size, struct run, by_size);
+}
+
+static void
+run_mark(const struct run *run, uintptr_t entry)
+{
+	pagemap_set(run->range.start, entry);
+	pagemap_set(run->range.end - 1, entry);
+}
+
+/* Files a run, in a spare record. */
+static void
+run_file(struct arena *arena, struct range range, enum run_state state, bool zeroed)
+{
+	struct run *run = run_of(arena->spare_records.first);
+	struct bins *bins = &arena->bins[state];
+	unsigned bin = bin_of(range_bytes(range));
+
+	list_remove(&arena->spare_records, &run->by_size);
+	arena->spare_count--;
+	run->range = range;
+	run->state = state;
+	run->zeroed = zeroed;
+	list_push(&bins->lists[bin], &run->by_size);
+	bins->occupied[bin / 64] |= UINT64_C(1) << bin % 64;
+	if (state == RUN_DIRTY)
+		list_push(&arena->by_age, &run->by_age);
+	run_mark(run, (uintptr_t)run | PAGE_FREE);
+	poke(&arena->free_bytes[state], peek(&arena->free_bytes[state]) + range_bytes(range));
+}
+
+static void
+keep_record(struct arena *arena, struct run *run)
+{
+	list_push(&arena->spare_records, &run->by_size);
+	arena->spare_count++;
+}
+
+static void
+run_unfile(struct arena *arena, struct run *run)
+{
+	struct bins *bins = &arena->bins[run->state];
+	size_t bytes = range_bytes(run->range);
+	unsigned bin = bin_of(bytes);
+
+	list_remove(&bins->lists[bin], &run->by_size);
+	if (bins->lists[bin].first == NULL)
+		bins->occupied[bin / 64] &= ~(UINT64_C(1) << bin % 64);
+	if (run->state == RUN_DIRTY)
+		list_remove(&arena->by_age, &run->by_age);
+	run_mark(run, 0);
+	poke(&arena->free_bytes[run->state], peek(&arena->free_bytes[run->state]) - bytes);
+	if (arena->spare_count < MOST_SPARE_RECORDS)
+		keep_record(arena, run);
+	else
+		meta_free(run);
+}
+
+bool
+arena_stock(struct arena *arena)
+{
+	while (arena->spare_count < LEAST_SPARE_RECORDS) {
+		struct run *run = meta_alloc(sizeof(*run));
+
+		if (run == NULL)
+			return false;
+		keep_record(arena, run);
+	}
+	return true;
+}
+
+struct run *
+arena_find(struct arena *arena, enum run_state state, size_t bytes, size_t align)
+{
+	const struct bins *bins = &arena->bins[state];
+
+	for (unsigned bin = bin_of(bytes); (bin = next_bin(bins, bin)) < BINS; bin++) {
+		struct link *link = bins->lists[bin].first;
+
+		for (unsigned i = 0; link != NULL && i < TRIES_PER_BIN; i++, link = link->next) {
+			struct run *run = run_of(link);
+
+			if (round_up(run->range.start, align) + bytes <= run->range.end)
+				return run;
+		}
+	}
+	return NULL;
+}
+
+struct run *
+arena_largest(struct arena *arena, enum run_state state)
+{
+	const struct bins *bins = &arena->bins[state];
+
+	for (unsigned word = ARENA_BIN_WORDS; word-- > 0;)
+		if (bins->occupied[word] != 0)
+			return run_of(
+			    bins->lists[word * 64 + floor_log2(bins->occupied[word])].first);
+	return NULL;
+}
+
+/* Another arena's runs are under another lock, so look at the owner first. */
+static struct run *
+run_marked_at(const struct arena *arena, uintptr_t address)
+{
+	if (pagemap_owner(address) != arena->index + 1)
+		return NULL;
+	uintptr_t entry = pagemap_get(address);
+
+	return page_kind(entry) == PAGE_FREE ? (struct run *)page_value(entry) : NULL;
+}
+
+struct run *
+arena_run_from(const struct arena *arena, uintptr_t address)
+{
+	return run_marked_at(arena, address);
+}
+
+struct run *
+arena_run_to(const struct arena *arena, uintptr_t address)
+{
+	return run_marked_at(arena, address - 1);
+}
+
+void
+arena_cut(struct arena *arena, struct run *run, struct range part)
+{
+	const struct run whole = *run;
+
+	assert(whole.range.start <= part.start && part.end <= whole.range.end);
+	run_unfile(arena, run);
+	if (whole.range.start < part.start)
+		run_file(arena, (struct range){ whole.range.start, part.start }, whole.state,
+		    whole.zeroed);
+	if (part.end < whole.range.end)
+		run_file(
+		    arena, (struct range){ part.end, whole.range.end }, whole.state, whole.zeroed);
+	arena->unused_bytes = min_size(arena->unused_bytes, peek(&arena->free_bytes[RUN_DIRTY]));
+}
+
+bool
+arena_add(struct arena *arena, struct range range, enum run_state state, bool zeroed)
+{
+	struct run *before = arena_run_to(arena, range.start);
+	struct run *after = arena_run_from(arena, range.end);
+
+	if (before != NULL && before->state == state) {
+		range.start = before->range.start;
+		zeroed &= before->zeroed;
+		run_unfile(arena, before);
+	}
+	if (after != NULL && after->state == state) {
+		range.end = after->range.end;
+		zeroed &= after->zeroed;
+		run_unfile(arena, after);
+	}
+	if (arena->spare_count == 0)
+		arena_stock(arena);
+	if (arena->spare_count == 0)
+		return false;
+	run_file(arena, range, state, zeroed);
+	return true;
+}
+
+bool
+arena_grow(struct arena *arena, size_t bytes)
+{
+	size_t least = round_up(bytes, REGION_BYTES);
+	size_t step =
+	    clamp_size(peek(&arena->mapped_bytes) / 4, LEAST_GROWTH_BYTES, MOST_GROWTH_BYTES);
+	size_t mapped = max_size(least, round_up(step, REGION_BYTES));
+	unsigned domain = arena->index / ARENA_SHARDS;
+
+	if (!arena_stock(arena))
+		return false;
+	uintptr_t base = space_map(mapped, arena->index + 1, domain);
+
+	if (base == 0 && mapped > least)
+		base = space_map(mapped = least, arena->index + 1, domain);
+	if (base == 0)
+		return false;
+	tally(&arena->mapped_bytes, mapped);
+	return arena_add(arena, (struct range){ base, base + mapped }, RUN_CLEAN, true);
+}

@@ -1,0 +1,69 @@
+/*
+ * arena.h: one shard of the pool: the free runs in the regions that it has mapped.
+ *
+ * A run is dirty (it may be resident) or clean (it is not). Neighbours of one state are always
+ * merged. Every function here needs the arena's lock.
+ */
+#ifndef UMA_POOL_ARENA_H
+#define UMA_POOL_ARENA_H
+
+#include "os/lock.h"
+#include "pool/density.h"
+
+#define ARENA_SHARDS 16u /* In each domain. */
+#define ARENA_BIN_WORDS 5
+
+enum run_state {
+	RUN_DIRTY,
+	RUN_CLEAN,
+	RUN_STATES
+};
+
+struct run {
+	struct link by_size;
+	struct link by_age; /* Dirty runs only. */
+	struct range range;
+	enum run_state state;
+	bool zeroed;
+};
+
+struct bins {
+	uint64_t occupied[ARENA_BIN_WORDS];
+	struct list lists[ARENA_BIN_WORDS * 64];
+};
+
+/* The atomic fields may be read without the lock. */
+struct arena {
+	alignas(CACHE_LINE) struct lock lock;
+	unsigned index; /* domain * ARENA_SHARDS + shard */
+	_Atomic size_t mapped_bytes;
+	_Atomic size_t free_bytes[RUN_STATES];
+	size_t unused_bytes; /* The least that was dirty since the pool last aged. */
+	struct list by_age;  /* Newest first. */
+	struct list spare_records;
+	size_t spare_count;
+	struct bins bins[RUN_STATES];
+};
+
+static inline size_t
+range_bytes(struct range range)
+{
+	return range.end - range.start;
+}
+
+/* The smallest run of that state, near enough, with room for an aligned block. */
+struct run *arena_find(struct arena *arena, enum run_state state, size_t bytes, size_t align);
+struct run *arena_largest(struct arena *arena, enum run_state state);
+/* The free run that starts or ends at `address`, or NULL. */
+struct run *arena_run_from(const struct arena *arena, uintptr_t address);
+struct run *arena_run_to(const struct arena *arena, uintptr_t address);
+/* Makes sure that the next arena_cut() and two arena_add() calls find records. */
+bool arena_stock(struct arena *arena);
+/* Takes `part` out of `run`, which is no longer valid afterwards. */
+void arena_cut(struct arena *arena, struct run *run, struct range part);
+/* Adds a free run. False if it needs a record and there is no memory for one. */
+bool arena_add(struct arena *arena, struct range range, enum run_state state, bool zeroed);
+/* Maps a clean run of at least `bytes`. */
+bool arena_grow(struct arena *arena, size_t bytes);
+
+#endif

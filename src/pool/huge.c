@@ -1,0 +1,75 @@
+/*
+ * huge.c: which regions ask for huge pages.
+ *
+ * A region becomes huge only while all of it is clean, and the pool then counts all of it as
+ * resident. It stops being huge when any of it is purged.
+ */
+#include "pool/huge.h"
+
+#include "os/conf.h"
+#include "pool/ledger.h"
+#include "pool/pagemap.h"
+
+/* Below this, the unused part of one huge page would be a large share of the heap. */
+#define LEAST_HEAP_BYTES (4 * MIB)
+/* Near memory_limit, pages that nobody asked for would crowd out those that somebody does. */
+#define LEAST_ROOM_BYTES (16 * MIB)
+
+_Atomic bool huge_suspended;
+
+struct range
+huge_choose(struct range run, struct range part, bool known_dense, struct range *sample)
+{
+	const struct range none = { 0 };
+	struct range regions = {
+		max_size(round_down(part.start, REGION_BYTES), round_up(run.start, REGION_BYTES)),
+		min_size(round_up(part.end, REGION_BYTES), round_down(run.end, REGION_BYTES)),
+	};
+	size_t bytes = part.end - part.start;
+
+	*sample = none;
+	if (!conf.huge_pages || peek(&huge_suspended))
+		return none;
+	if (!known_dense && !density_expects_use(part, sample))
+		return none;
+	/* A sample that is a whole block shares its regions with nothing worth the trouble. */
+	if (sample->start == part.start)
+		return none;
+	if (regions.start >= regions.end ||
+	    peek(&ledger.resident_bytes) + bytes < LEAST_HEAP_BYTES ||
+	    ledger_room() < bytes + LEAST_ROOM_BYTES || !os_has_huge_pages())
+		return none;
+	return regions;
+}
+
+static void
+mark(struct range regions, bool huge)
+{
+	if (regions.start >= regions.end ||
+	    !os_advise(
+		(void *)regions.start, regions.end - regions.start, huge ? OS_HUGE : OS_NO_HUGE))
+		return;
+	for (uintptr_t at = regions.start; at < regions.end; at += REGION_BYTES)
+		pagemap_region(at)->huge = huge;
+}
+
+void
+huge_enable(struct range regions, struct range sample)
+{
+	if (sample.start != 0) {
+		mark((struct range){ regions.start, sample.start }, true);
+		regions.start = sample.end;
+	}
+	mark(regions, true);
+}
+
+void
+huge_disable(struct range purged)
+{
+	struct range regions = { round_down(purged.start, REGION_BYTES),
+		round_up(purged.end, REGION_BYTES) };
+
+	while (regions.start < regions.end && !pagemap_region(regions.start)->huge)
+		regions.start += REGION_BYTES;
+	mark(regions, false);
+}

@@ -1,0 +1,22 @@
+/*
+ * huge.h: which regions ask for huge pages. Every function needs the owning arena's lock.
+ */
+#ifndef UMA_POOL_HUGE_H
+#define UMA_POOL_HUGE_H
+
+#include "pool/density.h"
+
+/* Set under memory pressure. */
+extern HIDDEN _Atomic bool huge_suspended;
+
+/*
+ * The whole regions that should be huge for `part`, which is being cut from the clean run `run`.
+ * Empty if none. `sample` is as for density_expects_use().
+ */
+struct range huge_choose(
+    struct range run, struct range part, bool known_dense, struct range *sample);
+void huge_enable(struct range regions, struct range sample);
+/* Called before a purge, or the kernel would fill the hole again. */
+void huge_disable(struct range purged);
+
+#endif

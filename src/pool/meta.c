@@ -1,0 +1,152 @@
+/*
+ * meta.c: small records, cut from aligned sheets that each hold one size. An overrun in the heap
+ * cannot reach them, and they pin none of its pages.
+ */
+#include "pool/meta.h"
+
+#include <string.h>
+
+#include "pool/ledger.h"
+
+#define SHEET_BYTES (64 * KIB)
+#define SHEETS_MAPPED_AT_ONCE 16
+
+/* Lies at the start of its sheet. Guarded by meta_lock, as is all else here. */
+struct sheet {
+	alignas(CACHE_LINE) struct link link;
+	void *free;        /* Freed records, linked through their first word. */
+	size_t cut_bytes;  /* How far the sheet has been cut into records. */
+	size_t page_bytes; /* How much of it the ledger counts. */
+	size_t record_bytes;
+	size_t live;
+};
+
+struct lock meta_lock;
+static struct list with_room[META_MAX_BYTES / CACHE_LINE + 1];
+static struct list empty, purged;
+static size_t empty_bytes;
+static char *unused_sheets, *unused_end;
+
+static struct sheet *
+sheet_of(struct link *link)
+{
+	return CONTAINER_OF(link, struct sheet, link);
+}
+
+static bool
+sheet_is_full(const struct sheet *sheet)
+{
+	return sheet->free == NULL && sheet->cut_bytes + sheet->record_bytes > SHEET_BYTES;
+}
+
+static struct sheet *
+sheet_take(void)
+{
+	struct list *list = empty.first != NULL ? &empty : &purged;
+
+	if (list->first != NULL) {
+		struct sheet *sheet = sheet_of(list->first);
+
+		list_remove(list, &sheet->link);
+		if (list == &empty)
+			empty_bytes -= sheet->page_bytes;
+		return sheet;
+	}
+	if (unused_sheets == unused_end) {
+		char *sheets = os_map_sparse(SHEETS_MAPPED_AT_ONCE * SHEET_BYTES, SHEET_BYTES);
+
+		if (sheets == NULL)
+			return NULL;
+		unused_sheets = sheets;
+		unused_end = sheets + SHEETS_MAPPED_AT_ONCE * SHEET_BYTES;
+	}
+	unused_sheets += SHEET_BYTES;
+	return (struct sheet *)(void *)(unused_sheets - SHEET_BYTES);
+}
+
+static void
+sheet_set_page_bytes(struct sheet *sheet, size_t bytes)
+{
+	ledger_add_meta((ptrdiff_t)(bytes - sheet->page_bytes));
+	sheet->page_bytes = bytes;
+}
+
+static void *
+sheet_cut(struct sheet *sheet)
+{
+	void *record = sheet->free;
+
+	sheet->live++;
+	if (record != NULL) {
+		sheet->free = *(void **)record;
+		return record;
+	}
+	record = (char *)sheet + sheet->cut_bytes;
+	sheet->cut_bytes += sheet->record_bytes;
+	if (sheet->cut_bytes > sheet->page_bytes)
+		sheet_set_page_bytes(sheet, round_up(sheet->cut_bytes, os_page_size()));
+	return record;
+}
+
+void *
+meta_alloc(size_t bytes)
+{
+	size_t record_bytes = round_up(bytes, CACHE_LINE);
+	struct list *list = &with_room[record_bytes / CACHE_LINE];
+	struct sheet *sheet;
+	void *record = NULL;
+
+	assert(bytes > 0 && bytes <= META_MAX_BYTES);
+	lock_acquire(&meta_lock, LOCK_META);
+	if (list->first == NULL && (sheet = sheet_take()) != NULL) {
+		sheet->free = NULL;
+		sheet->cut_bytes = sizeof(*sheet);
+		sheet->record_bytes = record_bytes;
+		list_push(list, &sheet->link);
+	}
+	if (list->first != NULL) {
+		sheet = sheet_of(list->first);
+		record = sheet_cut(sheet);
+		if (sheet_is_full(sheet))
+			list_remove(list, &sheet->link);
+	}
+	lock_release(&meta_lock);
+	return record != NULL ? memset(record, 0, bytes) : NULL;
+}
+
+void
+meta_free(void *record)
+{
+	struct sheet *sheet = (struct sheet *)round_down((uintptr_t)record, SHEET_BYTES);
+	struct list *list = &with_room[sheet->record_bytes / CACHE_LINE];
+
+	lock_acquire(&meta_lock, LOCK_META);
+	if (sheet_is_full(sheet))
+		list_push(list, &sheet->link);
+	*(void **)record = sheet->free;
+	sheet->free = record;
+	if (--sheet->live == 0) {
+		list_remove(list, &sheet->link);
+		list_push(&empty, &sheet->link);
+		empty_bytes += sheet->page_bytes;
+	}
+	lock_release(&meta_lock);
+}
+
+/* A purged sheet keeps its first page, which links it into the list. */
+void
+meta_purge(size_t keep_bytes)
+{
+	size_t page = os_page_size();
+
+	lock_acquire(&meta_lock, LOCK_META);
+	while (empty_bytes > keep_bytes) {
+		struct sheet *sheet = sheet_take();
+
+		if (sheet->page_bytes > page &&
+		    os_advise((char *)sheet + page, sheet->page_bytes - page, OS_PURGE))
+			sheet_set_page_bytes(sheet, page);
+		list_push(&purged, &sheet->link);
+	}
+	lock_release(&meta_lock);
+}

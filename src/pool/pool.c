@@ -1,0 +1,338 @@
+/*
+ * pool.c: finding pages for a request. In order of cost: a dirty run of the thread's arena, one of
+ * another arena, whatever the hook frees, clean pages, and a new mapping.
+ */
+#include "pool/pool.h"
+
+#include <string.h>
+
+#include "os/topology.h"
+#include "pool/hook.h"
+#include "pool/huge.h"
+#include "pool/ledger.h"
+#include "pool/meta.h"
+#include "pool/purge.h"
+#include "pool/space.h"
+
+/* From here on, a block that was hardly touched is cheaper to purge than to clear. */
+#define PURGE_TO_CLEAR_BYTES MIB
+/* A thread moves to the next arena when this many more of its visits were contended than not. */
+#define CONTENTION_TO_MOVE 8
+
+struct pool pool;
+
+static THREAD_LOCAL uint8_t thread_shard, thread_contention;
+
+/* A block, and the part of it that may not read as zero. */
+struct claim {
+	struct range block, stale;
+};
+
+static struct arena *
+arena_lock(unsigned index, bool *contended)
+{
+	struct arena *arena = &pool.arenas[index];
+
+	*contended = lock_acquire(&arena->lock, LOCK_ARENA);
+	arena->index = index;
+	return arena;
+}
+
+static struct arena *
+arena_lock_owner(const void *address)
+{
+	bool contended;
+
+	return arena_lock(pagemap_owner((uintptr_t)address) - 1, &contended);
+}
+
+static void
+note_contention(bool contended)
+{
+	if (!contended) {
+		thread_contention = (uint8_t)excess(thread_contention, 1);
+	} else if (++thread_contention == CONTENTION_TO_MOVE) {
+		thread_contention = 0;
+		thread_shard =
+		    (uint8_t)((thread_shard + 1u) % min_size(ARENA_SHARDS, topology_cpus()));
+	}
+}
+
+/* Cuts `part` from a clean run. The rest of any region made huge for it becomes dirty. */
+static bool
+take_clean(struct arena *arena, struct run *run, struct range part, unsigned flags)
+{
+	struct range sample, taken = part;
+	struct range huge = huge_choose(run->range, part, flags & POOL_DENSE, &sample);
+	bool zeroed = run->zeroed;
+
+	if (huge.start != 0)
+		taken = (struct range){ min_size(part.start, huge.start),
+			max_size(part.end, huge.end) };
+	if (!ledger_charge(range_bytes(taken)))
+		return false;
+	arena_cut(arena, run, taken);
+	if (huge.start != 0)
+		huge_enable(huge, sample);
+	if (taken.start < part.start)
+		arena_add(arena, (struct range){ taken.start, part.start }, RUN_DIRTY, zeroed);
+	if (part.end < taken.end)
+		arena_add(arena, (struct range){ part.end, taken.end }, RUN_DIRTY, zeroed);
+	return true;
+}
+
+/* Where the free runs that follow one another from `start` end, looking no further than `stop`. */
+static uintptr_t
+free_stretch_end(const struct arena *arena, uintptr_t start, uintptr_t stop)
+{
+	const struct run *run;
+
+	while (start < stop && (run = arena_run_from(arena, start)) != NULL)
+		start = run->range.end;
+	return start;
+}
+
+/* Takes claim->block, which starts in `run` and lies wholly in free runs. */
+static bool
+take(struct arena *arena, struct run *run, struct claim *claim, unsigned flags)
+{
+	claim->stale = (struct range){ 0 };
+	for (uintptr_t at = claim->block.start; at < claim->block.end;) {
+		struct range part = { at, min_size(run->range.end, claim->block.end) };
+		bool taken = arena_stock(arena);
+
+		if (!run->zeroed)
+			claim->stale =
+			    (struct range){ claim->stale.start != 0 ? claim->stale.start : at,
+				    part.end };
+		if (taken && run->state == RUN_DIRTY)
+			arena_cut(arena, run, part);
+		else if (taken)
+			taken = take_clean(arena, run, part, flags);
+		if (!taken) {
+			if (at > claim->block.start)
+				purge_add_dirty(arena, (struct range){ claim->block.start, at });
+			return false;
+		}
+		at = part.end;
+		if (at < claim->block.end)
+			run = arena_run_from(arena, at);
+	}
+	return true;
+}
+
+static bool
+take_from(
+    struct arena *arena, struct run *run, const struct pool_request *request, struct claim *claim)
+{
+	if (run == NULL)
+		return false;
+	claim->block.start = round_up(run->range.start, request->align);
+	claim->block.end = claim->block.start + request->bytes;
+	if (claim->block.start >= run->range.end ||
+	    free_stretch_end(arena, run->range.end, claim->block.end) < claim->block.end)
+		return false;
+	return take(arena, run, claim, request->flags);
+}
+
+static bool
+take_dirty(unsigned index, const struct pool_request *request, struct claim *claim, bool *contended)
+{
+	if (peek(&pool.arenas[index].free_bytes[RUN_DIRTY]) < request->bytes)
+		return false;
+	struct arena *arena = arena_lock(index, contended);
+	bool taken = take_from(
+	    arena, arena_find(arena, RUN_DIRTY, request->bytes, request->align), request, claim);
+
+	lock_release(&arena->lock);
+	return taken;
+}
+
+static bool
+take_any_dirty(const struct pool_request *request, struct claim *claim)
+{
+	unsigned first = request->domain * ARENA_SHARDS;
+	bool contended = false;
+	bool taken = take_dirty(first + thread_shard, request, claim, &contended);
+
+	if (taken)
+		note_contention(contended);
+	/* A thread that keeps meeting others in their arenas does better to grow its own. */
+	if (!taken && thread_contention >= CONTENTION_TO_MOVE / 2) {
+		thread_contention = 0;
+		return false;
+	}
+	for (unsigned shard = 0; !taken && shard < peek(&pool.shards[request->domain]); shard++)
+		if (shard != thread_shard &&
+		    (taken = take_dirty(first + shard, request, claim, &contended)))
+			note_contention(contended);
+	return taken;
+}
+
+static bool
+take_fresh(const struct pool_request *request, struct claim *claim)
+{
+	_Atomic unsigned *shards = &pool.shards[request->domain];
+	size_t bytes = request->bytes, align = request->align;
+	bool contended;
+
+	/* Under the first arena's lock, which the fork handlers always hold. */
+	if (peek(shards) <= thread_shard) {
+		struct arena *first = arena_lock(0, &contended);
+
+		poke(shards, (unsigned)max_size(peek(shards), thread_shard + 1u));
+		lock_release(&first->lock);
+	}
+	struct arena *arena = arena_lock(request->domain * ARENA_SHARDS + thread_shard, &contended);
+	/* A dirty run that is too short still saves faults, if clean pages follow it. */
+	bool taken = take_from(arena, arena_largest(arena, RUN_DIRTY), request, claim);
+
+	if (!taken && bytes <= ledger_room()) {
+		struct run *run = arena_find(arena, RUN_CLEAN, bytes, align);
+
+		if (run == NULL && arena_grow(arena, bytes + (align > REGION_BYTES ? align : 0))) {
+			taken = take_from(arena, arena_largest(arena, RUN_DIRTY), request, claim);
+			run = arena_find(arena, RUN_CLEAN, bytes, align);
+		}
+		taken = taken || take_from(arena, run, request, claim);
+	}
+	lock_release(&arena->lock);
+	return taken;
+}
+
+/* Gives the hook its turn if `bytes` more would pass its mark. Returns whether it had one. */
+static bool
+announce_growth(size_t bytes)
+{
+	if (peek(&ledger.grown_bytes) + bytes < peek(&hook.growth_mark))
+		return false;
+	hook.call(HOOK_GROWING, bytes, 0);
+	return true;
+}
+
+static bool
+take_slow(const struct pool_request *request, struct claim *claim)
+{
+	bool quiet = request->flags & POOL_QUIET;
+
+	if (!quiet && announce_growth(request->bytes) && take_any_dirty(request, claim))
+		return true;
+	for (unsigned attempt = 0;; attempt++) {
+		/* Free pages in the wrong place can be traded for clean ones. */
+		purge_dirty(excess(request->bytes, ledger_room()));
+		if (take_fresh(request, claim))
+			return true;
+		if (quiet || request->flags & POOL_OPTIONAL ||
+		    !hook.call(HOOK_EXHAUSTED, request->bytes, attempt))
+			return false;
+		if (take_any_dirty(request, claim))
+			return true;
+	}
+}
+
+static void
+clear(struct range stale)
+{
+	size_t bytes = range_bytes(stale);
+
+	if (bytes >= PURGE_TO_CLEAR_BYTES && !density_is_filled(stale) &&
+	    os_advise((void *)stale.start, bytes, OS_PURGE))
+		return;
+	if (bytes != 0)
+		memset((void *)stale.start, 0, bytes);
+}
+
+void *
+pool_alloc(const struct pool_request *request)
+{
+	struct claim claim;
+
+	if (request->bytes > POOL_MAX_BYTES || request->align > POOL_MAX_BYTES)
+		return NULL;
+	if (!take_any_dirty(request, &claim) && !take_slow(request, &claim))
+		return NULL;
+	if (request->flags & POOL_ZERO)
+		clear(claim.stale);
+	return (void *)claim.block.start;
+}
+
+void
+pool_free(void *base, size_t bytes)
+{
+	struct range range = { (uintptr_t)base, (uintptr_t)base + bytes };
+
+	density_note_free(range);
+	struct arena *arena = arena_lock_owner(base);
+
+	purge_add_dirty(arena, range);
+	lock_release(&arena->lock);
+}
+
+bool
+pool_extend(void *base, size_t bytes, size_t new_bytes)
+{
+	struct claim claim = { .block = { (uintptr_t)base + bytes, (uintptr_t)base + new_bytes } };
+
+	if (new_bytes > POOL_MAX_BYTES)
+		return false;
+	if (pool_dirty_bytes() < new_bytes - bytes)
+		announce_growth(new_bytes - bytes);
+	struct arena *arena = arena_lock_owner(base);
+	uintptr_t end = free_stretch_end(arena, claim.block.start, claim.block.end);
+
+	/* At the end of the heap, the next mapping is likely to land right behind. */
+	if (end < claim.block.end && pagemap_owner(end) == 0 &&
+	    claim.block.end - end <= ledger_room() && arena_grow(arena, claim.block.end - end))
+		end = free_stretch_end(arena, claim.block.start, claim.block.end);
+	bool extended = end >= claim.block.end &&
+	    take(arena, arena_run_from(arena, claim.block.start), &claim, 0);
+
+	lock_release(&arena->lock);
+	return extended;
+}
+
+struct arena *
+pool_next_arena(const struct arena *arena)
+{
+	if (arena == NULL)
+		return &pool.arenas[0];
+	size_t index = (size_t)(arena - pool.arenas) + 1;
+
+	for (; index < (size_t)topology_domains() * ARENA_SHARDS;
+	     index = round_up(index + 1, ARENA_SHARDS))
+		if (index % ARENA_SHARDS < peek(&pool.shards[index / ARENA_SHARDS]))
+			return &pool.arenas[index];
+	return NULL;
+}
+
+size_t
+pool_dirty_bytes(void)
+{
+	size_t bytes = 0;
+
+	for (const struct arena *arena = NULL; (arena = pool_next_arena(arena)) != NULL;)
+		bytes += peek(&arena->free_bytes[RUN_DIRTY]);
+	return bytes;
+}
+
+size_t
+pool_used_bytes(void)
+{
+	size_t bytes = peek(&pool.outside_bytes);
+
+	for (const struct arena *arena = NULL; (arena = pool_next_arena(arena)) != NULL;)
+		bytes += excess(peek(&arena->mapped_bytes),
+		    peek(&arena->free_bytes[RUN_DIRTY]) + peek(&arena->free_bytes[RUN_CLEAN]));
+	return bytes;
+}
+
+void
+pool_visit_locks(lock_visitor *visit)
+{
+	for (struct arena *arena = NULL; (arena = pool_next_arena(arena)) != NULL;)
+		visit(&arena->lock, LOCK_ARENA);
+	visit(&space_lock, LOCK_SPACE);
+	visit(&density_lock, LOCK_DENSITY);
+	visit(&meta_lock, LOCK_META);
+	visit(&ledger.lock, LOCK_LEDGER);
+}

@@ -1,0 +1,58 @@
+/*
+ * pool.h: runs of pages for slabs and large blocks. Sizes are whole pages.
+ */
+#ifndef UMA_POOL_POOL_H
+#define UMA_POOL_POOL_H
+
+#include "pool/arena.h"
+#include "pool/pagemap.h"
+
+#define POOL_MAX_BYTES ((size_t)1 << (ADDRESS_BITS - 2))
+#define POOL_ARENAS (MAX_DOMAINS * ARENA_SHARDS)
+
+enum pool_flags {
+	POOL_ZERO = 1,
+	POOL_DENSE = 2,    /* Every page will soon be touched. */
+	POOL_QUIET = 4,    /* Never call the hook. */
+	POOL_OPTIONAL = 8, /* Fail rather than reclaim for it. */
+};
+
+struct pool_request {
+	size_t bytes;
+	size_t align; /* A power of two, at least a page. */
+	unsigned domain;
+	unsigned flags;
+};
+
+struct pool {
+	_Atomic unsigned shards[MAX_DOMAINS]; /* How many of each domain's arenas are in use. */
+	_Atomic size_t outside_bytes;         /* Slabs and blocks in memory from elsewhere. */
+	struct arena arenas[POOL_ARENAS];
+};
+
+extern HIDDEN struct pool pool;
+
+/* NULL only after the hook has had every chance. */
+void *pool_alloc(const struct pool_request *request);
+/* Any part of a block may be freed. */
+void pool_free(void *base, size_t bytes);
+/* Lengthens a block where it lies, if the pages after it are free. */
+bool pool_extend(void *base, size_t bytes, size_t new_bytes);
+
+/* The arena in use after `arena`; NULL starts and ends the walk. */
+struct arena *pool_next_arena(const struct arena *arena);
+size_t pool_dirty_bytes(void);
+/* In slabs and large blocks. */
+size_t pool_used_bytes(void);
+void pool_visit_locks(lock_visitor *visit);
+
+/* -1 if the address is not the pool's. */
+static inline int
+pool_domain_of(const void *address)
+{
+	unsigned owner = pagemap_owner((uintptr_t)address);
+
+	return owner != 0 ? (int)((owner - 1) / ARENA_SHARDS) : -1;
+}
+
+#endif

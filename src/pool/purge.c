@@ -1,0 +1,150 @@
+/*
+ * purge.c: giving free pages back, with MADV_DONTNEED so that the resident set falls at once.
+ */
+#include "pool/purge.h"
+
+#include "pool/huge.h"
+#include "pool/ledger.h"
+#include "pool/meta.h"
+#include "pool/pool.h"
+#include "pool/space.h"
+
+/* The arena stays locked during a purge, so that the budget never misses pages on their way out. */
+#define MOST_BYTES_PER_LOCK (16 * MIB)
+/* Larger than a step of growth, and few enough holes for vm.max_map_count. */
+#define LEAST_UNMAP_BYTES (64 * MIB)
+#define KEPT_META_BYTES (256 * KIB)
+
+static void
+unmap_regions(struct arena *arena, struct run *run, size_t least_bytes)
+{
+	struct range regions = { round_up(run->range.start, REGION_BYTES),
+		round_down(run->range.end, REGION_BYTES) };
+	bool zeroed = run->zeroed;
+
+	if (regions.start + least_bytes > regions.end || !arena_stock(arena))
+		return;
+	arena_cut(arena, run, regions);
+	if (space_unmap(regions.start, range_bytes(regions)))
+		tally(&arena->mapped_bytes, -range_bytes(regions));
+	else
+		arena_add(arena, regions, RUN_CLEAN, zeroed);
+}
+
+/* Locked pages refuse. They count as clean all the same, since trying again would not help. */
+static bool
+purge_range(struct range range)
+{
+	huge_disable(range);
+	ledger_refund(range_bytes(range));
+	return os_advise((void *)range.start, range_bytes(range), OS_PURGE);
+}
+
+void
+purge_add_dirty(struct arena *arena, struct range range)
+{
+	/* Without a record the addresses are lost, but not the memory. */
+	if (!arena_add(arena, range, RUN_DIRTY, false)) {
+		purge_range(range);
+		tally(&arena->mapped_bytes, -range_bytes(range));
+	}
+}
+
+/* Purges from the end of the oldest run, up to a region's edge so that no huge page is split. */
+static size_t
+purge_oldest_locked(struct arena *arena, size_t bytes)
+{
+	struct link *oldest = list_last(&arena->by_age);
+
+	if (oldest == NULL)
+		return 0;
+	struct run *run = CONTAINER_OF(oldest, struct run, by_age);
+	struct range part = run->range;
+	const struct run *after = arena_run_from(arena, part.end);
+
+	bytes = min_size(bytes, MOST_BYTES_PER_LOCK);
+	/* A whole run reuses its own record, so purging goes on when memory has run out. */
+	if (bytes < range_bytes(part) && arena_stock(arena))
+		part.start = max_size(part.start, round_down(part.end - bytes, REGION_BYTES));
+	uintptr_t merged_end = after != NULL ? after->range.end : part.end;
+
+	arena_cut(arena, run, part);
+	arena_add(arena, part, RUN_CLEAN, purge_range(part));
+	unmap_regions(arena, arena_run_to(arena, merged_end), LEAST_UNMAP_BYTES);
+	return range_bytes(part);
+}
+
+/* Returns what is left of `bytes`. */
+static size_t
+purge_arena(struct arena *arena, size_t bytes)
+{
+	for (size_t purged = 1; bytes > 0 && purged > 0; bytes = excess(bytes, purged)) {
+		lock_acquire(&arena->lock, LOCK_ARENA);
+		purged = purge_oldest_locked(arena, bytes);
+		lock_release(&arena->lock);
+	}
+	return bytes;
+}
+
+void
+purge_dirty(size_t bytes)
+{
+	if (bytes == 0)
+		return;
+	/* No more than is dirty now, or busy threads could keep this going for ever. */
+	for (struct arena *arena = NULL; (arena = pool_next_arena(arena)) != NULL;) {
+		size_t share = min_size(bytes, peek(&arena->free_bytes[RUN_DIRTY]));
+
+		bytes -= share - purge_arena(arena, share);
+	}
+	meta_purge(bytes > 0 ? 0 : KEPT_META_BYTES);
+}
+
+void
+purge_fragments(size_t wanted_bytes, size_t bytes)
+{
+	for (struct arena *arena = NULL; bytes > 0 && (arena = pool_next_arena(arena)) != NULL;) {
+		lock_acquire(&arena->lock, LOCK_ARENA);
+		const struct run *largest = arena_largest(arena, RUN_DIRTY);
+		bool fits = largest != NULL && range_bytes(largest->range) >= wanted_bytes;
+
+		lock_release(&arena->lock);
+		if (fits)
+			return;
+	}
+	purge_dirty(bytes);
+}
+
+void
+purge_unused(void)
+{
+	for (struct arena *arena = NULL; (arena = pool_next_arena(arena)) != NULL;) {
+		lock_acquire(&arena->lock, LOCK_ARENA);
+		size_t unused = arena->unused_bytes;
+
+		lock_release(&arena->lock);
+		purge_arena(arena, unused);
+		lock_acquire(&arena->lock, LOCK_ARENA);
+		arena->unused_bytes = peek(&arena->free_bytes[RUN_DIRTY]);
+		lock_release(&arena->lock);
+	}
+	meta_purge(KEPT_META_BYTES);
+}
+
+void
+purge_address_space(void)
+{
+	for (struct arena *arena = NULL; (arena = pool_next_arena(arena)) != NULL;) {
+		size_t before;
+
+		lock_acquire(&arena->lock, LOCK_ARENA);
+		do {
+			struct run *run = arena_find(arena, RUN_CLEAN, REGION_BYTES, REGION_BYTES);
+
+			before = peek(&arena->mapped_bytes);
+			if (run != NULL)
+				unmap_regions(arena, run, REGION_BYTES);
+		} while (peek(&arena->mapped_bytes) < before);
+		lock_release(&arena->lock);
+	}
+}

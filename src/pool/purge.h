@@ -1,0 +1,20 @@
+/*
+ * purge.h: giving the pool's free pages back to the kernel.
+ */
+#ifndef UMA_POOL_PURGE_H
+#define UMA_POOL_PURGE_H
+
+#include "pool/arena.h"
+
+/* Purges at least `bytes` if there are as many, oldest first. */
+void purge_dirty(size_t bytes);
+/* The same, unless some dirty run is long enough for `wanted_bytes`. */
+void purge_fragments(size_t wanted_bytes, size_t bytes);
+/* Purges as much as has lain unused since the last call. */
+void purge_unused(void);
+/* Gives back the address space of every clean region. */
+void purge_address_space(void);
+/* Adds a dirty run to a locked arena, even when there is no memory for its record. */
+void purge_add_dirty(struct arena *arena, struct range range);
+
+#endif

@@ -1,0 +1,109 @@
+/*
+ * boot.c: start-up. The heap is never torn down, since threads and destructors outlive any moment
+ * at which it could be.
+ */
+#include "process/boot.h"
+
+#include <unistd.h>
+
+#include "os/conf.h"
+#include "os/topology.h"
+#include "reclaim/reclaim.h"
+
+_Atomic unsigned boot_stage;
+static bool settings_loaded; /* Guarded by setup_lock. */
+
+/* The loader may allocate before libc has set `environ`. */
+static void
+load_settings_locked(void)
+{
+	if (!settings_loaded && environ != NULL) {
+		conf_load();
+		settings_loaded = true;
+	}
+}
+
+void
+boot_process(void)
+{
+	if (atomic_load(&boot_stage) != BOOT_COLD)
+		return;
+	lock_acquire(&setup_lock, LOCK_SETUP);
+	bool first = atomic_load(&boot_stage) == BOOT_COLD;
+
+	if (first) {
+		load_settings_locked();
+		os_init();
+		thread_init();
+		reclaim_init();
+		atomic_store(&boot_stage, BOOT_PROCESS);
+	}
+	lock_release(&setup_lock);
+	/* This may allocate. */
+	if (first)
+		fork_register_handlers();
+}
+
+bool
+boot_heap_slow(void)
+{
+	boot_process();
+	lock_acquire(&setup_lock, LOCK_SETUP);
+	bool ready = bucket_zones_create();
+
+	if (ready)
+		atomic_store(&boot_stage, BOOT_HEAP);
+	lock_release(&setup_lock);
+	return ready;
+}
+
+/* Zones made before now, hwloc's own allocations among them, gain their domains first. */
+static void
+adopt_topology(const struct topology *found)
+{
+	struct uma_zone *zone;
+	bool ready = true;
+
+	lock_acquire(&setup_lock, LOCK_SETUP);
+	ZONE_FOREACH (zone, slot) {
+		ready = ready && zone_add_domains(zone, found->domains);
+	}
+	if (ready)
+		topology_publish(found);
+	lock_release(&setup_lock);
+}
+
+void
+uma_process_start(void)
+{
+	static _Atomic bool started;
+	struct topology found;
+
+	if (atomic_exchange(&started, true))
+		return;
+	boot_process();
+	lock_acquire(&setup_lock, LOCK_SETUP);
+	load_settings_locked();
+	lock_release(&setup_lock);
+	if (topology_discover(&found))
+		adopt_topology(&found);
+}
+
+void
+uma_process_stop(void)
+{
+	helper_stop();
+}
+
+/* In a static link, before the program's own constructors and after its destructors. */
+#define EARLIEST 101
+
+static void __attribute__((constructor(EARLIEST))) on_load(void)
+{
+	uma_process_start();
+}
+
+static void __attribute__((destructor(EARLIEST))) on_unload(void)
+{
+	uma_process_stop();
+}

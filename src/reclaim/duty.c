@@ -1,0 +1,75 @@
+/*
+ * duty.c: work that falls due with time. The helper thread does it if there is one, and otherwise
+ * whichever slow path notices, or the caller of uma_clock_step().
+ */
+#include "reclaim/reclaim.h"
+
+#define RECLAIM_INTERVAL_MS 1000
+
+static _Atomic uint64_t next_tick_ms, next_reclaim_ms;
+static _Atomic bool reclaim_wanted, more_to_release;
+
+/* Whether the time has come, in which case exactly one caller moves it on. */
+static bool
+claim(_Atomic uint64_t *due_ms, uint64_t interval_ms)
+{
+	uint64_t now_ms = clock_ms(), then_ms = peek(due_ms);
+
+	return now_ms >= then_ms &&
+	    atomic_compare_exchange_strong(due_ms, &then_ms, now_ms + interval_ms);
+}
+
+void
+duty_restart(void)
+{
+	poke(&next_tick_ms, clock_ms() + TICK_MS);
+}
+
+void
+duty_request_reclaim(void)
+{
+	atomic_store(&reclaim_wanted, true);
+}
+
+bool
+duty_reclaim_is_requested(void)
+{
+	return atomic_load(&reclaim_wanted);
+}
+
+uint64_t
+duty_due_ms(void)
+{
+	if (atomic_load(&reclaim_wanted))
+		return min_size(peek(&next_tick_ms), peek(&next_reclaim_ms));
+	return peek(&next_tick_ms);
+}
+
+void
+duty_run_maxactions(void)
+{
+	struct uma_zone *zone;
+
+	ZONE_FOREACH (zone, slot) {
+		limit_run_maxaction(zone);
+	}
+}
+
+bool
+duty_run(enum reach reach)
+{
+	/* FreeBSD's worker. The program asked for it, so it reaches every zone that it safely can.
+	 */
+	if (atomic_load(&reclaim_wanted) && hook_callback_depth == 0 &&
+	    claim(&next_reclaim_ms, RECLAIM_INTERVAL_MS)) {
+		atomic_store(&reclaim_wanted, false);
+		tally(&reclaim_counts.worker_runs, 1);
+		lowmem_notify(UMA_PRESSURE_CRITICAL);
+		reclaim_all(UMA_RECLAIM_DRAIN_CPU, UMA_ANYDOMAIN);
+	}
+	if (claim(&next_tick_ms, TICK_MS)) {
+		pressure_tick(reach);
+		poke(&more_to_release, idle_tick(reach));
+	}
+	return peek(&more_to_release) || atomic_load(&reclaim_wanted);
+}

@@ -1,0 +1,179 @@
+/*
+ * pressure.c: the steps taken as room runs out. Each is taken only if the one before left too
+ * little, and only in zones whose policy has it.
+ */
+#include "os/conf.h"
+#include "pool/huge.h"
+#include "pool/ledger.h"
+#include "pool/purge.h"
+#include "reclaim/gauge.h"
+#include "reclaim/reclaim.h"
+
+/* Other threads may use up the room that a reclaim makes, so one that made enough is repeated. */
+#define MOST_ATTEMPTS 64
+#define WAIT_FOR_OTHERS_MS 200
+
+struct lock pressure_lock;
+static _Atomic unsigned threads_relieving;
+static _Atomic unsigned system_level; /* enum uma_pressure, from the cgroup and the stalls. */
+static _Atomic unsigned stall_level;
+
+static bool
+purges_cpus(const struct uma_zone *zone)
+{
+	return zone_is_within(zone, REACH_ALL_ZONES) && zone->policy.pressure_purge_cpus;
+}
+
+static bool
+plainly_purges_cpus(const struct uma_zone *zone)
+{
+	return zone_is_within(zone, REACH_PLAIN_ZONES) && zone->policy.pressure_purge_cpus;
+}
+
+static enum surplus
+surplus_at(const struct uma_zone *zone, enum uma_pressure level)
+{
+	if (level >= UMA_PRESSURE_HIGH && zone->policy.pressure_drain)
+		return SURPLUS_ALL;
+	if (zone->policy.pressure_trim && !zone_has(zone, UMA_ZONE_NOTRIM))
+		return SURPLUS_OVER_WORKING_SET;
+	return SURPLUS_NONE;
+}
+
+/* Everything but the pool. */
+static void
+relieve_zones(enum uma_pressure level, enum reach reach)
+{
+	struct uma_zone *zone;
+
+	atomic_fetch_add(&threads_relieving, 1);
+	if (level >= UMA_PRESSURE_HIGH)
+		lowmem_notify(level);
+	if (level >= UMA_PRESSURE_CRITICAL) {
+		struct sweep sweep = { .domain = UMA_ANYDOMAIN,
+			.filter = reach == REACH_ALL_ZONES ? purges_cpus : plainly_purges_cpus };
+
+		caches_purge(&sweep);
+		tally(&reclaim_counts.cpu_purges, sweep.matched != 0);
+	}
+	ZONE_FOREACH (zone, slot) {
+		if (!zone_is_within(zone, reach))
+			continue;
+		if (zone->policy.pressure_shrink)
+			zone_shrink_buckets(
+			    zone, level >= UMA_PRESSURE_HIGH ? SHRINK_BY_HALF : SHRINK_BY_ONE);
+		if (surplus_at(zone, level) != SURPLUS_NONE)
+			bucket_drain_surplus(zone, UMA_ANYDOMAIN, surplus_at(zone, level));
+	}
+	ZONE_FOREACH (zone, slot) {
+		if (zone_is_within(zone, reach) && zone->keg != NULL &&
+		    surplus_at(zone, level) != SURPLUS_NONE)
+			keg_drain(zone->keg, UMA_ANYDOMAIN, KEG_DRAIN_ALL);
+	}
+	atomic_fetch_sub(&threads_relieving, 1);
+}
+
+void
+pressure_apply(enum uma_pressure level, enum reach reach)
+{
+	if (level == UMA_PRESSURE_NONE)
+		return;
+	relieve_zones(level, reach);
+	if (conf.policy.pressure_release)
+		purge_dirty(SIZE_MAX);
+}
+
+static enum reach
+reach_inside_malloc(enum uma_pressure level)
+{
+	return level == UMA_PRESSURE_CRITICAL && hook_callback_depth == 0 ? REACH_ALL_ZONES
+									  : REACH_PLAIN_ZONES;
+}
+
+/* What lasts for as long as the pressure does. */
+static void
+set_level(size_t bytes)
+{
+	unsigned level = (unsigned)max_size(peek(&system_level), gauge_budget(bytes));
+
+	poke(&reclaim_counts.level, level);
+	poke(&zone_growth_suspended, level >= UMA_PRESSURE_LOW && conf.policy.pressure_shrink);
+	poke(&huge_suspended, level >= UMA_PRESSURE_HIGH && conf.policy.pressure_no_huge);
+}
+
+static void
+escalate(size_t bytes, enum uma_pressure at_least, enum reach reach)
+{
+	enum uma_pressure found = gauge_cgroup(bytes);
+
+	for (enum uma_pressure step = UMA_PRESSURE_LOW; step <= found || step <= at_least; step++) {
+		pressure_apply(step, reach == REACH_ALL_ZONES ? reach : reach_inside_malloc(step));
+		found = gauge_cgroup(bytes);
+	}
+	poke(&system_level, (unsigned)max_size(found, peek(&stall_level)));
+}
+
+/* memory_limit is exact, so it needs no steps before it is reached. */
+size_t
+pressure_check_growth(size_t bytes)
+{
+	if (gauge_cgroup_is_stale(bytes))
+		escalate(bytes, UMA_PRESSURE_NONE, REACH_PLAIN_ZONES);
+	set_level(bytes);
+	return gauge_step_bytes();
+}
+
+void
+pressure_tick(enum reach reach)
+{
+	enum uma_pressure stalls = gauge_stalls();
+
+	poke(&stall_level, stalls);
+	escalate(0, stalls, reach);
+	set_level(0);
+}
+
+/* Their items are in neither a cache nor the pool. One may be waiting for a lock of the caller's.
+ */
+static void
+wait_for_other_threads(void)
+{
+	uint64_t give_up_ms = clock_real_ms() + WAIT_FOR_OTHERS_MS;
+
+	for (unsigned round = 0;
+	     atomic_load(&threads_relieving) != 0 && clock_real_ms() < give_up_ms; round++)
+		os_back_off(round);
+}
+
+bool
+pressure_exhausted(size_t bytes, unsigned attempt)
+{
+	bool over_budget = bytes > ledger_room();
+	enum uma_pressure level =
+	    (enum uma_pressure)min_size(UMA_PRESSURE_LOW + (size_t)attempt, UMA_PRESSURE_CRITICAL);
+
+	if (attempt >= MOST_ATTEMPTS || (conf.memory_limit != 0 && bytes > conf.memory_limit))
+		return false;
+	set_level(bytes);
+	relieve_zones(level, reach_inside_malloc(level));
+	if (level < UMA_PRESSURE_CRITICAL)
+		return true;
+	wait_for_other_threads();
+	if (!over_budget) {
+		purge_dirty(SIZE_MAX);
+		purge_address_space();
+	}
+	/* Each level gets one retry, whatever it seems to have freed. */
+	if (attempt < UMA_PRESSURE_CRITICAL)
+		return true;
+	return conf.memory_limit != 0 && (over_budget || attempt < 2 * UMA_PRESSURE_CRITICAL) &&
+	    bytes <= ledger_room() + pool_dirty_bytes();
+}
+
+void
+pressure_after_fork(void)
+{
+	if (peek(&threads_relieving) != 0 && !thread_is_paused())
+		poke(&threads_relieving, 0);
+	lowmem_after_fork();
+}

@@ -1,0 +1,103 @@
+/*
+ * reclaim.h: giving memory back. This layer stands on the others and answers the pool's hook.
+ *
+ * Everything here but reclaim_init() and the helper's controls runs between thread_pause() and
+ * thread_resume(), which also keeps the hook from being entered twice.
+ */
+#ifndef UMA_RECLAIM_RECLAIM_H
+#define UMA_RECLAIM_RECLAIM_H
+
+#include <uma/pressure.h>
+
+#include "cache/cache.h"
+
+#define TICK_MS 2000
+
+/*
+ * Inside malloc the caller may hold any of the program's locks, so a zone's callbacks run there
+ * only when memory is about to run out.
+ */
+enum reach {
+	REACH_PLAIN_ZONES,
+	REACH_ALL_ZONES
+};
+
+struct reclaim_counts {
+	_Atomic uint64_t lowmem_events; /* Times that the callbacks were due. */
+	_Atomic uint64_t cpu_purges;
+	_Atomic uint64_t worker_runs;
+	_Atomic uint64_t ticks;
+	_Atomic unsigned level; /* enum uma_pressure, as last found. */
+};
+
+extern HIDDEN struct reclaim_counts reclaim_counts;
+
+/* request.c: FreeBSD's three requests. */
+bool zone_is_within(const struct uma_zone *zone, enum reach reach);
+void reclaim_zone(struct uma_zone *zone, int request, int domain);
+void reclaim_all(int request, int domain);
+
+/* idle.c: memory that nobody is using. */
+/* The periodic work. Returns whether a later tick could give more back. */
+bool idle_tick(enum reach reach);
+/* Frees what lay unused since the last sweep. Returns the growth that should pay for the next. */
+size_t idle_sweep_before_growth(size_t bytes);
+/* Enforces keep_free. Returns how much more may be freed before it must be called again. */
+size_t idle_enforce_bound(void);
+
+/* pressure.c: memory that is wanted elsewhere. */
+extern HIDDEN struct lock pressure_lock;
+void pressure_apply(enum uma_pressure level, enum reach reach);
+/* Looks at the limits, and escalates until there is room for `bytes`. Returns the next step. */
+size_t pressure_check_growth(size_t bytes);
+void pressure_tick(enum reach reach);
+/* The answer to HOOK_EXHAUSTED. */
+bool pressure_exhausted(size_t bytes, unsigned attempt);
+void pressure_after_fork(void);
+
+/* lowmem.c */
+int lowmem_register(uma_lowmem_fn callback, void *arg);
+int lowmem_unregister(uma_lowmem_fn callback, void *arg);
+bool lowmem_has_callbacks(void);
+void lowmem_notify(enum uma_pressure level);
+void lowmem_after_fork(void);
+
+/* duty.c: what is due, whichever thread does it. */
+/* The next tick is a whole period from now. */
+void duty_restart(void);
+void duty_request_reclaim(void);
+bool duty_reclaim_is_requested(void);
+/* Does what is due. Returns whether there will be more to do. */
+bool duty_run(enum reach reach);
+void duty_run_maxactions(void);
+/* When duty_run() next has something to do. */
+uint64_t duty_due_ms(void);
+
+/* helper.c: the helper thread. */
+bool helper_is_running(void);
+/* Starts it if the process has other threads. Never from free(), which libc calls under locks. */
+void helper_consider_starting(void);
+void helper_wake(void);
+/* A slow path has run, so there will be something to release. */
+void helper_note_activity(void);
+/* Returns whether it will run the pending maxactions. */
+bool helper_take_maxactions(void);
+/* It will run no more callbacks once the current round is over. */
+void helper_stop(void);
+/* Between these there is no helper, unless it is the caller. */
+void helper_stop_and_wait(void);
+void helper_allow(void);
+void helper_after_fork(void);
+/* Threads of the program's own. */
+size_t helper_count_other_threads(void);
+
+/* respond.c */
+void reclaim_init(void);
+/* Has the next slow path look at what is due. */
+void reclaim_poke(void);
+/* Brings the heap within limits that have just been set. */
+void reclaim_note_settings(void);
+/* FreeBSD's uma_reclaim_wakeup(). */
+void reclaim_request(void);
+
+#endif

@@ -1,0 +1,73 @@
+/*
+ * request.c: TRIM, DRAIN and DRAIN_CPU.
+ */
+#include "pool/purge.h"
+#include "reclaim/reclaim.h"
+
+struct reclaim_counts reclaim_counts;
+
+bool
+zone_is_within(const struct uma_zone *zone, enum reach reach)
+{
+	/* A cold zone may be in the middle of being set up. */
+	if (zone_has(zone, UMA_ZONE_UNMANAGED) ||
+	    (!atomic_load(&zone->warm) && (zone->keg == NULL || keg_bytes(zone->keg) == 0)))
+		return false;
+	return reach == REACH_ALL_ZONES ||
+	    (!zone_has_callbacks(zone) && zone->keg->fini == NULL && zone->keg->freef == NULL);
+}
+
+static bool
+is_managed(const struct uma_zone *zone)
+{
+	return zone_is_within(zone, REACH_ALL_ZONES);
+}
+
+static void
+drain_buckets(struct uma_zone *zone, int request, int domain)
+{
+	if (request == UMA_RECLAIM_DRAIN_CPU)
+		zone_shrink_buckets(zone, SHRINK_BY_HALF);
+	zone_shrink_buckets(zone, SHRINK_BY_ONE);
+	bucket_drain_surplus(
+	    zone, domain, request == UMA_RECLAIM_TRIM ? SURPLUS_OVER_WORKING_SET : SURPLUS_ALL);
+	if (zone->keg != NULL)
+		keg_drain(zone->keg, domain, KEG_DRAIN_ALL);
+}
+
+void
+reclaim_zone(struct uma_zone *zone, int request, int domain)
+{
+	if (request == UMA_RECLAIM_DRAIN_CPU)
+		caches_purge(&(struct sweep){ .zone = zone, .domain = domain });
+	drain_buckets(zone, request, domain);
+	purge_dirty(SIZE_MAX);
+}
+
+static bool
+is_asked(const struct uma_zone *zone, int request)
+{
+	return is_managed(zone) &&
+	    !(request == UMA_RECLAIM_TRIM && zone_has(zone, UMA_ZONE_NOTRIM));
+}
+
+void
+reclaim_all(int request, int domain)
+{
+	struct uma_zone *zone;
+
+	if (request == UMA_RECLAIM_DRAIN_CPU) {
+		tally(&reclaim_counts.cpu_purges, 1);
+		caches_purge(&(struct sweep){ .filter = is_managed, .domain = domain });
+	}
+	ZONE_FOREACH (zone, slot) {
+		if (is_asked(zone, request))
+			drain_buckets(zone, request, domain);
+	}
+	/* Later zones have freed buckets, and their zfini items, into the kegs of earlier ones. */
+	ZONE_FOREACH (zone, slot) {
+		if (is_asked(zone, request) && zone->keg != NULL)
+			keg_drain(zone->keg, domain, KEG_DRAIN_ALL);
+	}
+	purge_dirty(SIZE_MAX);
+}

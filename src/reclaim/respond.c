@@ -1,0 +1,159 @@
+/*
+ * respond.c: the answers to the pool's hook.
+ */
+#include <errno.h>
+
+#include "os/conf.h"
+#include "pool/ledger.h"
+#include "reclaim/reclaim.h"
+
+#define FIRST_GROWTH_STEP_BYTES (2 * MIB)
+/* While the helper is in charge. Small, so that keep_free holds again soon after it has left. */
+#define ALLOWANCE_WITH_HELPER_BYTES (4 * MIB)
+/* Threads without a virtual CPU have no allowance, so they share this one. */
+#define SHARED_ALLOWANCE_BYTES MIB
+
+void
+reclaim_poke(void)
+{
+	atomic_store(&hook.alloc_due_ms, 0);
+	atomic_store(&hook.free_due_ms, 0);
+}
+
+static void
+on_growth(size_t bytes)
+{
+	uint64_t mark = peek(&hook.growth_mark), grown = peek(&ledger.grown_bytes);
+
+	/* One thread sweeps for all. */
+	if (!atomic_compare_exchange_strong(&hook.growth_mark, &mark, grown + bytes + MIB))
+		return;
+	size_t step = idle_sweep_before_growth(bytes);
+
+	step = min_size(step, pressure_check_growth(bytes));
+	poke(&hook.growth_mark, grown + step + (bytes < step ? bytes : 0));
+}
+
+static size_t
+on_surplus(size_t bytes)
+{
+	static _Atomic size_t shared_bytes;
+
+	if (helper_is_running())
+		return ALLOWANCE_WITH_HELPER_BYTES;
+	if (thread_bound() == &vcpu_placeholder) {
+		if (tally(&shared_bytes, bytes) + bytes < SHARED_ALLOWANCE_BYTES)
+			return 0;
+		poke(&shared_bytes, 0);
+	}
+	return idle_enforce_bound();
+}
+
+static void
+on_time(enum hook_event event)
+{
+	if (helper_is_running()) {
+		helper_note_activity();
+		return;
+	}
+	uint64_t ticks = peek(&reclaim_counts.ticks);
+
+	duty_run(REACH_PLAIN_ZONES);
+	/* A free leaves the other deadline alone: only an allocation can start the helper. */
+	poke(&hook.free_due_ms, duty_due_ms());
+	if (event == HOOK_ALLOC_TIME)
+		poke(&hook.alloc_due_ms, duty_due_ms());
+	if (ticks != peek(&reclaim_counts.ticks)) {
+		size_t allowance = idle_enforce_bound();
+		struct uma_vcpu *vcpu = thread_bound();
+
+		if (vcpu != &vcpu_placeholder)
+			vcpu->allowance_bytes = vcpu->full_allowance_bytes = allowance;
+	}
+	if (event == HOOK_ALLOC_TIME)
+		helper_consider_starting();
+}
+
+static void
+on_threads(void)
+{
+	if (!helper_is_running())
+		poke(&hook.alloc_due_ms, 0);
+	else if (peek(&vcpus.threads) == 0 || peek(&hook.free_due_ms) != HOOK_NEVER)
+		helper_note_activity();
+}
+
+void
+reclaim_request(void)
+{
+	duty_request_reclaim();
+	if (helper_is_running())
+		helper_wake();
+	else
+		reclaim_poke();
+}
+
+void
+reclaim_note_settings(void)
+{
+	thread_pause();
+	if (conf.memory_limit != 0 && ledger_room() == 0)
+		pressure_apply(UMA_PRESSURE_CRITICAL, REACH_PLAIN_ZONES);
+	thread_resume();
+	poke(&hook.growth_mark, 0);
+	if (helper_is_running())
+		helper_wake();
+}
+
+static size_t
+respond_paused(enum hook_event event, size_t bytes, unsigned attempt)
+{
+	if (event == HOOK_EXHAUSTED)
+		return pressure_exhausted(bytes, attempt);
+	if (event == HOOK_SURPLUS)
+		return on_surplus(bytes);
+	if (event == HOOK_GROWING)
+		on_growth(bytes);
+	else
+		on_time(event);
+	return 0;
+}
+
+static size_t
+respond(enum hook_event event, size_t bytes, unsigned attempt)
+{
+	lock_check_none_held();
+	switch (event) {
+	case HOOK_THREADS:
+		on_threads();
+		return 0;
+	case HOOK_OVER_SOFT_LIMIT:
+		if (!duty_reclaim_is_requested())
+			reclaim_request();
+		return 0;
+	case HOOK_DEFER:
+		return helper_take_maxactions();
+	case HOOK_COMPANY:
+		return helper_count_other_threads() > 1;
+	default:
+		break;
+	}
+	if (thread_is_paused() || lock_thread_is_forking)
+		return 0;
+	int saved_errno = errno;
+
+	thread_pause();
+	size_t answer = respond_paused(event, bytes, attempt);
+
+	thread_resume();
+	errno = saved_errno;
+	return answer;
+}
+
+void
+reclaim_init(void)
+{
+	hook.call = respond;
+	poke(&hook.growth_mark, FIRST_GROWTH_STEP_BYTES);
+	duty_restart();
+}

@@ -1,0 +1,396 @@
+/*
+ * collect.c: copies the counters and adds them up. It works on copies, and follows a pointer only
+ * through the view.
+ */
+#include "stats/collect.h"
+
+#include "os/conf.h"
+#include "os/topology.h"
+#include "pool/ledger.h"
+#include "pool/meta.h"
+#include "pool/space.h"
+#include "reclaim/reclaim.h"
+
+#define MOST_VCPUS (1u << 20)
+
+static_assert(UMA_NAME_SIZE == NAME_SIZE && UMA_MAX_DOMAINS == MAX_DOMAINS, "the public limits");
+
+#define READ(view, to, from) (view)->read(view, to, from, sizeof(*(to)))
+
+/* Owners update their counters without a lock or an atomic, and a stale word is harmless. */
+static void __attribute__((no_sanitize("thread")))
+read_own(const struct view *view, void *to, const void *from, size_t bytes)
+{
+	typedef uint64_t __attribute__((may_alias)) word;
+	size_t done = 0;
+
+	(void)view;
+	for (;
+	     ((uintptr_t)from | (uintptr_t)to) % sizeof(word) == 0 && bytes - done >= sizeof(word);
+	     done += sizeof(word))
+		((word *)to)[done / sizeof(word)] =
+		    ((const volatile word *)from)[done / sizeof(word)];
+	for (; done < bytes; done++)
+		((char *)to)[done] = ((const volatile char *)from)[done];
+}
+
+static const struct heap_root own_root = { &slots, &vcpus, &pool, &ledger, &conf, &reclaim_counts,
+	&meta_lock, os_call_counts, &os_page_shift, &topology_domain_count, &space_mapped_bytes };
+const struct view own_view = { read_own, &own_root, true };
+
+static uint64_t
+read_word(const struct view *view, const void *from)
+{
+	uint64_t word;
+
+	READ(view, &word, from);
+	return word;
+}
+
+static unsigned
+read_unsigned(const struct view *view, const void *from)
+{
+	unsigned value;
+
+	READ(view, &value, from);
+	return value;
+}
+
+static unsigned
+read_page_shift(const struct view *view)
+{
+	return (unsigned)clamp_size(read_unsigned(view, view->root->os_page_shift), 12, 16);
+}
+
+static unsigned
+read_domain_count(const struct view *view)
+{
+	return (unsigned)clamp_size(read_unsigned(view, view->root->domain_count), 1, MAX_DOMAINS);
+}
+
+static void
+add_lock(struct uma_lock_stats *sum, const struct lock *lock)
+{
+	sum->acquisitions += lock->acquisitions;
+	sum->contentions += lock->contentions;
+}
+
+static void
+copy_name(char to[NAME_SIZE], const char from[NAME_SIZE])
+{
+	memcpy(to, from, NAME_SIZE - 1);
+	to[NAME_SIZE - 1] = '\0';
+}
+
+/* Numbers fall by one along the list, so a walk ends even if the list is damaged. */
+struct vcpu_walk {
+	struct uma_vcpu *vcpu;
+	unsigned id;
+};
+
+static bool
+next_vcpu(const struct view *view, struct vcpu_walk *walk)
+{
+	unsigned bound = walk->vcpu != NULL ? walk->id : MOST_VCPUS;
+
+	if (view->is_own && walk->vcpu == NULL)
+		walk->vcpu = atomic_load(&vcpus.newest);
+	else
+		READ(view, &walk->vcpu,
+		    walk->vcpu != NULL ? (const void *)&walk->vcpu->next
+				       : &view->root->vcpus->newest);
+	return walk->vcpu != NULL && (walk->id = read_unsigned(view, &walk->vcpu->id)) < bound;
+}
+
+static void
+add_cache(const struct view *view, struct uma_vcpu *vcpu, unsigned slot, bool side,
+    struct uma_cache_stats *stats)
+{
+	struct cache cache;
+	struct bucket active = { 0 }, spare = { 0 };
+
+	READ(view, &cache, vcpu_slot(vcpu, slot));
+	if (cache.active != NULL || cache.spare != NULL) {
+		if (view->is_own) {
+			lock_acquire(&vcpu->lock, LOCK_VCPU);
+			READ(view, &cache, vcpu_slot(vcpu, slot));
+		}
+		if (cache.active != NULL)
+			READ(view, &active, cache.active);
+		if (cache.spare != NULL)
+			READ(view, &spare, cache.spare);
+		if (view->is_own)
+			lock_release(&vcpu->lock);
+	}
+	uint32_t items = (uint32_t)min_size(
+	    excess(stack_height(cache.active, cache.fast.top), active.taken), active.capacity);
+
+	stats->allocs += cache.fast.allocs;
+	stats->frees += stack_frees(&cache);
+	if (side) {
+		stats->cross_items = items;
+		return;
+	}
+	stats->alloc_items = items;
+	stats->alloc_capacity = active.capacity;
+	stats->free_items = (uint32_t)min_size(spare.count, spare.capacity);
+	stats->free_capacity = spare.capacity;
+}
+
+static void
+add_caches(const struct view *view, struct sink *sink, const struct uma_zone *zone,
+    struct uma_zone_stats *stats)
+{
+	for (struct vcpu_walk walk = { 0 }; next_vcpu(view, &walk);) {
+		struct uma_cache_stats cache = { .cpu = walk.id };
+
+		add_cache(view, walk.vcpu, zone->slot % SLOT_COUNT, false, &cache);
+		if (zone->side_slot != SLOT_NONE)
+			add_cache(view, walk.vcpu, zone->side_slot % SLOT_COUNT, true, &cache);
+		stats->requests += cache.allocs;
+		stats->frees += cache.frees;
+		stats->cpu_items += cache.alloc_items + cache.free_items + cache.cross_items;
+		if (sink != NULL && sink->cache != NULL && (cache.allocs != 0 || cache.frees != 0))
+			sink->cache(sink, &cache);
+	}
+}
+
+static void
+add_bucket_caches(
+    const struct view *view, const struct uma_zone *zone, struct uma_zone_stats *stats)
+{
+	for (unsigned i = 0; i < stats->domain_count && zone->domains[i] != NULL; i++) {
+		struct zone_domain cache;
+		const struct working_set *set = &cache.working_set;
+
+		READ(view, &cache, zone->domains[i]);
+		stats->domains[i] = (struct uma_domain_stats){ .nitems = peek(&cache.items),
+			.buckets = cache.bucket_count + cache.retired_count,
+			.imax = set->high,
+			.imin = set->low,
+			.bimin = set->burst_low,
+			.wss = set->size,
+			.limin = set->surplus,
+			.timin = set->surplus_periods };
+		stats->bucket_items += peek(&cache.items);
+		add_lock(&stats->zone_lock, &cache.lock);
+	}
+}
+
+static void
+add_keg(const struct view *view, const struct keg *address, struct uma_zone_stats *stats)
+{
+	struct keg keg;
+	char name[NAME_SIZE];
+
+	READ(view, &keg, address);
+	READ(view, &name, keg.name);
+	copy_name(stats->keg_name, name);
+	stats->rsize = keg.layout.stride;
+	stats->ppera = keg.layout.slab_bytes >> read_page_shift(view);
+	stats->ipers = keg.layout.slab_items;
+	stats->align = keg.layout.align - 1;
+	stats->reserve = peek(&keg.reserve);
+	for (unsigned i = 0; i < stats->domain_count && keg.domains[i] != NULL; i++) {
+		struct keg_domain home;
+
+		READ(view, &home, keg.domains[i]);
+		stats->domains[i].pages = peek(&home.slab_count) * stats->ppera;
+		stats->domains[i].free_items = home.free_items;
+		stats->domains[i].free_slabs = peek(&home.empty_slabs);
+		stats->pages += stats->domains[i].pages;
+		if (!(stats->flags & UMA_ZONE_SECONDARY))
+			stats->keg_items += home.free_items;
+		add_lock(&stats->keg_lock, &home.lock);
+	}
+}
+
+/* Returns whether its slabs are the heap's own memory. */
+static bool
+collect_zone(const struct view *view, struct sink *sink, const struct uma_zone *address,
+    struct uma_zone_stats *stats)
+{
+	struct uma_zone zone;
+
+	READ(view, &zone, address);
+	*stats = (struct uma_zone_stats){ .flags = peek(&zone.flags),
+		.size = zone.size,
+		.limit = peek(&zone.limit.max_items),
+		.requests = peek(&zone.allocs),
+		.frees = peek(&zone.frees),
+		.fails = peek(&zone.fails),
+		.sleeps = peek(&zone.limit.sleeps),
+		.xdomain = peek(&zone.xdomain),
+		.bucket_size = peek(&zone.bucket_size),
+		.bucket_size_min = peek(&zone.least_bucket_size),
+		.bucket_size_max = peek(&zone.most_bucket_size),
+		.bucket_max = peek(&zone.most_cached_items),
+		.limit_items = peek(&zone.limit.charged),
+		.sleepers = peek(&zone.limit.sleepers),
+		.domain_count = read_domain_count(view) };
+	copy_name(stats->name, zone.name);
+	add_caches(view, sink, &zone, stats);
+	add_bucket_caches(view, &zone, stats);
+	if (zone.keg != NULL)
+		add_keg(view, zone.keg, stats);
+	stats->used = excess(stats->requests, stats->frees);
+	stats->free = stats->cpu_items + stats->bucket_items + stats->keg_items;
+	return zone.keg != NULL && read_word(view, &zone.keg->allocf) == 0;
+}
+
+void
+collect_own_zone(const struct uma_zone *zone, struct uma_zone_stats *stats)
+{
+	collect_zone(&own_view, NULL, zone, stats);
+}
+
+static void
+collect_type(const struct view *view, const struct account *address, struct uma_type_stats *stats)
+{
+	struct account account;
+	struct vcpu_walk walk = { 0 };
+	uint64_t frees = 0;
+
+	READ(view, &account, address);
+	*stats = (struct uma_type_stats){ 0 };
+	copy_name(stats->name, account.name);
+	for (const struct account_counts *counts = &account.shared;;) {
+		stats->requests += peek(&counts->allocs);
+		frees += peek(&counts->frees);
+		stats->bytes += peek(&counts->bytes);
+		for (size_t i = 0; i < COUNT_OF(stats->classes); i++)
+			stats->classes[i] |= peek(&counts->classes[i]);
+		if (!next_vcpu(view, &walk))
+			break;
+		READ(view, &account.shared, vcpu_slot(walk.vcpu, account.slot % SLOT_COUNT));
+	}
+	stats->in_use = excess(stats->requests, frees);
+	if ((int64_t)stats->bytes < 0)
+		stats->bytes = 0;
+}
+
+void
+collect_own_type(const struct account *account, struct uma_type_stats *stats)
+{
+	collect_type(&own_view, account, stats);
+}
+
+static void
+add_zone_to_heap(const struct uma_zone_stats *zone, struct uma_heap_stats *heap)
+{
+	uint64_t slab_bytes = zone->flags & UMA_ZONE_SECONDARY ? 0 : zone->pages * heap->page_size;
+	/* A per-CPU item has all its copies' bytes. */
+	uint64_t item_bytes = zone->rsize *
+	    (zone->flags & UMA_ZONE_PCPU ? zone->ppera * heap->page_size / UMA_PCPU_ALLOC_SIZE : 1);
+
+	if (zone->flags & ZONE_BUCKET) {
+		heap->metadata_bytes += slab_bytes;
+		return;
+	}
+	heap->in_use_bytes += zone->used * item_bytes;
+	heap->cpu_cache_bytes += zone->cpu_items * item_bytes;
+	heap->bucket_cache_bytes += zone->bucket_items * item_bytes;
+	heap->slab_free_bytes += slab_bytes;
+}
+
+static void
+collect_slot(const struct view *view, struct sink *sink, unsigned slot, struct uma_heap_stats *heap)
+{
+	struct slot entry;
+
+	READ(view, &entry, &view->root->slots->table[slot]);
+	enum slot_kind kind = peek(&entry.kind);
+
+	if ((kind != SLOT_ZONE && kind != SLOT_TYPE) ||
+	    (view->is_own && (entry.owner = slot_hold(slot, kind)) == NULL))
+		return;
+	if (kind == SLOT_ZONE) {
+		struct uma_zone_stats zone;
+
+		if (collect_zone(view, sink, entry.owner, &zone))
+			add_zone_to_heap(&zone, heap);
+		if (sink != NULL && sink->zone != NULL)
+			sink->zone(sink, &zone);
+	} else if (sink != NULL && sink->type != NULL) {
+		struct uma_type_stats type;
+
+		collect_type(view, entry.owner, &type);
+		sink->type(sink, &type);
+	}
+	if (view->is_own)
+		slot_drop(slot);
+}
+
+static void
+add_arenas(const struct view *view, struct uma_heap_stats *heap)
+{
+	const struct pool *address = view->root->pool;
+
+	for (unsigned domain = 0; domain < heap->domains; domain++) {
+		size_t shards =
+		    min_size(read_unsigned(view, &address->shards[domain]), ARENA_SHARDS);
+
+		for (size_t shard = 0; shard < shards; shard++) {
+			const struct arena *arena = &address->arenas[domain * ARENA_SHARDS + shard];
+			struct lock lock;
+
+			READ(view, &lock, &arena->lock);
+			add_lock(&heap->pool_lock, &lock);
+			heap->pool_free_bytes += read_word(view, &arena->free_bytes[RUN_DIRTY]);
+		}
+	}
+}
+
+static void
+collect_globals(const struct view *view, struct uma_heap_stats *heap)
+{
+	const struct heap_root *root = view->root;
+	struct ledger books;
+	struct reclaim_counts reclaims;
+	struct lock lock;
+	uint64_t calls[OS_CALLS];
+
+	READ(view, &books, root->ledger);
+	READ(view, &reclaims, root->reclaim_counts);
+	READ(view, &lock, root->meta_lock);
+	READ(view, &calls, root->os_call_counts);
+	*heap = (struct uma_heap_stats){ .metadata_bytes = peek(&books.meta_bytes),
+		.resident_bytes = peek(&books.resident_bytes),
+		.peak_resident_bytes =
+		    max_size(peek(&books.peak_bytes), peek(&books.resident_bytes)),
+		.mapped_bytes = read_word(view, root->mapped_bytes),
+		.released_bytes = peek(&books.released_bytes),
+		.memory_limit = read_word(view, &root->conf->memory_limit),
+		.page_size = UINT64_C(1) << read_page_shift(view),
+		.vcpus = read_unsigned(view, &root->vcpus->in_use),
+		.threads = read_unsigned(view, &root->vcpus->threads),
+		.domains = read_domain_count(view),
+		.pressure = (uint32_t)min_size(peek(&reclaims.level), UMA_PRESSURE_CRITICAL),
+		.lowmem_events = peek(&reclaims.lowmem_events),
+		.cpu_purges = peek(&reclaims.cpu_purges),
+		.worker_runs = peek(&reclaims.worker_runs),
+		.ticks = peek(&reclaims.ticks),
+		.mmaps = calls[OS_MMAP],
+		.munmaps = calls[OS_MUNMAP],
+		.madvises = calls[OS_MADVISE],
+		.membarriers = calls[OS_MEMBARRIER] };
+	add_lock(&heap->meta_lock, &lock);
+	add_lock(&heap->ledger_lock, &books.lock);
+	add_arenas(view, heap);
+}
+
+void
+collect(const struct view *view, struct sink *sink, struct uma_heap_stats *heap)
+{
+	size_t end = min_size(read_unsigned(view, &view->root->slots->end), SLOT_COUNT);
+
+	collect_globals(view, heap);
+	for (unsigned slot = 0; slot < end; slot++)
+		collect_slot(view, sink, slot, heap);
+	/* So far `slab_free_bytes` has whole slabs, and `in_use_bytes` only items. */
+	heap->large_bytes = excess(heap->resident_bytes,
+	    heap->slab_free_bytes + heap->pool_free_bytes + heap->metadata_bytes);
+	heap->slab_free_bytes = excess(heap->slab_free_bytes,
+	    heap->in_use_bytes + heap->cpu_cache_bytes + heap->bucket_cache_bytes);
+	heap->in_use_bytes += heap->large_bytes;
+}

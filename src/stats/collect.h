@@ -1,0 +1,49 @@
+/*
+ * collect.h: the one collector. It copies the allocator's structures through a view, which may be
+ * of this process or of another, and hands what it finds to a sink.
+ */
+#ifndef UMA_STATS_COLLECT_H
+#define UMA_STATS_COLLECT_H
+
+#include <uma/stats.h>
+
+#include "malloc/account.h"
+#include "zone/zone.h"
+
+/* Where a process keeps its heap's globals. These are addresses in that process. */
+struct heap_root {
+	const struct slots *slots;
+	const struct vcpus *vcpus;
+	const struct pool *pool;
+	const struct ledger *ledger;
+	const struct conf *conf;
+	const struct reclaim_counts *reclaim_counts;
+	const struct lock *meta_lock;
+	const void *os_call_counts, *os_page_shift, *domain_count, *mapped_bytes;
+};
+
+struct view {
+	/* Fills `to` with zeroes where it cannot read. */
+	void (*read)(const struct view *view, void *to, const void *from, size_t bytes);
+	const struct heap_root *root;
+	bool is_own; /* Then the collector takes locks and holds, so nothing vanishes under it. */
+};
+
+/* Any may be NULL. They are called with no lock held; a zone's caches come before the zone. */
+struct sink {
+	void (*cache)(struct sink *sink, const struct uma_cache_stats *stats);
+	void (*zone)(struct sink *sink, const struct uma_zone_stats *stats);
+	void (*type)(struct sink *sink, const struct uma_type_stats *stats);
+};
+
+extern HIDDEN const struct view own_view;
+
+void collect(const struct view *view, struct sink *sink, struct uma_heap_stats *heap);
+void collect_own_zone(const struct uma_zone *zone, struct uma_zone_stats *stats);
+void collect_own_type(const struct account *account, struct uma_type_stats *stats);
+
+/* snapshot.c */
+struct uma_snapshot *snapshot_take(const struct view *view);
+void snapshot_free(struct uma_snapshot *snapshot);
+
+#endif

@@ -1,0 +1,98 @@
+/*
+ * slot.c: the register of slots.
+ */
+#include "vcpu/slot.h"
+
+struct slots slots;
+
+unsigned
+slot_take(void)
+{
+	unsigned slot = SLOT_NONE;
+
+	lock_acquire(&slots.lock, LOCK_SLOTS);
+	if (slots.first_free != SLOT_NONE) {
+		slot = slots.first_free;
+		slots.first_free = slots.table[slot].next_free;
+	} else if (SLOT_FIRST_FREE + slots.never_used < SLOT_COUNT) {
+		slot = SLOT_FIRST_FREE + slots.never_used++;
+	}
+	lock_release(&slots.lock);
+	return slot;
+}
+
+void
+slot_publish(unsigned slot, enum slot_kind kind, void *owner)
+{
+	lock_acquire(&slots.lock, LOCK_SLOTS);
+	slots.table[slot].owner = owner;
+	atomic_store(&slots.table[slot].kind, (uint16_t)kind);
+	poke(&slots.end, (unsigned)max_size(peek(&slots.end), slot + 1));
+	lock_release(&slots.lock);
+}
+
+/* Sequentially consistent with slot_hold(): either it sees the withdrawal, or this sees its hold.
+ */
+void
+slot_withdraw(unsigned slot)
+{
+	lock_acquire(&slots.lock, LOCK_SLOTS);
+	atomic_store(&slots.table[slot].kind, SLOT_WITHDRAWN);
+	lock_release(&slots.lock);
+	for (unsigned round = 0; atomic_load(&slots.table[slot].holds) != 0; round++)
+		os_back_off(round);
+}
+
+void
+slot_give_back(unsigned slot)
+{
+	lock_acquire(&slots.lock, LOCK_SLOTS);
+	atomic_store(&slots.table[slot].kind, SLOT_UNUSED);
+	slots.table[slot].next_free = (uint16_t)slots.first_free;
+	slots.first_free = slot;
+	lock_release(&slots.lock);
+}
+
+void *
+slot_hold(unsigned slot, enum slot_kind kind)
+{
+	struct slot *entry = &slots.table[slot];
+
+	if (peek(&entry->kind) != kind)
+		return NULL;
+	atomic_fetch_add(&entry->holds, 1);
+	if (atomic_load(&entry->kind) == kind)
+		return entry->owner;
+	slot_drop(slot);
+	return NULL;
+}
+
+/* Stops at zero, for a callback that forked: the child starts with no holds. */
+void
+slot_drop(unsigned slot)
+{
+	_Atomic uint32_t *holds = &slots.table[slot].holds;
+
+	if (peek(holds) != 0)
+		atomic_fetch_sub(holds, 1);
+}
+
+void *
+slot_next(unsigned *slot, enum slot_kind kind)
+{
+	void *owner = NULL;
+
+	if (*slot != SLOT_NONE)
+		slot_drop(*slot);
+	while (owner == NULL && ++*slot < peek(&slots.end))
+		owner = slot_hold(*slot, kind);
+	return owner;
+}
+
+void
+slots_after_fork(void)
+{
+	for (unsigned slot = 0; slot < peek(&slots.end); slot++)
+		if (peek(&slots.table[slot].holds) != 0)
+			poke(&slots.table[slot].holds, 0);
+}

@@ -1,0 +1,62 @@
+/*
+ * slot.h: places in the virtual CPUs' tables, and who owns each.
+ *
+ * A slot has the same offset in every table. Its owner is a zone, an SMR context or a malloc type.
+ * Whoever walks the slots holds one at a time, and needs no lock while working on its owner.
+ */
+#ifndef UMA_VCPU_SLOT_H
+#define UMA_VCPU_SLOT_H
+
+#include "os/lock.h"
+
+#define SLOT_BYTES 64u
+#define SLOT_COUNT 32768u
+#define SLOT_NONE 0u         /* Never opens, so it sends its callers to the slow path. */
+#define SLOT_LOCAL 1u        /* Cleared whenever a virtual CPU changes its domain. */
+#define SLOT_FIRST_FREE 128u /* Those below are malloc's to assign. */
+
+enum slot_kind {
+	SLOT_UNUSED,
+	SLOT_ZONE,
+	SLOT_ZONE_SIDE, /* A zone's second cache: retired items, or those of other domains. */
+	SLOT_SMR,
+	SLOT_TYPE,
+	SLOT_WITHDRAWN, /* Taken, but hidden from walkers. */
+};
+
+struct slot {
+	void *owner; /* Set before `kind`. */
+	_Atomic uint32_t holds;
+	_Atomic uint16_t kind; /* enum slot_kind */
+	uint16_t next_free;
+};
+
+struct slots {
+	struct lock lock;     /* Guards all but `holds`. */
+	_Atomic unsigned end; /* No slot from here on was ever published. */
+	unsigned never_used, first_free;
+	struct slot table[SLOT_COUNT];
+};
+
+extern HIDDEN struct slots slots;
+
+/* SLOT_NONE if all are taken. */
+unsigned slot_take(void);
+void slot_publish(unsigned slot, enum slot_kind kind, void *owner);
+/* Hides a slot from walkers, and waits for those that hold it. */
+void slot_withdraw(unsigned slot);
+/* The slot must be all zeroes in every table again. */
+void slot_give_back(unsigned slot);
+
+/* Returns the owner, held, if it is of that kind; or else NULL. */
+void *slot_hold(unsigned slot, enum slot_kind kind);
+void slot_drop(unsigned slot);
+/* The owner of the next slot of that kind after `*slot`, which starts as SLOT_NONE; see below. */
+void *slot_next(unsigned *slot, enum slot_kind kind);
+void slots_after_fork(void);
+
+/* Holds each owner in turn. Leaving the loop early needs a slot_drop(). */
+#define SLOT_FOREACH(owner, slot, kind) \
+	for (unsigned slot = SLOT_NONE; ((owner) = slot_next(&(slot), kind)) != NULL;)
+
+#endif

@@ -1,0 +1,43 @@
+/*
+ * bucket.h: a bounded stack of free items, and the sizes in which buckets come.
+ */
+#ifndef UMA_ZONE_BUCKET_H
+#define UMA_ZONE_BUCKET_H
+
+#include <uma/smr.h>
+
+#include "os/base.h"
+
+#define BUCKET_CLASSES 10u
+#define BUCKET_KERNEL_MAX_ITEMS 254u
+
+/* Guarded by whatever holds it: a cache, a bucket cache, or the thread that is moving it. */
+struct bucket {
+	struct bucket *next;
+	uint16_t count; /* Stale while it backs a cache's fast path. */
+	uint16_t capacity : 12;
+	uint16_t size_class : 4;
+	union {
+		smr_seq_t goal; /* While it waits for readers. */
+		uint32_t taken; /* While it backs a fast path: thieves have the items below this. */
+	};
+	void *items[];
+};
+
+/* The larger classes leave room for the header within a power of two. */
+static inline unsigned
+bucket_class_items(unsigned size_class)
+{
+	return size_class < 4 ? 2u << size_class : (2u << size_class) - 2;
+}
+
+/* The smallest class that holds `items`. */
+static inline unsigned
+bucket_class_for(size_t items)
+{
+	if (items <= 2)
+		return 0;
+	return floor_log2(items <= 16 ? items - 1 : items + 1);
+}
+
+#endif

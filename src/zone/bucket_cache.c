@@ -1,0 +1,239 @@
+/*
+ * bucket_cache.c: the buckets that pass between CPUs.
+ *
+ * It is bounded, because a bucket keeps its items in the order they were freed: were all of them
+ * kept, a scrambled heap would stay scrambled. What does not fit is sorted back into slabs.
+ * Retired buckets of an SMR zone queue in domain 0, whatever their items' domains.
+ */
+#include "zone/limit.h"
+#include "zone/zone.h"
+
+#define CPUS_PER_BOUND 8
+#define FETCHES_PER_GROWTH 4
+/* A poll interrupts every running thread, so it waits until this many buckets share the cost. */
+#define RETIRED_PER_POLL 8
+#define MOST_RETIRED (4 * RETIRED_PER_POLL)
+
+static struct zone_domain *
+lock_for_traffic(struct uma_zone *zone, unsigned domain)
+{
+	struct zone_domain *cache = zone->domains[domain];
+
+	if (lock_acquire(&cache->lock, LOCK_ZONE))
+		zone_grow_on_contention(zone);
+	return cache;
+}
+
+static struct bucket *
+pop_locked(struct zone_domain *cache, struct bucket **head)
+{
+	struct bucket *bucket = *head;
+	size_t level = peek(&cache->items) - bucket->count;
+
+	*head = bucket->next;
+	--*(head == &cache->buckets ? &cache->bucket_count : &cache->retired_count);
+	poke(&cache->items, level);
+	cache->unused_items = min_size(cache->unused_items, level);
+	return bucket;
+}
+
+static void
+note_fetch_locked(struct uma_zone *zone, struct zone_domain *cache)
+{
+	working_set_note_fetch(&cache->working_set, peek(&cache->items));
+	if (++cache->fetches == FETCHES_PER_GROWTH) {
+		cache->fetches = 0;
+		zone_grow_on_traffic(zone);
+	}
+}
+
+enum patience {
+	POLL_IF_WORTHWHILE,
+	POLL_NOW
+};
+
+static struct bucket *
+take_expired(struct uma_zone *zone, enum patience patience)
+{
+	struct zone_domain *cache = zone->domains[0];
+	struct bucket *bucket = NULL;
+
+	lock_acquire(&cache->lock, LOCK_ZONE);
+	if (cache->retired != NULL && !epoch_is_met(zone->smr, cache->retired->goal) &&
+	    (patience == POLL_NOW || cache->retired_count >= RETIRED_PER_POLL ||
+		os_never_threaded())) {
+		smr_seq_t goal = cache->retired->goal;
+
+		lock_release(&cache->lock);
+		epoch_poll(zone->smr, goal);
+		lock_acquire(&cache->lock, LOCK_ZONE);
+	}
+	if (cache->retired != NULL && epoch_is_met(zone->smr, cache->retired->goal)) {
+		bucket = pop_locked(cache, &cache->retired);
+		if (patience == POLL_NOW)
+			working_set_note_reclaim(&cache->working_set, bucket->count);
+		else
+			note_fetch_locked(zone, cache);
+	}
+	lock_release(&cache->lock);
+	if (bucket != NULL)
+		zone_destruct_retired(zone, bucket->items, bucket->count);
+	return bucket;
+}
+
+struct bucket *
+zone_take_expired(struct uma_zone *zone)
+{
+	return zone->smr != NULL ? take_expired(zone, POLL_NOW) : NULL;
+}
+
+struct bucket *
+zone_fetch_bucket(struct uma_zone *zone, unsigned domain)
+{
+	struct bucket *bucket = NULL;
+
+	if (peek(&zone->domains[domain]->items) == 0)
+		return NULL;
+	struct zone_domain *cache = lock_for_traffic(zone, domain);
+
+	if (cache->buckets != NULL) {
+		bucket = pop_locked(cache, &cache->buckets);
+		note_fetch_locked(zone, cache);
+	}
+	lock_release(&cache->lock);
+	/* With several domains, retired items go back through the keg, which sorts them. */
+	if (bucket == NULL && zone->smr != NULL && zone_domains(zone) == 1)
+		return take_expired(zone, POLL_IF_WORTHWHILE);
+	return bucket;
+}
+
+static bool
+has_room_locked(const struct uma_zone *zone, const struct zone_domain *cache, size_t level)
+{
+	const struct uma_policy *policy = &zone->policy;
+	size_t scale = 1 + peek(&vcpus.in_use) / CPUS_PER_BOUND;
+
+	if (level >= peek(&zone->most_cached_items) || limit_is_tight(zone))
+		return false;
+	if (policy->cached_buckets != 0 && cache->bucket_count >= policy->cached_buckets * scale)
+		return false;
+	return policy->cached_bytes == 0 || level * zone->size <= policy->cached_bytes * scale;
+}
+
+bool
+zone_put_bucket(
+    struct uma_zone *zone, unsigned domain, struct bucket *bucket, enum put_reason reason)
+{
+	struct zone_domain *cache = lock_for_traffic(zone, domain);
+	size_t level = peek(&cache->items) + bucket->count;
+	bool has_room = has_room_locked(zone, cache, level);
+
+	if (has_room) {
+		if (reason == PUT_BY_FREE)
+			working_set_note_free(&cache->working_set, level);
+		else
+			working_set_note_flush(&cache->working_set, bucket->count);
+		bucket->next = cache->buckets;
+		cache->buckets = bucket;
+		cache->bucket_count++;
+		poke(&cache->items, level);
+	}
+	lock_release(&cache->lock);
+	return has_room;
+}
+
+void
+zone_note_import(struct uma_zone *zone, unsigned domain, size_t items)
+{
+	struct zone_domain *cache = zone->domains[domain];
+
+	lock_acquire(&cache->lock, LOCK_ZONE);
+	cache->working_set.high += items;
+	lock_release(&cache->lock);
+}
+
+bool
+zone_retire_bucket(struct uma_zone *zone, struct bucket *bucket)
+{
+	bucket->goal = epoch_advance(zone->smr);
+	bucket->next = NULL;
+	struct zone_domain *cache = lock_for_traffic(zone, 0);
+	size_t level = peek(&cache->items) + bucket->count;
+
+	*(cache->retired == NULL ? &cache->retired : &cache->last_retired->next) = bucket;
+	cache->last_retired = bucket;
+	poke(&cache->items, level);
+	working_set_note_free(&cache->working_set, level);
+	bool crowded =
+	    ++cache->retired_count >= MOST_RETIRED || level >= peek(&zone->most_cached_items);
+
+	lock_release(&cache->lock);
+	limit_wake(zone, SIZE_MAX);
+	return crowded;
+}
+
+smr_seq_t
+zone_last_goal(struct uma_zone *zone)
+{
+	struct zone_domain *cache = zone->domains[0];
+	smr_seq_t goal = SMR_SEQ_INVALID;
+
+	lock_acquire(&cache->lock, LOCK_ZONE);
+	/* Threads may queue their goals out of order, but none is past the current sequence. */
+	if (cache->retired != NULL)
+		goal = epoch_current(zone->smr);
+	lock_release(&cache->lock);
+	return goal;
+}
+
+/* How many items should stay. */
+static size_t
+target_locked(struct zone_domain *cache, enum surplus which)
+{
+	size_t level = peek(&cache->items);
+
+	if (which == SURPLUS_UNUSED)
+		return level - cache->unused_items;
+	working_set_update(&cache->working_set, level);
+	if (which == SURPLUS_ALL)
+		return 0;
+	if (which == SURPLUS_OVER_WORKING_SET)
+		return cache->working_set.size;
+	if (which == SURPLUS_LONG_TERM)
+		return excess(level, working_set_long_term_surplus(&cache->working_set));
+	return level;
+}
+
+struct bucket *
+zone_take_surplus(struct uma_zone *zone, unsigned domain, enum surplus which)
+{
+	struct zone_domain *cache = zone->domains[domain];
+	struct bucket *surplus = NULL;
+
+	if (which == SURPLUS_UNUSED && peek(&cache->items) == 0)
+		return NULL;
+	lock_acquire(&cache->lock, LOCK_ZONE);
+	size_t target = target_locked(cache, which);
+
+	while (cache->buckets != NULL && peek(&cache->items) >= target + cache->buckets->count) {
+		struct bucket *bucket = pop_locked(cache, &cache->buckets);
+
+		working_set_note_reclaim(&cache->working_set, bucket->count);
+		bucket->next = surplus;
+		surplus = bucket;
+	}
+	if (which == SURPLUS_UNUSED)
+		cache->unused_items = peek(&cache->items);
+	lock_release(&cache->lock);
+	return surplus;
+}
+
+size_t
+zone_cached_items(const struct uma_zone *zone)
+{
+	size_t items = 0;
+
+	for (unsigned i = 0; i < zone_domains(zone); i++)
+		items += peek(&zone->domains[i]->items);
+	return items;
+}

@@ -1,0 +1,149 @@
+/*
+ * limit.c: charges, wake-ups and notifications of a zone's limit.
+ */
+#include "zone/limit.h"
+
+#include "os/conf.h"
+#include "pool/hook.h"
+
+#define WARNING_INTERVAL_MS 300000
+/* A recall interrupts every thread, so this many single items must pay for the next one. */
+#define ADMISSIONS_PER_RECALL 128
+#define ROOM_SHARE_TO_LOOSEN 8
+
+THREAD_LOCAL unsigned limit_thread_transits;
+
+static size_t
+room(const struct zone_limit *limit, size_t charged)
+{
+	size_t most = atomic_load(&limit->max_items);
+
+	return most != 0 ? excess(most, charged) : SIZE_MAX;
+}
+
+size_t
+limit_charge(struct uma_zone *zone, size_t items)
+{
+	if (likely(!zone_has(zone, ZONE_LIMIT)))
+		return items;
+	size_t charged = atomic_load(&zone->limit.charged), granted;
+
+	do
+		granted = min_size(items, room(&zone->limit, charged));
+	while (granted != 0 &&
+	    !atomic_compare_exchange_weak(&zone->limit.charged, &charged, charged + granted));
+	return granted;
+}
+
+void
+limit_wake(struct uma_zone *zone, size_t sleepers)
+{
+	if (atomic_load(&zone->limit.sleepers) == 0)
+		return;
+	atomic_fetch_add(&zone->limit.wakeups, 1);
+	os_wake(&zone->limit.wakeups, sleepers);
+}
+
+void
+limit_refund(struct uma_zone *zone, size_t items)
+{
+	if (likely(!zone_has(zone, ZONE_LIMIT)) || items == 0)
+		return;
+	atomic_fetch_sub(&zone->limit.charged, items);
+	limit_wake(zone, items);
+}
+
+void
+limit_set(struct uma_zone *zone, size_t max_items)
+{
+	atomic_store(&zone->limit.max_items, max_items);
+	atomic_fetch_or(&zone->flags, ZONE_LIMIT);
+	limit_wake(zone, SIZE_MAX);
+}
+
+uint32_t
+limit_tighten(struct uma_zone *zone)
+{
+	uint32_t state = atomic_load(&zone->limit.state);
+
+	while (state % LIMIT_STATES == LIMIT_LOOSE) {
+		if (atomic_compare_exchange_weak(
+			&zone->limit.state, &state, state + LIMIT_RECALLING)) {
+			poke(&zone->limit.admitted, 0);
+			zone_shrink_buckets(zone, SHRINK_BY_HALF);
+			return state + LIMIT_RECALLING;
+		}
+	}
+	return state;
+}
+
+void
+limit_note_recalled(struct uma_zone *zone, uint32_t state)
+{
+	atomic_compare_exchange_strong(
+	    &zone->limit.state, &state, state - LIMIT_RECALLING + LIMIT_RECALLED);
+}
+
+void
+limit_note_admission(struct uma_zone *zone)
+{
+	struct zone_limit *limit = &zone->limit;
+	uint32_t state = atomic_load(&limit->state);
+
+	if (state % LIMIT_STATES != LIMIT_RECALLED ||
+	    tally(&limit->admitted, 1) < ADMISSIONS_PER_RECALL ||
+	    atomic_load(&limit->sleepers) != 0 ||
+	    room(limit, atomic_load(&limit->charged)) <=
+		peek(&limit->max_items) / ROOM_SHARE_TO_LOOSEN)
+		return;
+	/* A sleeper that came meanwhile must recall again, since frees will now be cached. */
+	if (atomic_compare_exchange_strong(
+		&limit->state, &state, state - LIMIT_RECALLED + LIMIT_STATES))
+		limit_wake(zone, SIZE_MAX);
+}
+
+void
+limit_run_maxaction(struct uma_zone *zone)
+{
+	struct zone_limit *limit = &zone->limit;
+
+	if (atomic_load(&limit->pending_hits) == 0 || atomic_exchange(&limit->in_maxaction, true))
+		return;
+	uint32_t hits = atomic_exchange(&limit->pending_hits, 0);
+
+	if (hits != 0)
+		limit->maxaction(zone, (int)min_size(hits, INT32_MAX));
+	atomic_store(&limit->in_maxaction, false);
+}
+
+void
+limit_announce(struct uma_zone *zone)
+{
+	struct zone_limit *limit = &zone->limit;
+
+	if (limit->warning != NULL && conf.zone_warnings) {
+		uint64_t now_ms = clock_ms(), next_ms = peek(&limit->next_warning_ms);
+
+		if (now_ms >= next_ms &&
+		    atomic_compare_exchange_strong(
+			&limit->next_warning_ms, &next_ms, now_ms + WARNING_INTERVAL_MS))
+			report("[zone: %s] %s", zone->name, limit->warning);
+	}
+	if (limit->maxaction == NULL)
+		return;
+	atomic_fetch_add(&limit->pending_hits, 1);
+	if (!hook.call(HOOK_DEFER, 0, 0))
+		limit_run_maxaction(zone);
+}
+
+/* What lost threads had in transit stays charged, like the items that they held. */
+void
+limit_after_fork(struct uma_zone *zone)
+{
+	if (!zone_has(zone, ZONE_LIMIT))
+		return;
+	if (limit_thread_transits == 0)
+		poke(&zone->limit.transits, 0);
+	poke(&zone->limit.sleepers, 0);
+	poke(&zone->limit.in_maxaction, false);
+}

@@ -1,0 +1,177 @@
+/*
+ * zone.c: making and unmaking a zone.
+ */
+#include "zone/zone.h"
+
+#include "keg/slab.h"
+#include "os/topology.h"
+#include "pool/meta.h"
+
+static_assert(sizeof(struct uma_zone) <= META_MAX_BYTES, "a zone is one record");
+
+struct lock setup_lock;
+
+unsigned
+zone_domains(const struct uma_zone *zone)
+{
+	return zone_has(zone, UMA_ZONE_FIRSTTOUCH) ? topology_domains() : 1;
+}
+
+static void
+set_head(struct uma_zone_head *head, unsigned alloc_slot, unsigned free_slot)
+{
+	/* A stale offset leads to a slow path, or leaves one item in the wrong domain. */
+	__atomic_store_n(&head->alloc_offset, alloc_slot * SLOT_BYTES, __ATOMIC_RELAXED);
+	__atomic_store_n(&head->free_offset, free_slot * SLOT_BYTES, __ATOMIC_RELAXED);
+}
+
+void
+zone_route(struct uma_zone *zone)
+{
+	unsigned alloc_slot = zone->ctor == NULL ? zone->slot : SLOT_NONE;
+	bool sorts_frees = zone->dtor != NULL || zone->side_slot != SLOT_NONE;
+
+	if (zone->smr != NULL) {
+		set_head(&zone->heads[HEAD_PLAIN], SLOT_NONE, SLOT_NONE);
+		set_head(&zone->heads[HEAD_SMR], alloc_slot, zone->side_slot);
+	} else {
+		set_head(
+		    &zone->heads[HEAD_PLAIN], alloc_slot, sorts_frees ? SLOT_NONE : zone->slot);
+	}
+}
+
+static bool
+add_side_slot(struct uma_zone *zone)
+{
+	if (zone->side_slot != SLOT_NONE)
+		return true;
+	zone->side_slot = slot_take();
+	if (zone->side_slot != SLOT_NONE)
+		slot_publish(zone->side_slot, SLOT_ZONE_SIDE, zone);
+	return zone->side_slot != SLOT_NONE;
+}
+
+bool
+zone_add_domains(struct uma_zone *zone, unsigned domains)
+{
+	if (zone->keg != NULL && !keg_add_domains(zone->keg, domains))
+		return false;
+	if (domains > 1 && zone_has(zone, UMA_ZONE_FIRSTTOUCH)) {
+		for (unsigned i = 1; i < domains; i++)
+			if (zone->domains[i] == NULL &&
+			    (zone->domains[i] = meta_alloc(sizeof(struct zone_domain))) == NULL)
+				return false;
+		if (!add_side_slot(zone))
+			return false;
+	}
+	zone_route(zone);
+	return true;
+}
+
+bool
+zone_set_smr(struct uma_zone *zone, struct smr *smr)
+{
+	if (!add_side_slot(zone))
+		return false;
+	atomic_fetch_add(&smr->references, 1);
+	zone->smr = smr;
+	atomic_fetch_or(&zone->flags, UMA_ZONE_SMR);
+	zone_route(zone);
+	return true;
+}
+
+static bool
+attach_keg(struct uma_zone *zone, const struct zone_args *args)
+{
+	const struct keg_args keg_args = { .name = zone->name,
+		.size = args->size,
+		.align = args->align,
+		.least_slab_bytes = args->policy->slab_bytes,
+		.flags = args->flags,
+		.tag = (uint16_t)(args->slot * SLOT_BYTES) };
+
+	if (args->keg != NULL) {
+		zone->keg = args->keg;
+		atomic_fetch_add(&zone->keg->secondaries, 1);
+		return true;
+	}
+	zone->keg = keg_create(&keg_args);
+	if (zone->keg == NULL)
+		return false;
+	zone->keg->primary = zone;
+	/* New slabs are zeroed anyway. */
+	zone->keg->init = args->flags & UMA_ZONE_ZINIT ? NULL : args->init;
+	zone->keg->fini = args->fini;
+	poke(&zone->keg->keep_empty, args->policy->keep_empty_slabs);
+	return true;
+}
+
+struct uma_zone *
+zone_create(const struct zone_args *args)
+{
+	struct uma_zone *zone = meta_alloc(sizeof(*zone));
+	uint32_t flags = args->flags & ~(uint32_t)UMA_ZONE_SMR;
+
+	if (zone == NULL)
+		return NULL;
+	name_copy(zone->name, args->name);
+	poke(&zone->flags, flags | (args->ctor != NULL || args->dtor != NULL ? ZONE_CTORDTOR : 0));
+	zone->size = args->size;
+	zone->ctor = args->ctor;
+	zone->dtor = args->dtor;
+	zone->zinit = args->zinit;
+	zone->zfini = args->zfini;
+	zone->import = args->import;
+	zone->release = args->release;
+	zone->arg = args->arg;
+	zone->policy = *args->policy;
+	zone->domains[0] = &zone->first_domain;
+	zone->slot = args->slot != SLOT_NONE ? args->slot : slot_take();
+	zone_fit_limit(zone, 0);
+	if (zone->slot == SLOT_NONE || (!(flags & ZONE_CACHE) && !attach_keg(zone, args)) ||
+	    !zone_add_domains(zone, topology_domains()) ||
+	    (args->smr != NULL && !zone_set_smr(zone, args->smr))) {
+		if (zone->side_slot != SLOT_NONE)
+			slot_withdraw(zone->side_slot);
+		zone_destroy(zone);
+		return NULL;
+	}
+	slot_publish(zone->slot, SLOT_ZONE, zone);
+	return zone;
+}
+
+void
+zone_destroy(struct uma_zone *zone)
+{
+	if (zone->keg != NULL && zone->keg->primary == zone)
+		keg_destroy(zone->keg);
+	else if (zone->keg != NULL)
+		atomic_fetch_sub(&zone->keg->secondaries, 1);
+	if (zone->smr != NULL)
+		epoch_release(zone->smr);
+	for (unsigned i = 1; i < MAX_DOMAINS && zone->domains[i] != NULL; i++)
+		meta_free(zone->domains[i]);
+	if (zone->side_slot != SLOT_NONE)
+		slot_give_back(zone->side_slot);
+	if (zone->slot >= SLOT_FIRST_FREE)
+		slot_give_back(zone->slot);
+	zone_forget_growth(zone);
+	meta_free(zone);
+}
+
+bool
+zone_has_callbacks(const struct uma_zone *zone)
+{
+	return zone->keg == NULL || zone->zfini != NULL ||
+	    (zone->smr != NULL && zone->dtor != NULL);
+}
+
+int
+zone_item_domain(const struct uma_zone *zone, const void *item)
+{
+	if (zone->keg == NULL || !keg_is_hashed(zone->keg))
+		return pool_domain_of(item);
+	const struct slab *slab = slab_hash_find(zone->keg, item);
+
+	return slab != NULL ? slab->domain : -1;
+}

@@ -1,0 +1,190 @@
+/*
+ * zone.h: a zone without its per-CPU caches: where its items come from, its bucket cache, the size
+ * of its buckets, and its limit. Buckets are made and freed by the layer above.
+ */
+#ifndef UMA_ZONE_ZONE_H
+#define UMA_ZONE_ZONE_H
+
+#include <uma/policy.h>
+
+#include "keg/keg.h"
+#include "vcpu/epoch.h"
+#include "zone/bucket.h"
+#include "zone/working_set.h"
+
+/* A bucket cache. Guarded by `lock`; the atomic fields may be read without it. */
+struct zone_domain {
+	alignas(CACHE_LINE) struct lock lock;
+	struct bucket *buckets; /* Newest first. */
+	_Atomic size_t items;   /* In `buckets` and `retired`. */
+	size_t bucket_count;
+	struct bucket *retired, *last_retired; /* Waiting for SMR readers, oldest first. */
+	size_t retired_count;
+	size_t unused_items; /* The fewest it held since the last sweep. */
+	unsigned fetches;    /* Since the bucket size last grew. */
+	struct working_set working_set;
+};
+
+/* What is cached while a limit is far off, and recalled once it is met. */
+enum limit_state {
+	LIMIT_LOOSE,
+	LIMIT_RECALLING,
+	LIMIT_RECALLED,
+	LIMIT_STATES = 4
+};
+
+struct zone_limit {
+	_Atomic size_t max_items;  /* 0 for none. */
+	_Atomic size_t charged;    /* Items live, cached or in transit. */
+	_Atomic uint32_t state;    /* enum limit_state, plus LIMIT_STATES for each recall. */
+	_Atomic uint32_t transits; /* Threads that hold charged items outside any cache. */
+	_Atomic uint32_t sleepers;
+	_Atomic uint32_t wakeups;  /* The futex. */
+	_Atomic uint32_t admitted; /* Single items since the last recall. */
+	_Atomic uint32_t pending_hits;
+	_Atomic bool in_maxaction;
+	_Atomic uint64_t sleeps;
+	_Atomic uint64_t next_warning_ms;
+	const char *warning;
+	uma_maxaction_t maxaction;
+};
+
+enum {
+	HEAD_PLAIN,
+	HEAD_SMR,
+	HEADS
+};
+
+/* Constant once warm, except for what is atomic. */
+struct uma_zone {
+	struct uma_zone_head heads[HEADS];
+	_Atomic uint32_t flags;
+	unsigned slot, side_slot;
+	_Atomic bool warm;
+	size_t size;
+	uma_ctor ctor;
+	uma_dtor dtor;
+	struct smr *smr;
+
+	struct keg *keg; /* Or else the next three. */
+	uma_import import;
+	uma_release release;
+	void *arg;
+	uma_init zinit;
+	uma_fini zfini;
+
+	_Atomic unsigned bucket_size; /* How many items an import asks for. */
+	_Atomic unsigned least_bucket_size, most_bucket_size;
+	_Atomic size_t most_cached_items; /* From uma_zone_set_maxcache(), for each domain. */
+	_Atomic size_t grown_bytes;       /* Its part of what traffic has added to bucket sizes. */
+	_Atomic bool had_traffic;         /* Since the last tick. */
+	struct uma_policy policy;
+	struct zone_domain *domains[MAX_DOMAINS]; /* Set before the topology is published. */
+	char name[NAME_SIZE];
+
+	/* Calls that no cache counted. */
+	alignas(CACHE_LINE) _Atomic uint64_t allocs, frees;
+	_Atomic uint64_t fails, xdomain;
+	struct zone_limit limit;
+	struct zone_domain first_domain;
+};
+
+struct zone_args {
+	const char *name;
+	size_t size, align;
+	uint32_t flags;
+	uma_ctor ctor;
+	uma_dtor dtor;
+	uma_init init, zinit;
+	uma_fini fini, zfini;
+	struct keg *keg; /* For a secondary zone. */
+	struct smr *smr;
+	uma_import import;
+	uma_release release;
+	void *arg;
+	unsigned slot; /* One of malloc's, which also tags the slabs; or SLOT_NONE. */
+	const struct uma_policy *policy;
+};
+
+#define ZONE_FOREACH(zone, slot) SLOT_FOREACH (zone, slot, SLOT_ZONE)
+
+static inline bool
+zone_has(const struct uma_zone *zone, uint32_t flags)
+{
+	return (peek(&zone->flags) & flags) != 0;
+}
+
+/* zone.c. Creation and zone_add_domains() need setup_lock. */
+extern HIDDEN struct lock setup_lock;
+/* NULL if memory or slots have run out. */
+struct uma_zone *zone_create(const struct zone_args *args);
+bool zone_add_domains(struct uma_zone *zone, unsigned domains);
+bool zone_set_smr(struct uma_zone *zone, struct smr *smr);
+/* Points the inline calls at the caches that suit the zone's flags. */
+void zone_route(struct uma_zone *zone);
+/* Its slots must be withdrawn and its caches empty. */
+void zone_destroy(struct uma_zone *zone);
+/* How many bucket caches it uses: one, unless it is first-touch. */
+unsigned zone_domains(const struct uma_zone *zone);
+/* Whether giving its items back may run the program's code. */
+bool zone_has_callbacks(const struct uma_zone *zone);
+/* -1 if unknown. */
+int zone_item_domain(const struct uma_zone *zone, const void *item);
+
+/* items.c: between the zone and its keg or importer. No lock may be held. */
+/* Runs zinit. The caller has charged `count` to the limit; what is not imported is refunded. */
+size_t zone_import(struct uma_zone *zone, void **items, size_t count, unsigned domain, int flags);
+/* Runs zfini, and refunds the limit. */
+void zone_release(struct uma_zone *zone, void **items, size_t count);
+/* Runs the dtor on retired items whose goal is met. */
+void zone_destruct_retired(const struct uma_zone *zone, void *const *items, size_t count);
+
+/* bucket_cache.c */
+enum put_reason {
+	PUT_BY_FREE,
+	PUT_BY_FLUSH
+};
+enum surplus {
+	SURPLUS_ALL,
+	SURPLUS_OVER_WORKING_SET,
+	SURPLUS_LONG_TERM, /* The kernel's timer. */
+	SURPLUS_UNUSED,    /* As much as lay untouched since the last such call. */
+	SURPLUS_NONE,      /* Only update the working set. */
+};
+
+/* A bucket of usable items, or NULL. */
+struct bucket *zone_fetch_bucket(struct uma_zone *zone, unsigned domain);
+/* False if the bucket cache has no room; the bucket is then still the caller's. */
+bool zone_put_bucket(
+    struct uma_zone *zone, unsigned domain, struct bucket *bucket, enum put_reason reason);
+void zone_note_import(struct uma_zone *zone, unsigned domain, size_t items);
+/* Queues freed items of an SMR zone. Returns whether so many wait that some should be taken. */
+bool zone_retire_bucket(struct uma_zone *zone, struct bucket *bucket);
+/* The oldest retired bucket, destructed, if its goal is met. */
+struct bucket *zone_take_expired(struct uma_zone *zone);
+/* The newest goal among retired buckets, or SMR_SEQ_INVALID. */
+smr_seq_t zone_last_goal(struct uma_zone *zone);
+/* Returns a chain of buckets. */
+struct bucket *zone_take_surplus(struct uma_zone *zone, unsigned domain, enum surplus which);
+size_t zone_cached_items(const struct uma_zone *zone);
+
+/* sizing.c */
+enum shrink {
+	SHRINK_BY_ONE,
+	SHRINK_BY_HALF
+};
+
+/* Set under memory pressure: traffic grows no bucket. */
+extern HIDDEN _Atomic bool zone_growth_suspended;
+void zone_set_maxcache(struct uma_zone *zone, size_t items);
+/* Sizes buckets afresh, and then as zone_set_maxcache() would if that is smaller. 0 is no limit. */
+void zone_fit_limit(struct uma_zone *zone, size_t items);
+void zone_grow_on_contention(struct uma_zone *zone);
+void zone_grow_on_traffic(struct uma_zone *zone);
+void zone_shrink_buckets(struct uma_zone *zone, enum shrink how);
+/* Called every tick: what traffic added goes again once the traffic has stopped. */
+void zone_age_buckets(struct uma_zone *zone);
+/* Returns its share of the budget for growth. */
+void zone_forget_growth(struct uma_zone *zone);
+
+#endif
