@@ -48,6 +48,7 @@ function(uma_library name)
 	endforeach()
 	# Threads run its destructor after dlclose(), and no symbol may be bound inside malloc.
 	target_link_options(${name}_shared PRIVATE LINKER:-z,nodelete LINKER:-z,now)
+	install(TARGETS ${name}_shared ${name}_static)
 endfunction()
 
 uma_library(uma $<TARGET_OBJECTS:uma_objects>)
