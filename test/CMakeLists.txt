@@ -46,15 +46,10 @@ function(uma_test name)
 	uma_check(${name} COMMAND ${name}_test ENV ${arg_ENV} TIMEOUT ${arg_TIMEOUT})
 endfunction()
 
-uma_test(cgroup LIBS Threads::Threads
-	SOURCES cgroup_test.c ../src/os/cgroup.c ../src/os/psi.c ../src/os/textfile.c)
+uma_test(cgroup)
 
 if(NOT UMA_SANITIZE)
 	add_subdirectory(model)
-endif()
-
-if(NOT TARGET uma_static)
-	return()
 endif()
 
 # Or the compiler would fold away the calls under test, and assume their results.

@@ -1,7 +1,3 @@
-if(NOT TARGET uma_malloc_shared)
-	return()
-endif()
-
 # The way from the command to the library survives a move of the whole prefix.
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 

@@ -15,10 +15,11 @@ uma_program(malloc_then_zones one_heap.c ${keep_all} uma_malloc_shared uma_share
 uma_program(malloc_alone one_heap.c uma_malloc_shared)
 uma_program(zones_alone one_heap.c uma_shared)
 uma_program(plugin_host plugin_host.c)
-uma_check(one_heap_zones_linked_first COMMAND zones_then_malloc ${zones} ${malloc})
-uma_check(one_heap_malloc_linked_first COMMAND malloc_then_zones ${zones} ${malloc})
+uma_check(one_heap_zones_linked_first COMMAND zones_then_malloc)
+uma_check(one_heap_malloc_linked_first COMMAND malloc_then_zones)
 uma_check(one_heap_zones_opened_later COMMAND malloc_alone ${zones})
-uma_check(one_heap_malloc_preloaded COMMAND uma_cli run $<TARGET_FILE:zones_alone> ${zones})
+uma_check(one_heap_malloc_preloaded COMMAND uma_cli run $<TARGET_FILE:zones_alone>)
+uma_check(one_heap_through_either_handle COMMAND zones_then_malloc ${zones} ${malloc})
 uma_check(zones_survive_dlclose COMMAND plugin_host ${zones})
 
 # A sanitizer's runtime cannot be linked statically.
