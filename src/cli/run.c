@@ -106,16 +106,20 @@ run_main(int argc, char **argv)
 {
 	static const struct option options[] = {
 		{ "conf", required_argument, NULL, 'c' },
+		{ "debug", no_argument, NULL, 'd' },
 		{ "help", no_argument, NULL, 'h' },
 		{ "version", no_argument, NULL, 'V' },
 		{ NULL, 0, NULL, 0 },
 	};
 
-	for (int option; (option = getopt_long(argc, argv, "+c:hV", options, NULL)) != -1;) {
+	for (int option; (option = getopt_long(argc, argv, "+c:dhV", options, NULL)) != -1;) {
 		switch (option) {
 		case 'c':
 			check_settings("--conf", optarg);
 			extend("UMA_CONF", optarg, ',', AT_BACK);
+			break;
+		case 'd':
+			extend("UMA_CONF", "debug=on", ',', AT_BACK);
 			break;
 		case 'h':
 			return print_help();
@@ -136,6 +140,7 @@ const struct command run_command = {
 	.arguments = "[OPTION...] [--] PROGRAM [ARGUMENT...]",
 	.help = "  Runs PROGRAM, and the programs it starts, with libuma as their malloc.\n"
 		"  -c, --conf SETTINGS  add SETTINGS to those in UMA_CONF; may be repeated\n"
+		"  -d, --debug          catch misuse of the heap; the same as --conf debug=on\n"
 		"  The exit status is PROGRAM's; or 125 if uma fails, 126 if PROGRAM cannot be\n"
 		"  run, and 127 if it is not found.\n",
 	.main = run_main,

@@ -11,6 +11,7 @@
 
 #define CONF_PATH_SIZE 256
 #define BUCKET_MAX_ITEMS 1022u
+#define DEBUG_MAX_FRAMES 64u
 #define MALLOC_ZONE_MAX (256 * KIB)
 
 enum conf_preset {
@@ -43,6 +44,11 @@ struct conf {
 	bool membarrier;
 	bool extras;
 	bool zone_warnings;
+	bool debug;
+	bool checkers;
+	bool fail_malloc;
+	size_t debug_sample, debug_frames, debug_quarantine;
+	size_t fail_one_in, fail_seed;
 	char system_root[CONF_PATH_SIZE];
 };
 

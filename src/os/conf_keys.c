@@ -25,6 +25,7 @@ struct conf conf = {
 	.policy = DEFAULT_POLICY, .keep_free = 32 * MIB, .zone_max = MALLOC_ZONE_MAX,
 	.huge_pages = true, .background = true, .watch_pressure = true, .membarrier = true,
 	.extras = true, .zone_warnings = true,
+	.checkers = true, .debug_sample = 1, .debug_frames = 16, .debug_quarantine = 16 * MIB,
 };
 
 #define RUNNING false
@@ -63,6 +64,20 @@ static const struct conf_key keys[] = {
 	    "largest request that malloc serves from a zone; default 256K"),
 	KEY("large", large, STARTUP, CONF_CHOICE, "pool|mmap", 0, 0,
 	    "source of larger blocks: the pool (default), or a mapping each"),
+
+	SWITCH(debug, STARTUP, "catch bad frees, and writes after free or past the end; default off"),
+	KEY("debug_sample", debug_sample, STARTUP, CONF_COUNT, "1 to 1000000000", 1, 1000000000,
+	    "debug checks one block or item in this many; default 1"),
+	KEY("debug_frames", debug_frames, STARTUP, CONF_COUNT, "0 to 64", 0, DEBUG_MAX_FRAMES,
+	    "depth of the backtraces that debug keeps; default 16"),
+	KEY("debug_quarantine", debug_quarantine, STARTUP, CONF_BYTES, "a size up to 4G", 0, 4 * GIB,
+	    "freed blocks that debug keeps from reuse; default 16M"),
+	SWITCH(checkers, STARTUP, "show items to AddressSanitizer and Valgrind; default on"),
+	KEY("fail_one_in", fail_one_in, STARTUP, CONF_COUNT, "0 to 1000000000", 0, 1000000000,
+	    "fail one M_NOWAIT allocation in this many, at random; 0, the default, is none"),
+	KEY("fail_seed", fail_seed, STARTUP, CONF_COUNT, "a whole number", 0, SIZE_MAX,
+	    "chooses which ones fail; default 0"),
+	SWITCH(fail_malloc, STARTUP, "fail_one_in applies to malloc too; default off"),
 
 	KEY("policy", preset, RUNNING, CONF_CHOICE, "default|freebsd", 0, 0,
 	    "sets every key below, before any of them is applied"),
