@@ -19,6 +19,9 @@ struct uma_policy {
 	bool grow_on_contention;   /* One more item each time the zone's lock is found held. */
 	bool grow_on_traffic;      /* Double the size when buckets keep changing hands. */
 
+	/* Small items that a CPU frees before its first allocation are not handed out there. */
+	bool avoid_false_sharing;
+
 	/* Bounds on a domain's bucket cache; 0 is none. What exceeds them is sorted into slabs. */
 	size_t cached_buckets;
 	size_t cached_bytes;

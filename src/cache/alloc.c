@@ -5,6 +5,9 @@
 #include "cache/cache.h"
 #include "os/topology.h"
 
+/* One swap in so many grows its zone's buckets. A prime, so that no zone always misses its turn. */
+#define SWAPS_PER_GROWTH 31
+
 void *
 cache_alloc_single(struct uma_zone *zone, unsigned domain, int flags)
 {
@@ -19,22 +22,10 @@ cache_alloc_single(struct uma_zone *zone, unsigned domain, int flags)
 	return item;
 }
 
-/* A stack hands out its last item first, and rising addresses suit the prefetcher. */
-static void
-reverse(void **items, size_t count)
-{
-	for (size_t i = 0; i < count / 2; i++) {
-		void *item = items[i];
-
-		items[i] = items[count - 1 - i];
-		items[count - 1 - i] = item;
-	}
-}
-
 static struct bucket *
-fill_bucket(struct uma_zone *zone, unsigned domain, int flags)
+fill_bucket(struct uma_zone *zone, unsigned domain, size_t wanted, int flags)
 {
-	size_t count = peek(&buckets_disabled) ? 0 : limit_charge(zone, peek(&zone->bucket_size));
+	size_t count = peek(&buckets_disabled) ? 0 : limit_charge(zone, wanted);
 	struct bucket *bucket = count != 0 ? bucket_alloc(zone, count, flags) : NULL;
 
 	if (bucket == NULL) {
@@ -50,8 +41,6 @@ fill_bucket(struct uma_zone *zone, unsigned domain, int flags)
 		bucket_free(zone, bucket, flags);
 		return NULL;
 	}
-	if (zone->keg != NULL)
-		reverse(bucket->items, bucket->count);
 	zone_note_import(zone, domain, bucket->count);
 	return bucket;
 }
@@ -65,6 +54,8 @@ expose_items_locked(struct uma_zone *zone, struct uma_vcpu *vcpu, struct cache *
 			return false;
 		cache->spare = stack_replace(cache, cache->spare);
 		thread_note_allocated(vcpu, cache->active->count * zone->size);
+		if (++vcpu->swaps % SWAPS_PER_GROWTH == 0)
+			zone_grow_on_traffic(zone);
 	}
 	stack_open(cache, zone);
 	return true;
@@ -80,13 +71,16 @@ refill_in_transit(struct uma_zone *zone, struct uma_vcpu *vcpu, int flags)
 	bool allowed = cache_is_allowed(zone);
 	bool ready = allowed && expose_items_locked(zone, vcpu, cache);
 	struct bucket *bucket = allowed && !ready ? stack_replace(cache, NULL) : NULL;
+	size_t held = excess(cache->fast.allocs, stack_frees(cache));
 
 	lock_release(&vcpu->lock);
 	if (ready || !allowed)
 		return ready;
 	bucket_free(zone, bucket, flags);
-	bucket = zone_fetch_bucket(zone, domain);
-	if (bucket == NULL && (bucket = fill_bucket(zone, domain, flags)) == NULL)
+	bucket = flags & M_FRESH ? NULL : zone_fetch_bucket(zone, domain);
+	if (bucket == NULL)
+		bucket = fill_bucket(zone, domain, zone_import_size(zone, held), flags & ~M_FRESH);
+	if (bucket == NULL)
 		return false;
 
 	/* A callback may have filled the cache meanwhile, or a recall may have passed it. */
@@ -110,6 +104,10 @@ refill(struct uma_zone *zone, struct uma_vcpu *vcpu, int flags)
 {
 	bool refilled = false;
 
+	if (unlikely(stack_is_push_only(cache_of(vcpu, zone->slot)))) {
+		cache_flush(zone, vcpu, zone->slot, flags);
+		flags |= M_FRESH;
+	}
 	if (likely(cache_is_allowed(zone))) {
 		limit_begin_transit(zone);
 		refilled = refill_in_transit(zone, vcpu, flags);

@@ -9,6 +9,8 @@ static bool
 expose_room_locked(const struct uma_zone *zone, struct cache *cache, size_t *bytes)
 {
 	size_t count = stack_settle(cache);
+	bool push_only = stack_is_push_only(cache) ||
+	    (cache->active == NULL && zone->size < CACHE_LINE && zone->policy.avoid_false_sharing && zone->keg != NULL);
 
 	if (cache->active == NULL || count == cache->active->capacity) {
 		if (cache->spare == NULL || cache->spare->count == cache->spare->capacity)
@@ -17,6 +19,8 @@ expose_room_locked(const struct uma_zone *zone, struct cache *cache, size_t *byt
 		*bytes += count * zone->size;
 	}
 	stack_open(cache, zone);
+	if (unlikely(push_only) && zone->smr == NULL && !zone_has(zone, ZONE_BUCKET))
+		SET_FAST(cache, floor, PUSH_ONLY_FLOOR);
 	return true;
 }
 

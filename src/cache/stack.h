@@ -16,6 +16,12 @@
 /* A closed cache's floor is this plus the number of fences begun before it closed. */
 #define CLOSED_FLOOR ((intptr_t)1 << 62)
 
+/*
+ * The floor of an open cache that takes frees but hands nothing out. What a CPU frees before it has
+ * ever allocated came from another, which is likely to be writing the rest of those cache lines.
+ */
+#define PUSH_ONLY_FLOOR (CLOSED_FLOOR - 1)
+
 struct cache {
 	struct uma_cache fast;
 	struct bucket *active, *spare;
@@ -32,6 +38,12 @@ static inline bool
 stack_is_open(const struct cache *cache)
 {
 	return FAST(cache, floor) != 0 && FAST(cache, floor) < CLOSED_FLOOR;
+}
+
+static inline bool
+stack_is_push_only(const struct cache *cache)
+{
+	return FAST(cache, floor) == PUSH_ONLY_FLOOR;
 }
 
 /* The slots below `top`, stolen or not. A pop that is about to fail may have gone below 0. */

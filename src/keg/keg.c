@@ -6,6 +6,8 @@
  */
 #include "keg/keg.h"
 
+#include <string.h>
+
 #include "keg/slab.h"
 #include "os/topology.h"
 #include "pool/hook.h"
@@ -116,26 +118,28 @@ slabs_destroy(struct keg *keg, const struct list *doomed)
 	}
 }
 
-/* Takes the lowest `count` free items; the slab has as many. */
+/* Stores the slab's lowest `count` free items downward from `end`; it has as many. */
 static void
-slab_take(struct slab *slab, size_t stride, void **items, size_t count)
+slab_take(struct slab *slab, size_t stride, void **end, size_t count)
 {
-	void **end = items + count;
+	void **const start = end - count;
 	char *first = slab->base;
 
 	slab->free_items -= (uint32_t)count;
-	for (uint64_t *word = slab->free_map; items < end; word++, first += 64 * stride) {
+	for (uint64_t *word = slab->free_map; end > start; word++, first += 64 * stride) {
 		uint64_t bits = *word;
 
-		if (bits == UINT64_MAX && end - items >= 64) {
+		if (bits == UINT64_MAX && end - start >= 64) {
 			/* A fresh slab's case, in a form that the compiler vectorises. */
+			uintptr_t item = (uintptr_t)first + 64 * stride;
+
+			end -= 64;
 			for (size_t i = 0; i < 64; i++)
-				items[i] = first + i * stride;
-			items += 64;
+				end[i] = (void *)(item -= stride);
 			bits = 0;
 		}
-		for (; bits != 0 && items < end; bits &= bits - 1)
-			*items++ = first + lowest_bit(bits) * stride;
+		for (; bits != 0 && end > start; bits &= bits - 1)
+			*--end = first + lowest_bit(bits) * stride;
 		*word = bits;
 	}
 }
@@ -150,7 +154,7 @@ available_locked(const struct keg *keg, const struct keg_domain *home, int flags
 }
 
 static size_t
-take_locked(const struct keg *keg, struct keg_domain *home, void **items, size_t count)
+take_locked(const struct keg *keg, struct keg_domain *home, void **end, size_t count)
 {
 	unsigned list = SLABS_FULLEST;
 
@@ -160,7 +164,7 @@ take_locked(const struct keg *keg, struct keg_domain *home, void **items, size_t
 		struct slab *slab = slab_of(home->slabs[list].first);
 		size_t share = min_size(count - taken, slab->free_items);
 
-		slab_take(slab, keg->layout.stride, items + taken, share);
+		slab_take(slab, keg->layout.stride, end - taken, share);
 		slab_relist(keg, home, slab);
 		taken += share;
 	}
@@ -168,8 +172,9 @@ take_locked(const struct keg *keg, struct keg_domain *home, void **items, size_t
 	return count;
 }
 
+/* Stores items downward from `end`. */
 static size_t
-import_from(struct keg *keg, unsigned domain, void **items, size_t count, int flags)
+import_from(struct keg *keg, unsigned domain, void **end, size_t count, int flags)
 {
 	struct keg_domain *home = keg->domains[domain];
 	struct slab *fresh = NULL;
@@ -185,7 +190,7 @@ import_from(struct keg *keg, unsigned domain, void **items, size_t count, int fl
 		/* Whoever pays for a slab gets an item of it, even if the reserve is short. */
 		if (fresh != NULL && taken == 0)
 			available = max_size(available, 1);
-		taken += take_locked(keg, home, items + taken, min_size(available, count - taken));
+		taken += take_locked(keg, home, end - taken, min_size(available, count - taken));
 		bool at_reserve =
 		    peek(&keg->reserve) != 0 && home->free_items <= peek(&keg->reserve);
 
@@ -208,8 +213,8 @@ import_from(struct keg *keg, unsigned domain, void **items, size_t count, int fl
 	}
 }
 
-size_t
-keg_import(struct keg *keg, void **items, size_t count, int domain, int flags)
+static size_t
+import(struct keg *keg, void **end, size_t count, int domain, int flags)
 {
 	unsigned domains = topology_domains();
 	size_t taken = 0;
@@ -217,24 +222,34 @@ keg_import(struct keg *keg, void **items, size_t count, int domain, int flags)
 	if (!peek(&keg->warm))
 		poke(&keg->warm, true);
 	if (domains == 1)
-		return import_from(keg, 0, items, count, flags);
+		return import_from(keg, 0, end, count, flags);
 	if (domain != UMA_ANYDOMAIN) {
-		taken = import_from(keg, (unsigned)domain, items, count, flags);
+		taken = import_from(keg, (unsigned)domain, end, count, flags);
 		/* An item from far away is better than none, but a bucket of them is not. */
 		for (unsigned i = 0; i < domains && taken == 0 && !(flags & M_STRICT_DOMAIN); i++)
-			taken = import_from(keg, i, items, 1, flags | M_NOVM);
+			taken = import_from(keg, i, end, 1, flags | M_NOVM);
 		return taken;
 	}
 	for (unsigned i = 0; i < domains && taken < count; i++) {
 		size_t share = min_size((count + domains - 1) / domains, count - taken);
 
 		taken +=
-		    import_from(keg, tally(&keg->turn, 1) % domains, items + taken, share, flags);
+		    import_from(keg, tally(&keg->turn, 1) % domains, end - taken, share, flags);
 		if (taken > 0)
 			flags = (flags & ~(M_WAITOK | M_USE_RESERVE)) | M_NOWAIT | M_OPTIONAL;
 		else if (flags & M_WAITOK)
 			break;
 	}
+	return taken;
+}
+
+size_t
+keg_import(struct keg *keg, void **items, size_t count, int domain, int flags)
+{
+	size_t taken = import(keg, items + count, count, domain, flags);
+
+	if (taken < count)
+		memmove(items, items + count - taken, taken * sizeof(*items));
 	return taken;
 }
 
@@ -258,25 +273,59 @@ bad_free(const struct keg *keg, const char *fault, const void *item)
 	panic("%s free of %p to zone %s", fault, item, keg->name);
 }
 
-/* Frees items for as long as they lie in `slab`, and returns the first that does not. */
-static inline void *const *
-slab_put(const struct keg *keg, struct slab *slab, void *const *item, void *const *end)
+/* Marks the items from `first` to `last` free. */
+static inline void
+mark_free(const struct keg *keg, struct slab *slab, size_t first, size_t last)
 {
-	const uintptr_t base = (uintptr_t)slab->base;
-	const size_t bytes = keg->layout.slab_bytes, slab_items = keg->layout.slab_items;
-	size_t offset = (uintptr_t)*item - base;
+	for (size_t word = first / 64; word <= last / 64; word++) {
+		uint64_t bits = (word == first / 64 ? UINT64_MAX << first % 64 : UINT64_MAX) &
+		    (word == last / 64 ? UINT64_MAX >> (63 - last % 64) : UINT64_MAX);
+		uint64_t twice = slab->free_map[word] & bits;
 
-	do {
-		size_t index = slab_index(keg, offset);
-		uint64_t bit = UINT64_C(1) << index % 64;
+		if (unlikely(twice != 0))
+			bad_free(keg, "duplicate",
+			    slab->base + (word * 64 + lowest_bit(twice)) * keg->layout.stride);
+		slab->free_map[word] |= bits;
+	}
+}
 
-		if (unlikely(index >= slab_items))
-			bad_free(keg, "unaligned", *item);
-		if (unlikely(slab->free_map[index / 64] & bit))
-			bad_free(keg, "duplicate", *item);
-		slab->free_map[index / 64] |= bit;
-	} while (++item < end && (offset = (uintptr_t)*item - base) < bytes);
-	return item;
+/* Frees the run of neighbours, rising or falling, that starts at item number `index`. */
+static NOINLINE size_t
+slab_put_run(const struct keg *keg, struct slab *slab, size_t index, void *const *items, size_t most)
+{
+	uintptr_t step = (uintptr_t)items[1] - (uintptr_t)items[0], next = (uintptr_t)items[1];
+	bool rising = step == keg->layout.stride;
+	size_t count = 1;
+
+	most = min_size(most, rising ? keg->layout.slab_items - index : index + 1);
+	for (; count < most && (uintptr_t)items[count] == next; next += step)
+		count++;
+	if (rising)
+		mark_free(keg, slab, index, index + count - 1);
+	else
+		mark_free(keg, slab, index + 1 - count, index);
+	return count;
+}
+
+/* Frees the first item, and with it any neighbours that follow in order. Returns how many. */
+static inline size_t
+slab_put(const struct keg *keg, struct slab *slab, void *const *items, size_t count)
+{
+	const size_t stride = keg->layout.stride;
+	size_t index = slab_index(keg, (uintptr_t)items[0] - (uintptr_t)slab->base);
+
+	if (unlikely(index >= keg->layout.slab_items))
+		bad_free(keg, "unaligned", items[0]);
+	if (count > 1 &&
+	    unlikely((uintptr_t)items[1] - (uintptr_t)items[0] == stride ||
+		(uintptr_t)items[0] - (uintptr_t)items[1] == stride))
+		return slab_put_run(keg, slab, index, items, count);
+	uint64_t *word = &slab->free_map[index / 64], bit = UINT64_C(1) << index % 64;
+
+	if (unlikely(*word & bit))
+		bad_free(keg, "duplicate", items[0]);
+	*word |= bit;
+	return 1;
 }
 
 void
@@ -298,11 +347,11 @@ keg_release(struct keg *keg, void *const *items, size_t count)
 			home = keg->domains[slab->domain];
 			lock_acquire(&home->lock, LOCK_KEG);
 		}
-		void *const *next = slab_put(keg, slab, item, end);
+		size_t freed = slab_put(keg, slab, item, (size_t)(end - item));
 
-		slab->free_items += (uint32_t)(next - item);
-		home->free_items += (size_t)(next - item);
-		item = next;
+		slab->free_items += (uint32_t)freed;
+		home->free_items += freed;
+		item += freed;
 		slab_relist(keg, home, slab);
 		if (unlikely(slab->list == SLABS_EMPTY) && !keep_all &&
 		    !(keep_one && home->free_items == slab->free_items))

@@ -17,7 +17,8 @@
 #define M_NESTED 0x10000000        /* A bucket zone is asking for a bucket. */
 #define M_OPTIONAL 0x20000000      /* Not worth a reclaim. */
 #define M_STRICT_DOMAIN 0x40000000 /* No other domain will do. */
-#define M_INTERNAL_FLAGS (M_NESTED | M_OPTIONAL | M_STRICT_DOMAIN)
+#define M_FRESH 0x08000000 /* Pass the bucket cache by. */
+#define M_INTERNAL_FLAGS (M_FRESH | M_NESTED | M_OPTIONAL | M_STRICT_DOMAIN)
 
 /* Zone flags of the allocator's own, with FreeBSD's values, since statistics show them. */
 #define ZONE_CTORDTOR 0x1000000u
@@ -112,7 +113,7 @@ bool keg_add_domains(struct keg *keg, unsigned domains);
 /* Reports and leaks slabs with live items. */
 void keg_destroy(struct keg *keg);
 
-/* Stores up to `count` items, rising within each slab. `domain` may be UMA_ANYDOMAIN. */
+/* Stores up to `count` items, so that a stack hands them out rising. `domain` may be UMA_ANYDOMAIN. */
 size_t keg_import(struct keg *keg, void **items, size_t count, int domain, int flags);
 void keg_release(struct keg *keg, void *const *items, size_t count);
 void keg_set_reserve(struct keg *keg, size_t items);

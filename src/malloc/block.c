@@ -7,6 +7,7 @@
 #include "keg/slab.h"
 #include "pool/ledger.h"
 #include "process/boot.h"
+#include "reclaim/reclaim.h"
 
 /* A block that grows past this moves to the pool, where it can go on growing in place. */
 #define GROW_IN_POOL_BYTES (64 * KIB)
@@ -91,15 +92,17 @@ block_size(const void *block)
 	return owner.zone != NULL ? owner.zone->size : page_value(owner.entry);
 }
 
+static bool
+has_room_for_slack(size_t size)
+{
+	return size < ledger_room() / 16 && peek(&reclaim_counts.level) == UMA_PRESSURE_NONE;
+}
+
 /* A block that creeps up by a few bytes at a time gets room for half as much again. */
 static size_t
 with_slack(size_t old, size_t size)
 {
-	size_t slack = old / 2;
-
-	if (size > old + old / 8 || old < 256 || ledger_room() < 8 * (old + slack))
-		return size;
-	return old + slack;
+	return size <= old + old / 8 && old >= 256 && has_room_for_slack(size) ? old + old / 2 : size;
 }
 
 static void
@@ -134,8 +137,9 @@ block_resize(void *block, size_t size, int flags)
 	    (large_resize(block, entry, wanted) ||
 		(wanted > size && large_resize(block, entry, size))))
 		return block;
-	if (for_pool && wanted > size)
-		moved = large_alloc(wanted, MALLOC_ALIGN, M_NOWAIT);
+	/* It had to move, so leave room for the next step too. */
+	if (for_pool && size > old && has_room_for_slack(size))
+		moved = large_alloc(size + size / 2, MALLOC_ALIGN, M_NOWAIT | M_OPTIONAL);
 	if (moved == NULL && for_pool)
 		moved = large_alloc(size, MALLOC_ALIGN, flags);
 	else if (moved == NULL && !malloc_fast(wanted, &moved))

@@ -10,7 +10,7 @@
 #include "zone/zone.h"
 
 /* Little, because every thread has a bucket of each class it uses. Traffic soon grows it. */
-#define START_BYTES (8 * KIB)
+#define START_BYTES (2 * KIB)
 
 struct uma_zone *_Atomic class_zones[CLASS_COUNT];
 

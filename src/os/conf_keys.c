@@ -6,7 +6,7 @@
 /* clang-format off */
 #define DEFAULT_POLICY { \
 	.bucket_max_bytes = 1 * MIB, .bucket_max_items = BUCKET_MAX_ITEMS, \
-	.grow_on_contention = true, .grow_on_traffic = true, \
+	.grow_on_contention = true, .grow_on_traffic = true, .avoid_false_sharing = true, \
 	.cached_buckets = 48, .cached_bytes = 4 * MIB, .slab_bytes = 16 * KIB, \
 	.bucket_reuse = true, .reuse_percent = 50, .release_idle = true, \
 	.pressure_trim = true, .pressure_shrink = true, .pressure_drain = true, \
@@ -89,6 +89,8 @@ static const struct conf_key keys[] = {
 	    "and at this many items; 0 turns caching off; default 1022"),
 	POLICY_SWITCH(grow_on_contention, "grow buckets when a zone's lock is contended; default on"),
 	POLICY_SWITCH(grow_on_traffic, "grow buckets when they keep changing hands; default on"),
+	POLICY_SWITCH(avoid_false_sharing,
+	    "a thread does not start by reusing small items that it was handed; default on"),
 	POLICY(cached_buckets, CONF_COUNT, "0 to 1000000", 0, 1000000,
 	    "buckets in a zone's bucket cache, per 8 running CPUs; 0 is no bound; default 48"),
 	POLICY(cached_bytes, CONF_BYTES, "a size up to 1T", 0, 1024 * GIB,

@@ -18,7 +18,7 @@
 _Atomic bool huge_suspended;
 
 struct range
-huge_choose(struct range run, struct range part, bool known_dense, struct range *sample)
+huge_choose(struct range run, struct range part)
 {
 	const struct range none = { 0 };
 	struct range regions = {
@@ -27,13 +27,7 @@ huge_choose(struct range run, struct range part, bool known_dense, struct range 
 	};
 	size_t bytes = part.end - part.start;
 
-	*sample = none;
 	if (!conf.huge_pages || peek(&huge_suspended))
-		return none;
-	if (!known_dense && !density_expects_use(part, sample))
-		return none;
-	/* A sample that is a whole block shares its regions with nothing worth the trouble. */
-	if (sample->start == part.start)
 		return none;
 	if (regions.start >= regions.end ||
 	    peek(&ledger.resident_bytes) + bytes < LEAST_HEAP_BYTES ||

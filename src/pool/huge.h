@@ -9,12 +9,9 @@
 /* Set under memory pressure. */
 extern HIDDEN _Atomic bool huge_suspended;
 
-/*
- * The whole regions that should be huge for `part`, which is being cut from the clean run `run`.
- * Empty if none. `sample` is as for density_expects_use().
- */
-struct range huge_choose(
-    struct range run, struct range part, bool known_dense, struct range *sample);
+/* The whole regions that should be huge for a dense `part` of the clean run `run`; often none. */
+struct range huge_choose(struct range run, struct range part);
+/* All of them but `sample`, which is empty or one of them. */
 void huge_enable(struct range regions, struct range sample);
 /* Called before a purge, or the kernel would fill the hole again. */
 void huge_disable(struct range purged);

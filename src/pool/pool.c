@@ -26,6 +26,7 @@ static THREAD_LOCAL uint8_t thread_shard, thread_contention;
 /* A block, and the part of it that may not read as zero. */
 struct claim {
 	struct range block, stale;
+	bool populate; /* One call for all its pages costs less than a fault for each. */
 };
 
 static struct arena *
@@ -60,12 +61,17 @@ note_contention(bool contended)
 
 /* Cuts `part` from a clean run. The rest of any region made huge for it becomes dirty. */
 static bool
-take_clean(struct arena *arena, struct run *run, struct range part, unsigned flags)
+take_clean(struct arena *arena, struct run *run, struct range part, struct claim *claim, unsigned flags)
 {
-	struct range sample, taken = part;
-	struct range huge = huge_choose(run->range, part, flags & POOL_DENSE, &sample);
+	struct range sample = { 0 }, huge = { 0 }, taken = part;
+	/* A sample that is the whole part must not be touched on the program's behalf. */
+	bool dense = flags & POOL_DENSE || (density_expects_use(part, &sample) && sample.start != part.start);
 	bool zeroed = run->zeroed;
 
+	if (dense)
+		huge = huge_choose(run->range, part);
+	if (flags & POOL_DENSE && huge.start == 0 && !peek(&huge_suspended))
+		claim->populate = true;
 	if (huge.start != 0)
 		taken = (struct range){ min_size(part.start, huge.start),
 			max_size(part.end, huge.end) };
@@ -97,6 +103,7 @@ static bool
 take(struct arena *arena, struct run *run, struct claim *claim, unsigned flags)
 {
 	claim->stale = (struct range){ 0 };
+	claim->populate = false;
 	for (uintptr_t at = claim->block.start; at < claim->block.end;) {
 		struct range part = { at, min_size(run->range.end, claim->block.end) };
 		bool taken = arena_stock(arena);
@@ -108,7 +115,7 @@ take(struct arena *arena, struct run *run, struct claim *claim, unsigned flags)
 		if (taken && run->state == RUN_DIRTY)
 			arena_cut(arena, run, part);
 		else if (taken)
-			taken = take_clean(arena, run, part, flags);
+			taken = take_clean(arena, run, part, claim, flags);
 		if (!taken) {
 			if (at > claim->block.start)
 				purge_add_dirty(arena, (struct range){ claim->block.start, at });
@@ -251,6 +258,8 @@ pool_alloc(const struct pool_request *request)
 		return NULL;
 	if (!take_any_dirty(request, &claim) && !take_slow(request, &claim))
 		return NULL;
+	if (claim.populate)
+		os_advise((void *)claim.block.start, request->bytes, OS_POPULATE);
 	if (request->flags & POOL_ZERO)
 		clear(claim.stale);
 	return (void *)claim.block.start;

@@ -29,7 +29,7 @@ struct uma_vcpu {
 
 	/* The bound thread's alone. */
 	_Atomic unsigned domain;
-	unsigned refills;
+	unsigned refills, swaps;
 	size_t allowance_bytes, full_allowance_bytes; /* What it may free before the hook hears. */
 
 	/* Guards the rest, and the caches' slow paths. */

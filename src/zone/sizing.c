@@ -10,6 +10,9 @@
  * buckets unseen, so this is what keeps a lone thread within keep_free.
  */
 #define GROWTH_BUDGET_SHARE 3
+/* An import may be this share of what its CPU holds, even beyond the bucket size up to a slab. */
+#define RAMP_SHARE 4
+#define RAMP_BYTES (64 * KIB)
 
 _Atomic bool zone_growth_suspended;
 static _Atomic size_t all_grown_bytes;
@@ -98,6 +101,20 @@ zone_fit_limit(struct uma_zone *zone, size_t items)
 		return;
 	set_sizes(zone, peek(&zone->least_bucket_size), peek(&zone->bucket_size),
 	    share_out(zone, items, peek(&zone->most_bucket_size)));
+}
+
+/* Large buckets suit items that circulate. Fresh ones are wanted in step with the CPU's own use. */
+size_t
+zone_import_size(const struct uma_zone *zone, size_t held)
+{
+	size_t size = peek(&zone->bucket_size);
+
+	if (!zone->policy.grow_on_traffic || zone->keg == NULL)
+		return size;
+	size_t least = peek(&zone->grown_bytes) != 0 ? min_size(peek(&zone->least_bucket_size), size) : size;
+	size_t most = peek(&zone_growth_suspended) ? size : max_size(size, RAMP_BYTES / zone->size);
+
+	return max_size(min_size(whole_bucket(min_size(held / RAMP_SHARE, most)), peek(&zone->most_bucket_size)), least);
 }
 
 void

@@ -179,6 +179,8 @@ extern HIDDEN _Atomic bool zone_growth_suspended;
 void zone_set_maxcache(struct uma_zone *zone, size_t items);
 /* Sizes buckets afresh, and then as zone_set_maxcache() would if that is smaller. 0 is no limit. */
 void zone_fit_limit(struct uma_zone *zone, size_t items);
+/* How many items to import for a CPU that has allocated `held` more than it has freed. */
+size_t zone_import_size(const struct uma_zone *zone, size_t held);
 void zone_grow_on_contention(struct uma_zone *zone);
 void zone_grow_on_traffic(struct uma_zone *zone);
 void zone_shrink_buckets(struct uma_zone *zone, enum shrink how);
