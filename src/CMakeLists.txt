@@ -18,7 +18,11 @@ add_library(uma_objects OBJECT
 	api/memory.c api/settings.c api/smr.c api/statistics.c)
 add_library(uma_libc_objects OBJECT libc/info.c libc/names.c)
 
-foreach(objects uma_objects uma_libc_objects)
+# These two need the dynamic loader.
+add_library(uma_twin_objects OBJECT process/twin.c)
+add_library(uma_operator_objects OBJECT libc/operators.c)
+
+foreach(objects uma_objects uma_libc_objects uma_twin_objects uma_operator_objects)
 	set_target_properties(${objects} PROPERTIES
 		POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 	target_include_directories(${objects} PRIVATE . ../include)
@@ -48,8 +52,19 @@ function(uma_library name)
 	endforeach()
 	# Threads run its destructor after dlclose(), and no symbol may be bound inside malloc.
 	target_link_options(${name}_shared PRIVATE LINKER:-z,nodelete LINKER:-z,now)
+	target_sources(${name}_shared PRIVATE $<TARGET_OBJECTS:uma_twin_objects>)
+	target_link_options(${name}_shared PRIVATE LINKER:--hash-style=both LINKER:-z,separate-code)
 	install(TARGETS ${name}_shared ${name}_static)
 endfunction()
 
 uma_library(uma $<TARGET_OBJECTS:uma_objects>)
 uma_library(uma_malloc $<TARGET_OBJECTS:uma_objects> $<TARGET_OBJECTS:uma_libc_objects>)
+
+include(CheckSymbolExists)
+check_symbol_exists(__GLIBC__ features.h UMA_HAVE_GLIBC)
+if(UMA_HAVE_GLIBC)
+	target_compile_options(uma_operator_objects PRIVATE -fexceptions)
+	target_sources(uma_malloc_shared PRIVATE $<TARGET_OBJECTS:uma_operator_objects>)
+	target_link_options(uma_malloc_shared PRIVATE
+		LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/libc/operators.map)
+endif()

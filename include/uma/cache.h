@@ -86,12 +86,11 @@ uma_cache_pop(struct uma_cache *cache, size_t count, void ***items)
 	return true;
 }
 
-/* Pushes `count` items, at least one, if they fit below `*ceil`. */
+/* Pushes `count` items, at least one, onto the cache's `top` if they fit below `*ceil`. */
 UMA_ALWAYS_INLINE bool
-uma_cache_push(struct uma_cache *cache, const uintptr_t *ceil, void *const *items, size_t count)
+uma_cache_push_at(
+    struct uma_cache *cache, uintptr_t top, const uintptr_t *ceil, void *const *items, size_t count)
 {
-	uintptr_t top = __atomic_load_n(&cache->top, __ATOMIC_RELAXED);
-
 	if (UMA_UNLIKELY(top >= __atomic_load_n(ceil, __ATOMIC_RELAXED)))
 		return false;
 	if (count == 1) {
@@ -104,6 +103,13 @@ uma_cache_push(struct uma_cache *cache, const uintptr_t *ceil, void *const *item
 	/* Pairs with the thief's acquire. */
 	__atomic_store_n(&cache->top, top + count * sizeof(void *), __ATOMIC_RELEASE);
 	return true;
+}
+
+UMA_ALWAYS_INLINE bool
+uma_cache_push(struct uma_cache *cache, const uintptr_t *ceil, void *const *items, size_t count)
+{
+	return uma_cache_push_at(
+	    cache, __atomic_load_n(&cache->top, __ATOMIC_RELAXED), ceil, items, count);
 }
 
 /* After a push below `limited_ceil`: whether a thief may have missed it. */

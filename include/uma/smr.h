@@ -55,9 +55,8 @@ bool smr_poll(smr_t smr, smr_seq_t goal, bool wait);
 void smr_wait(smr_t smr, smr_seq_t goal);
 void smr_synchronize(smr_t smr);
 
-/* The out-of-line halves of the inline functions. */
+/* The out-of-line half of smr_enter(). */
 void uma_smr_enter_slow(smr_t smr);
-void uma_smr_exit_slow(smr_t smr);
 
 #ifndef UMA_NO_INLINE
 
@@ -84,12 +83,8 @@ smr_enter(smr_t smr)
 UMA_INLINE void
 smr_exit(smr_t smr)
 {
-	struct uma_smr_reader *reader = UMA_SMR_READER(smr);
-
-	if (UMA_UNLIKELY(!reader->ready))
-		uma_smr_exit_slow(smr);
-	else /* Pairs with a poll's acquire. */
-		__atomic_store_n(&reader->seq, SMR_SEQ_INVALID, __ATOMIC_RELEASE);
+	/* Pairs with a poll's acquire. */
+	__atomic_store_n(&UMA_SMR_READER(smr)->seq, SMR_SEQ_INVALID, __ATOMIC_RELEASE);
 }
 
 UMA_INLINE void

@@ -223,10 +223,12 @@ UMA_INLINE void
 uma_zfree_arg(uma_zone_t zone, void *item, void *arg)
 {
 	struct uma_cache *cache = UMA_HEAD_CACHE(zone, 0, free_offset);
+	uintptr_t top = __atomic_load_n(&cache->top, __ATOMIC_RELAXED);
 
-	if (UMA_UNLIKELY(item == NULL) || UMA_LIKELY(uma_cache_push(cache, &cache->ceil, &item, 1)))
+	if (UMA_UNLIKELY(item == NULL) ||
+	    UMA_LIKELY(uma_cache_push_at(cache, top, &cache->ceil, &item, 1)))
 		return;
-	if (!uma_cache_push(cache, &cache->limited_ceil, &item, 1))
+	if (!uma_cache_push_at(cache, top, &cache->limited_ceil, &item, 1))
 		uma_zfree_slow(zone, item, arg);
 	else if (uma_cache_closed_meanwhile(cache))
 		uma_zfree_late(zone);

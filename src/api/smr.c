@@ -73,12 +73,7 @@ smr_synchronize(smr_t smr)
 void
 uma_smr_enter_slow(smr_t smr)
 {
-	thread_vcpu();
+	if (!thread_insist_on_vcpu())
+		panic("SMR %s: no memory for a reader", smr->name);
 	epoch_enter_slow(smr);
-}
-
-void
-uma_smr_exit_slow(smr_t smr)
-{
-	epoch_exit_slow(smr);
 }

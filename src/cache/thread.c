@@ -32,6 +32,7 @@ thread_exit(void *unused)
 	(void)unused;
 	/* Later destructors, and libc itself, still allocate. They go without a cache. */
 	self.exiting = true;
+	self.paused_table = vcpu_placeholder.table;
 	self.own = NULL;
 	vcpu_bind(&vcpu_placeholder);
 	if (own == NULL)
@@ -75,23 +76,50 @@ thread_prepare_vcpu(struct uma_vcpu *vcpu, unsigned domain)
 	move_to_domain(vcpu, domain);
 }
 
-struct uma_vcpu *
-thread_attach(void)
+static struct uma_vcpu *
+attach(enum vcpu_use use)
 {
-	if (self.exiting || self.pauses != 0)
-		return NULL;
-	struct uma_vcpu *vcpu = vcpu_take(VCPU_OF_THREAD);
+	struct uma_vcpu *vcpu = vcpu_take(use);
 
 	if (vcpu == NULL)
 		return NULL;
 	self.own = vcpu;
 	vcpu_bind(vcpu);
 	thread_prepare_vcpu(vcpu, topology_current_domain(vcpu->id));
-	if (peek(&main_vcpu) == NULL && (os_never_threaded() || os_is_main_thread()))
+	if (peek(&main_vcpu) == NULL && use == VCPU_OF_THREAD &&
+	    (os_never_threaded() || os_is_main_thread()))
 		poke(&main_vcpu, vcpu);
 	watch_exit();
 	hook.call(HOOK_THREADS, 0, 0);
 	return vcpu;
+}
+
+struct uma_vcpu *
+thread_attach(void)
+{
+	return self.exiting || self.pauses != 0 ? NULL : attach(VCPU_OF_THREAD);
+}
+
+bool
+thread_insist_on_vcpu(void)
+{
+	unsigned pauses = self.pauses;
+
+	if (vcpu_current() != &vcpu_placeholder)
+		return true;
+	/* The rest of the pause then goes through the caches, which is only less thorough. */
+	if (pauses != 0)
+		UMA_CACHES = self.paused_table;
+	if (vcpu_current() != &vcpu_placeholder)
+		return true;
+	/* The helper thread's must not count as one of the program's. */
+	self.pauses = 0;
+	struct uma_vcpu *vcpu =
+	    attach(pauses != 0 && !self.exiting ? VCPU_OF_READER : VCPU_OF_THREAD);
+
+	self.pauses = pauses;
+	self.paused_table = UMA_CACHES;
+	return vcpu != NULL;
 }
 
 bool
@@ -122,8 +150,9 @@ thread_check_domain(struct uma_vcpu *vcpu)
 void
 thread_pause(void)
 {
-	if (self.pauses++ == 0)
-		self.paused_table = UMA_CACHES;
+	if (self.pauses++ != 0)
+		return;
+	self.paused_table = UMA_CACHES;
 	UMA_CACHES = vcpu_placeholder.table;
 }
 

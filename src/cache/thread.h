@@ -19,6 +19,8 @@ thread_vcpu(void)
 	return likely(vcpu_current() != &vcpu_placeholder) ? vcpu_current() : thread_attach();
 }
 
+/* For SMR, whose readers need one even while exiting or paused. False if memory has run out. */
+bool thread_insist_on_vcpu(void);
 /* NULL is the thread's own. False if another thread is bound to it. */
 bool thread_bind(struct uma_vcpu *vcpu);
 /* What it is bound to, even while paused. May be the placeholder. */

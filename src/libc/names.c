@@ -176,3 +176,6 @@ ALIAS(__libc_mallinfo, mallinfo);
 ALIAS(__libc_mallopt, mallopt);
 
 UMA_END_API
+
+/* For operators.c, which asks whether malloc is this one. */
+HIDDEN ALIAS(own_malloc, malloc);

@@ -25,7 +25,6 @@ enum lock_rank {
 	LOCK_DENSITY,
 	LOCK_META,
 	LOCK_LEDGER,
-	LOCK_LEAF, /* Nothing is taken under it. */
 };
 
 enum lock_state {

@@ -51,12 +51,6 @@ visit_inner_locks(lock_visitor *visit)
 		}
 	}
 	pool_visit_locks(visit);
-	for (unsigned slot = 0; slot < peek(&slots.end); slot++) {
-		struct smr *smr = owner_at(slot, SLOT_SMR);
-
-		if (smr != NULL)
-			visit(&smr->lock, LOCK_LEAF);
-	}
 }
 
 /* A lone thread holds no lock, and not taking them spares both processes many page copies. */

@@ -98,10 +98,6 @@ oldest_section(struct smr *smr, smr_seq_t seq)
 		if (began != SMR_SEQ_INVALID)
 			seq = SMR_SEQ_MIN(seq, began);
 	}
-	lock_acquire(&smr->lock, LOCK_LEAF);
-	if (smr->strays != 0)
-		seq = SMR_SEQ_MIN(seq, smr->stray_seq);
-	lock_release(&smr->lock);
 	return seq;
 }
 
@@ -150,33 +146,10 @@ epoch_enter_slow(struct smr *smr)
 {
 	struct uma_smr_reader *reader = &reader_on(smr, vcpu_current())->shared;
 
-	if (vcpu_current() == &vcpu_placeholder) {
-		lock_acquire(&smr->lock, LOCK_LEAF);
-		if (smr->strays++ == 0)
-			smr->stray_seq = epoch_current(smr);
-		lock_release(&smr->lock);
-		return;
-	}
 	reader->ready = os_has_membarrier();
 	/* An exchange is this reader's fence. */
 	__atomic_exchange_n(&reader->seq, epoch_current(smr), __ATOMIC_SEQ_CST);
 	epoch_current(smr);
-}
-
-void
-epoch_exit_slow(struct smr *smr)
-{
-	bool stray = !epoch_in_section(smr);
-
-	if (!stray) {
-		__atomic_store_n(
-		    &reader_on(smr, vcpu_current())->shared.seq, SMR_SEQ_INVALID, __ATOMIC_RELEASE);
-		return;
-	}
-	lock_acquire(&smr->lock, LOCK_LEAF);
-	if (smr->strays-- == 0)
-		panic("SMR %s: smr_exit outside a read section", smr->name);
-	lock_release(&smr->lock);
 }
 
 bool
@@ -197,7 +170,6 @@ epoch_forbid_section(const struct smr *smr, const char *action)
 void
 epoch_after_fork(struct smr *smr)
 {
-	smr->strays = 0;
 	VCPU_FOREACH (vcpu) {
 		struct uma_smr_reader *reader = &reader_on(smr, vcpu)->shared;
 

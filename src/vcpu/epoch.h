@@ -25,11 +25,6 @@ struct smr {
 	unsigned slot;
 	unsigned defer_limit;
 	char name[NAME_SIZE];
-
-	/* Readers without a virtual CPU, such as threads that are exiting. */
-	struct lock lock;
-	unsigned strays;
-	smr_seq_t stray_seq; /* When the first of them entered. */
 };
 
 /* NULL if memory or slots have run out. */
@@ -45,8 +40,8 @@ bool epoch_is_met(struct smr *smr, smr_seq_t goal);
 bool epoch_poll(struct smr *smr, smr_seq_t goal);
 void epoch_wait(struct smr *smr, smr_seq_t goal);
 
+/* The thread must have a virtual CPU. */
 void epoch_enter_slow(struct smr *smr);
-void epoch_exit_slow(struct smr *smr);
 bool epoch_in_section(const struct smr *smr);
 /* Aborts inside a read section, where `action` could never finish. */
 void epoch_forbid_section(const struct smr *smr, const char *action);

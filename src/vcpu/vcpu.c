@@ -156,7 +156,7 @@ vcpus_after_fork(struct uma_vcpu *own, const struct uma_vcpu *bound)
 			vcpu->bound = false;
 		if (vcpu == own)
 			vcpu->thread_id = os_thread_id();
-		else if (vcpu->use == VCPU_OF_THREAD)
+		else if (vcpu->use == VCPU_OF_THREAD || vcpu->use == VCPU_OF_READER)
 			give_back_locked(vcpu);
 	}
 }

@@ -14,7 +14,8 @@
 enum vcpu_use {
 	VCPU_SPARE,
 	VCPU_OF_THREAD,
-	VCPU_BY_HAND
+	VCPU_OF_READER, /* The same, but it is not counted in `threads`. */
+	VCPU_BY_HAND,
 };
 
 struct uma_vcpu {
