@@ -1,6 +1,3 @@
-if(NOT TARGET uma_malloc_shared)
-	return()
-endif()
 if(UMA_SANITIZE)
 	message(STATUS "Skipping uma-bench: a sanitizer would bring its own malloc")
 	return()
