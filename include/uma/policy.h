@@ -42,6 +42,7 @@ struct uma_policy {
 	bool pressure_shrink;     /* Make buckets smaller. */
 	bool pressure_drain;      /* Empty the bucket cache. */
 	bool pressure_purge_cpus; /* Empty every virtual CPU's caches. */
+	bool pressure_purge_soon; /* Do that with every drain, instead of as the last resort. */
 	bool pressure_release;    /* Give free pages to the kernel. From the process's record. */
 	bool pressure_no_huge;    /* Stop asking for huge pages. From the process's record. */
 };

@@ -106,6 +106,7 @@ static const struct conf_key keys[] = {
 	POLICY_SWITCH(pressure_shrink, "under pressure, shrink buckets; default on"),
 	POLICY_SWITCH(pressure_drain, "under high pressure, empty bucket caches; default on"),
 	POLICY_SWITCH(pressure_purge_cpus, "as a last resort, empty CPUs' caches; default on"),
+	POLICY_SWITCH(pressure_purge_soon, "do that under high pressure too; default off"),
 	POLICY_SWITCH(pressure_release, "under pressure, release free pages; default on"),
 	POLICY_SWITCH(pressure_no_huge, "under pressure, ask for no huge pages; default on"),
 };

@@ -30,6 +30,39 @@ plainly_purges_cpus(const struct uma_zone *zone)
 	return zone_is_within(zone, REACH_PLAIN_ZONES) && zone->policy.pressure_purge_cpus;
 }
 
+static bool
+purges_soon(const struct uma_zone *zone)
+{
+	return purges_cpus(zone) && zone->policy.pressure_purge_soon;
+}
+
+static bool
+plainly_purges_soon(const struct uma_zone *zone)
+{
+	return plainly_purges_cpus(zone) && zone->policy.pressure_purge_soon;
+}
+
+static zone_filter *
+purged_at(enum uma_pressure level, enum reach reach)
+{
+	if (level >= UMA_PRESSURE_CRITICAL)
+		return reach == REACH_ALL_ZONES ? purges_cpus : plainly_purges_cpus;
+	return reach == REACH_ALL_ZONES ? purges_soon : plainly_purges_soon;
+}
+
+/* There are far fewer zones than caches, so this is asked first. */
+static bool
+any_zone(zone_filter *filter)
+{
+	struct uma_zone *zone;
+	bool found = false;
+
+	ZONE_FOREACH (zone, slot) {
+		found = found || filter(zone);
+	}
+	return found;
+}
+
 static enum surplus
 surplus_at(const struct uma_zone *zone, enum uma_pressure level)
 {
@@ -49,9 +82,8 @@ relieve_zones(enum uma_pressure level, enum reach reach)
 	atomic_fetch_add(&threads_relieving, 1);
 	if (level >= UMA_PRESSURE_HIGH)
 		lowmem_notify(level);
-	if (level >= UMA_PRESSURE_CRITICAL) {
-		struct sweep sweep = { .domain = UMA_ANYDOMAIN,
-			.filter = reach == REACH_ALL_ZONES ? purges_cpus : plainly_purges_cpus };
+	if (level >= UMA_PRESSURE_HIGH && any_zone(purged_at(level, reach))) {
+		struct sweep sweep = { .domain = UMA_ANYDOMAIN, .filter = purged_at(level, reach) };
 
 		caches_purge(&sweep);
 		tally(&reclaim_counts.cpu_purges, sweep.matched != 0);
