@@ -42,6 +42,7 @@ print_allocators(json_t *document)
 			    conf != NULL ? conf : "");
 	}
 	puts("\nA cell is the median, the spread and the peak RSS. Less is better.\n"
+	     "Memory rows and instruction counts are single runs.\n"
 	     "A ratio is the other's median over libuma's. More is better.\n");
 }
 
