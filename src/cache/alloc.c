@@ -6,7 +6,7 @@
 #include "os/topology.h"
 
 /* One swap in so many grows its zone's buckets. A prime, so that no zone always misses its turn. */
-#define SWAPS_PER_GROWTH 31
+#define SWAPS_PER_GROWTH 13
 
 void *
 cache_alloc_single(struct uma_zone *zone, unsigned domain, int flags)
@@ -45,17 +45,22 @@ fill_bucket(struct uma_zone *zone, unsigned domain, size_t wanted, int flags)
 	return bucket;
 }
 
-/* Opens the cache if either bucket has items. */
+/* Opens the cache if either bucket has items. May set `*outgrown` to an empty bucket to free. */
 static bool
-expose_items_locked(struct uma_zone *zone, struct uma_vcpu *vcpu, struct cache *cache)
+expose_items_locked(
+    struct uma_zone *zone, struct uma_vcpu *vcpu, struct cache *cache, struct bucket **outgrown)
 {
 	if (stack_settle(cache) == 0) {
 		if (cache->spare == NULL || cache->spare->count == 0)
 			return false;
 		cache->spare = stack_replace(cache, cache->spare);
 		thread_note_allocated(vcpu, cache->active->count * zone->size);
-		if (++vcpu->swaps % SWAPS_PER_GROWTH == 0)
+		if (zone->policy.grow_on_traffic && ++vcpu->swaps % SWAPS_PER_GROWTH == 0) {
 			zone_grow_on_traffic(zone);
+			if (cache->spare != NULL &&
+			    cache->spare->capacity < peek(&zone->bucket_size))
+				*outgrown = stack_take_spare(cache);
+		}
 	}
 	stack_open(cache, zone);
 	return true;
@@ -66,17 +71,19 @@ refill_in_transit(struct uma_zone *zone, struct uma_vcpu *vcpu, int flags)
 {
 	struct cache *cache = cache_of(vcpu, zone->slot);
 	unsigned domain = cache_domain(zone, vcpu);
+	struct bucket *bucket = NULL;
 
 	lock_acquire(&vcpu->lock, LOCK_VCPU);
 	bool allowed = cache_is_allowed(zone);
-	bool ready = allowed && expose_items_locked(zone, vcpu, cache);
-	struct bucket *bucket = allowed && !ready ? stack_replace(cache, NULL) : NULL;
+	bool ready = allowed && expose_items_locked(zone, vcpu, cache, &bucket);
 	size_t held = excess(cache->fast.allocs, stack_frees(cache));
 
+	if (allowed && !ready)
+		bucket = stack_replace(cache, NULL);
 	lock_release(&vcpu->lock);
+	bucket_free(zone, bucket, flags);
 	if (ready || !allowed)
 		return ready;
-	bucket_free(zone, bucket, flags);
 	bucket = flags & M_FRESH ? NULL : zone_fetch_bucket(zone, domain);
 	if (bucket == NULL)
 		bucket = fill_bucket(zone, domain, zone_import_size(zone, held), flags & ~M_FRESH);

@@ -10,7 +10,8 @@ expose_room_locked(const struct uma_zone *zone, struct cache *cache, size_t *byt
 {
 	size_t count = stack_settle(cache);
 	bool push_only = stack_is_push_only(cache) ||
-	    (cache->active == NULL && zone->size < CACHE_LINE && zone->policy.avoid_false_sharing && zone->keg != NULL);
+	    (cache->active == NULL && zone->size < CACHE_LINE && zone->policy.avoid_false_sharing &&
+		zone->keg != NULL);
 
 	if (cache->active == NULL || count == cache->active->capacity) {
 		if (cache->spare == NULL || cache->spare->count == cache->spare->capacity)
@@ -54,12 +55,11 @@ reuse_bucket(struct uma_zone *zone, struct uma_vcpu *vcpu, struct bucket *full)
 
 /* Hands `full`, which may be NULL, on. Returns a bucket with room, or NULL. */
 static struct bucket *
-trade_bucket(
-    struct uma_zone *zone, struct uma_vcpu *vcpu, unsigned slot, struct bucket *full, int flags)
+trade_bucket(struct uma_zone *zone, struct uma_vcpu *vcpu, unsigned slot, struct bucket *full,
+    size_t size, int flags)
 {
 	bool may_alloc = !peek(&buckets_disabled) || (slot != zone->slot && zone->smr != NULL);
-	struct bucket *empty =
-	    may_alloc ? bucket_alloc(zone, max_size(peek(&zone->bucket_size), 1), flags) : NULL;
+	struct bucket *empty = may_alloc ? bucket_alloc(zone, size, flags) : NULL;
 
 	if (slot != zone->slot)
 		bucket_put_side(zone, full, flags);
@@ -80,6 +80,7 @@ make_room_in_transit(
 	lock_acquire(&vcpu->lock, LOCK_VCPU);
 	bool allowed = cache_is_allowed(zone);
 	bool ready = allowed && expose_room_locked(zone, cache, bytes);
+	size_t previous = cache->active != NULL ? cache->active->capacity : 0;
 
 	/* A side cache has no use for a full bucket. */
 	if (allowed && !ready)
@@ -89,7 +90,8 @@ make_room_in_transit(
 		return ready;
 	if (slot != zone->slot && bucket != NULL)
 		*bytes += bucket->count * zone->size;
-	bucket = trade_bucket(zone, vcpu, slot, bucket, flags);
+	bucket =
+	    trade_bucket(zone, vcpu, slot, bucket, zone_empty_bucket_size(zone, previous), flags);
 	if (bucket == NULL)
 		return false;
 

@@ -14,6 +14,7 @@
 #include "pool/meta.h"
 
 #define LIST_SCALE_SHIFT 16
+#define STRETCHES_AT_ONCE 128
 /* A zone without buckets keeps one small empty slab, or it would make one for each item. */
 #define SMALL_SLAB_BYTES (64 * KIB)
 
@@ -273,92 +274,124 @@ bad_free(const struct keg *keg, const char *fault, const void *item)
 	panic("%s free of %p to zone %s", fault, item, keg->name);
 }
 
-/* Marks the items from `first` to `last` free. */
-static inline void
-mark_free(const struct keg *keg, struct slab *slab, size_t first, size_t last)
-{
-	for (size_t word = first / 64; word <= last / 64; word++) {
-		uint64_t bits = (word == first / 64 ? UINT64_MAX << first % 64 : UINT64_MAX) &
-		    (word == last / 64 ? UINT64_MAX >> (63 - last % 64) : UINT64_MAX);
-		uint64_t twice = slab->free_map[word] & bits;
+/* Neighbouring items of one slab. */
+struct stretch {
+	struct slab *slab;
+	uint32_t first, count;
+};
 
-		if (unlikely(twice != 0))
-			bad_free(keg, "duplicate",
-			    slab->base + (word * 64 + lowest_bit(twice)) * keg->layout.stride);
-		slab->free_map[word] |= bits;
-	}
-}
-
-/* Frees the run of neighbours, rising or falling, that starts at item number `index`. */
-static NOINLINE size_t
-slab_put_run(const struct keg *keg, struct slab *slab, size_t index, void *const *items, size_t most)
+/* How many of `items` follow one another at a distance of `step`. */
+static inline size_t
+run_length(void *const *items, size_t most, uintptr_t step)
 {
-	uintptr_t step = (uintptr_t)items[1] - (uintptr_t)items[0], next = (uintptr_t)items[1];
-	bool rising = step == keg->layout.stride;
+	uintptr_t next = (uintptr_t)items[0] + step;
 	size_t count = 1;
 
-	most = min_size(most, rising ? keg->layout.slab_items - index : index + 1);
 	for (; count < most && (uintptr_t)items[count] == next; next += step)
 		count++;
-	if (rising)
-		mark_free(keg, slab, index, index + count - 1);
-	else
-		mark_free(keg, slab, index + 1 - count, index);
 	return count;
 }
 
-/* Frees the first item, and with it any neighbours that follow in order. Returns how many. */
-static inline size_t
-slab_put(const struct keg *keg, struct slab *slab, void *const *items, size_t count)
+/* The first item, and with it any neighbours that follow in rising or falling order. */
+static inline struct stretch
+locate(struct keg *keg, void *const *items, size_t count)
 {
-	const size_t stride = keg->layout.stride;
+	const size_t stride = keg->layout.stride, slab_items = keg->layout.slab_items;
+	struct slab *slab = slab_find(keg, items[0]);
+
+	if (unlikely(slab == NULL))
+		bad_free(keg, "invalid", items[0]);
 	size_t index = slab_index(keg, (uintptr_t)items[0] - (uintptr_t)slab->base);
+	uintptr_t step = count > 1 ? (uintptr_t)items[1] - (uintptr_t)items[0] : 0;
 
-	if (unlikely(index >= keg->layout.slab_items))
+	if (unlikely(index >= slab_items))
 		bad_free(keg, "unaligned", items[0]);
-	if (count > 1 &&
-	    unlikely((uintptr_t)items[1] - (uintptr_t)items[0] == stride ||
-		(uintptr_t)items[0] - (uintptr_t)items[1] == stride))
-		return slab_put_run(keg, slab, index, items, count);
-	uint64_t *word = &slab->free_map[index / 64], bit = UINT64_C(1) << index % 64;
-
-	if (unlikely(*word & bit))
-		bad_free(keg, "duplicate", items[0]);
-	*word |= bit;
-	return 1;
+	if (step == stride) {
+		count = run_length(items, min_size(count, slab_items - index), step);
+	} else if (step == -stride) {
+		count = run_length(items, min_size(count, index + 1), step);
+		index -= count - 1;
+	} else {
+		count = 1;
+		__builtin_prefetch(&slab->free_map[index / 64], 1);
+	}
+	return (struct stretch){ slab, (uint32_t)index, (uint32_t)count };
 }
 
+static inline void
+mark_bits(const struct keg *keg, struct slab *slab, size_t word, uint64_t bits)
+{
+	uint64_t twice = slab->free_map[word] & bits;
+
+	if (unlikely(twice != 0))
+		bad_free(keg, "duplicate",
+		    slab->base + (word * 64 + lowest_bit(twice)) * keg->layout.stride);
+	slab->free_map[word] |= bits;
+}
+
+static inline void
+mark_free(const struct keg *keg, struct stretch stretch)
+{
+	size_t word = stretch.first / 64, last = stretch.first + stretch.count - 1;
+	uint64_t bits = UINT64_MAX << stretch.first % 64;
+
+	for (; word < last / 64; word++, bits = UINT64_MAX)
+		mark_bits(keg, stretch.slab, word, bits);
+	mark_bits(keg, stretch.slab, word, bits & UINT64_MAX >> (63 - last % 64));
+	stretch.slab->free_items += stretch.count;
+}
+
+enum keep {
+	KEEP_NONE,
+	KEEP_LAST,
+	KEEP_ALL
+};
+
+/* Frees stretches for as long as they lie in one domain, and returns the first that does not. */
+static const struct stretch *
+free_stretches(const struct keg *keg, const struct stretch *stretch, const struct stretch *end,
+    enum keep keep, struct list *doomed)
+{
+	const unsigned domain = stretch->slab->domain;
+	struct keg_domain *home = keg->domains[domain];
+
+	lock_acquire(&home->lock, LOCK_KEG);
+	for (; stretch < end && stretch->slab->domain == domain; stretch++) {
+		struct slab *slab = stretch->slab;
+
+		mark_free(keg, *stretch);
+		home->free_items += stretch->count;
+		if (likely(list_for(keg, slab) == slab->list))
+			continue;
+		slab_relist(keg, home, slab);
+		if (slab->list == SLABS_EMPTY &&
+		    (keep == KEEP_NONE ||
+			(keep == KEEP_LAST && home->free_items > slab->free_items)))
+			slab_disown_locked(home, slab, doomed);
+	}
+	lock_release(&home->lock);
+	return stretch;
+}
+
+/* Looks items up before it locks: their slabs cannot go, and the cache misses overlap. */
 void
 keg_release(struct keg *keg, void *const *items, size_t count)
 {
-	const bool keep_all = keg_keeps_empty_slabs(keg);
-	const bool keep_one = count == 1 && keg->layout.slab_bytes <= SMALL_SLAB_BYTES;
-	struct keg_domain *home = NULL;
+	enum keep keep =
+	    count == 1 && keg->layout.slab_bytes <= SMALL_SLAB_BYTES ? KEEP_LAST : KEEP_NONE;
+	struct stretch stretches[STRETCHES_AT_ONCE];
 	struct list doomed = { 0 };
 
-	for (void *const *item = items, *const *end = items + count; item < end;) {
-		struct slab *slab = slab_find(keg, *item);
+	if (keg_keeps_empty_slabs(keg))
+		keep = KEEP_ALL;
+	for (size_t done = 0; done < count;) {
+		struct stretch *end = stretches;
 
-		if (unlikely(slab == NULL))
-			bad_free(keg, "invalid", *item);
-		if (unlikely(home != keg->domains[slab->domain])) {
-			if (home != NULL)
-				lock_release(&home->lock);
-			home = keg->domains[slab->domain];
-			lock_acquire(&home->lock, LOCK_KEG);
-		}
-		size_t freed = slab_put(keg, slab, item, (size_t)(end - item));
-
-		slab->free_items += (uint32_t)freed;
-		home->free_items += freed;
-		item += freed;
-		slab_relist(keg, home, slab);
-		if (unlikely(slab->list == SLABS_EMPTY) && !keep_all &&
-		    !(keep_one && home->free_items == slab->free_items))
-			slab_disown_locked(home, slab, &doomed);
+		for (; done < count && end < stretches + STRETCHES_AT_ONCE; done += end++->count)
+			*end = locate(keg, items + done, count - done);
+		for (const struct stretch *next = stretches; next < end;)
+			next = free_stretches(keg, next, end, keep, &doomed);
 	}
-	if (home != NULL)
-		lock_release(&home->lock);
 	slabs_destroy(keg, &doomed);
 }
 

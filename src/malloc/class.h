@@ -1,5 +1,6 @@
 /*
- * class.h: malloc's size classes: steps of 16 bytes up to 256, then eight steps to each doubling.
+ * class.h: malloc's size classes: steps of 16 bytes up to 256, eight steps to each doubling up to
+ * 8 KiB, and four beyond, where a class's cached blocks cost more than a block's unused tail.
  *
  * Each is an ordinary zone in a slot of its own, made at first use, whose slabs carry the slot's
  * offset as their tag.
@@ -12,10 +13,11 @@
 #include "vcpu/slot.h"
 
 #define MALLOC_ALIGN 16u
-#define CLASS_STEPS_LOG2 3
-#define CLASS_LINEAR_LOG2 7 /* Up to here a step would be less than MALLOC_ALIGN. */
-#define CLASS_COUNT 96u
-#define CLASS_TABLE_BYTES (4 * KIB)
+#define FINE_LOG2 3
+#define COARSE_LOG2 2
+#define CLASS_TABLE_BYTES (8 * KIB)
+#define CLASS_SMALL_COUNT 56u
+#define CLASS_COUNT 76u
 
 /*
  * What the fast paths need, in each virtual CPU's table from SLOT_LOCAL on. All zeroes sends every
@@ -32,32 +34,54 @@ struct malloc_view {
 
 static_assert(CLASS_FIRST_SLOT + CLASS_COUNT <= SLOT_FIRST_FREE, "the classes fit their slots");
 
-/* For a size above 2^CLASS_LINEAR_LOG2. */
+/* The step that a size is on, counting 2^steps_log2 to each doubling from zero bytes. */
 static inline unsigned
-class_of_medium(size_t size)
+class_step(size_t size, unsigned steps_log2)
 {
 	unsigned log2 = floor_log2(size - 1);
 
-	return ((log2 - CLASS_LINEAR_LOG2) << CLASS_STEPS_LOG2) +
-	    (unsigned)((size - 1) >> (log2 - CLASS_STEPS_LOG2));
+	return (log2 << steps_log2) + (unsigned)((size - 1) >> (log2 - steps_log2));
+}
+
+/* For a size above CLASS_TABLE_BYTES. */
+static inline unsigned
+class_of_medium(size_t size)
+{
+	return CLASS_SMALL_COUNT + class_step(size, COARSE_LOG2) -
+	    class_step(CLASS_TABLE_BYTES + 1, COARSE_LOG2);
 }
 
 static inline unsigned
 class_of(size_t size)
 {
-	if (size > (size_t)1 << CLASS_LINEAR_LOG2)
+	const size_t linear_bytes = MALLOC_ALIGN << FINE_LOG2;
+
+	if (size > CLASS_TABLE_BYTES)
 		return class_of_medium(size);
+	if (size > linear_bytes)
+		return class_step(size, FINE_LOG2) - class_step(linear_bytes + 1, FINE_LOG2) +
+		    (1u << FINE_LOG2);
 	return size > 0 ? (unsigned)(size - 1) / MALLOC_ALIGN : 0;
+}
+
+/* The size of step number `index` above `base`. */
+static inline size_t
+class_step_size(size_t base, unsigned index, unsigned steps_log2)
+{
+	size_t steps = (size_t)1 << steps_log2;
+
+	return (base + (index % steps + 1) * (base / steps)) << index / steps;
 }
 
 static inline size_t
 class_size(unsigned index)
 {
-	const size_t steps = (size_t)1 << CLASS_STEPS_LOG2;
-
-	if (index < steps)
-		return (index + (size_t)1) * MALLOC_ALIGN;
-	return (steps + index % steps + 1) * MALLOC_ALIGN << (index / steps - 1);
+	if (index >= CLASS_SMALL_COUNT)
+		return class_step_size(CLASS_TABLE_BYTES, index - CLASS_SMALL_COUNT, COARSE_LOG2);
+	if (index >= 1u << FINE_LOG2)
+		return class_step_size(
+		    MALLOC_ALIGN << FINE_LOG2, index - (1u << FINE_LOG2), FINE_LOG2);
+	return (index + (size_t)1) * MALLOC_ALIGN;
 }
 
 static inline size_t

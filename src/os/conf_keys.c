@@ -5,9 +5,9 @@
 
 /* clang-format off */
 #define DEFAULT_POLICY { \
-	.bucket_max_bytes = 1 * MIB, .bucket_max_items = BUCKET_MAX_ITEMS, \
+	.bucket_max_bytes = 512 * KIB, .bucket_max_items = BUCKET_MAX_ITEMS, \
 	.grow_on_contention = true, .grow_on_traffic = true, .avoid_false_sharing = true, \
-	.cached_buckets = 48, .cached_bytes = 4 * MIB, .slab_bytes = 16 * KIB, \
+	.cached_buckets = 48, .cached_bytes = 2 * MIB, .slab_bytes = 16 * KIB, \
 	.bucket_reuse = true, .reuse_percent = 50, .release_idle = true, \
 	.pressure_trim = true, .pressure_shrink = true, .pressure_drain = true, \
 	.pressure_purge_cpus = true, .pressure_release = true, .pressure_no_huge = true }
@@ -84,7 +84,7 @@ static const struct conf_key keys[] = {
 	POLICY(bucket_start_bytes, CONF_BYTES, "a size up to 1G", 0, GIB,
 	    "items' bytes in a zone's first buckets; 0, the default, is the kernel's table"),
 	POLICY(bucket_max_bytes, CONF_BYTES, "a size up to 1G", 0, GIB,
-	    "buckets stop growing at this many bytes of items; 0 is no bound; default 1M"),
+	    "buckets stop growing at this many bytes of items; 0 is no bound; default 512K"),
 	POLICY(bucket_max_items, CONF_COUNT, "0 to 1022", 0, BUCKET_MAX_ITEMS,
 	    "and at this many items; 0 turns caching off; default 1022"),
 	POLICY_SWITCH(grow_on_contention, "grow buckets when a zone's lock is contended; default on"),
@@ -94,7 +94,7 @@ static const struct conf_key keys[] = {
 	POLICY(cached_buckets, CONF_COUNT, "0 to 1000000", 0, 1000000,
 	    "buckets in a zone's bucket cache, per 8 running CPUs; 0 is no bound; default 48"),
 	POLICY(cached_bytes, CONF_BYTES, "a size up to 1T", 0, 1024 * GIB,
-	    "and the bytes of their items; 0 is no bound; default 4M"),
+	    "and the bytes of their items; 0 is no bound; default 2M"),
 	POLICY(slab_bytes, CONF_BYTES, "a size up to 2M", 0, 2 * MIB,
 	    "least size of a slab; default 16K, and malloc's are multiples of 64K"),
 	POLICY_SWITCH(keep_empty_slabs, "keep empty slabs until a reclaim; default off"),

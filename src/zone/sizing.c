@@ -103,6 +103,22 @@ zone_fit_limit(struct uma_zone *zone, size_t items)
 	    share_out(zone, items, peek(&zone->most_bucket_size)));
 }
 
+/* What traffic has added is for each CPU to earn, or every thread would pay for the busiest. */
+static size_t
+unearned_size(const struct uma_zone *zone)
+{
+	size_t size = peek(&zone->bucket_size);
+
+	return peek(&zone->grown_bytes) != 0 ? min_size(peek(&zone->least_bucket_size), size)
+					     : size;
+}
+
+size_t
+zone_empty_bucket_size(const struct uma_zone *zone, size_t previous)
+{
+	return max_size(clamp_size(2 * previous, unearned_size(zone), peek(&zone->bucket_size)), 1);
+}
+
 /* Large buckets suit items that circulate. Fresh ones are wanted in step with the CPU's own use. */
 size_t
 zone_import_size(const struct uma_zone *zone, size_t held)
@@ -111,10 +127,12 @@ zone_import_size(const struct uma_zone *zone, size_t held)
 
 	if (!zone->policy.grow_on_traffic || zone->keg == NULL)
 		return size;
-	size_t least = peek(&zone->grown_bytes) != 0 ? min_size(peek(&zone->least_bucket_size), size) : size;
+	size_t least = unearned_size(zone);
 	size_t most = peek(&zone_growth_suspended) ? size : max_size(size, RAMP_BYTES / zone->size);
 
-	return max_size(min_size(whole_bucket(min_size(held / RAMP_SHARE, most)), peek(&zone->most_bucket_size)), least);
+	return max_size(min_size(whole_bucket(min_size(held / RAMP_SHARE, most)),
+			    peek(&zone->most_bucket_size)),
+	    least);
 }
 
 void

@@ -181,6 +181,8 @@ void zone_set_maxcache(struct uma_zone *zone, size_t items);
 void zone_fit_limit(struct uma_zone *zone, size_t items);
 /* How many items to import for a CPU that has allocated `held` more than it has freed. */
 size_t zone_import_size(const struct uma_zone *zone, size_t held);
+/* How many items an empty bucket should hold, on a CPU whose last one held `previous`. */
+size_t zone_empty_bucket_size(const struct uma_zone *zone, size_t previous);
 void zone_grow_on_contention(struct uma_zone *zone);
 void zone_grow_on_traffic(struct uma_zone *zone);
 void zone_shrink_buckets(struct uma_zone *zone, enum shrink how);
