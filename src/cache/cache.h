@@ -87,7 +87,8 @@ struct sweep {
 	size_t visited, matched; /* Results: caches seen, and those that passed the filter. */
 	bool active;             /* Some cache was in use, or had items. */
 	size_t bytes;
-	uint64_t fence;
+	uint64_t fence; /* The sweep's own state. */
+	bool thorough;
 };
 
 /* Hands both buckets of a cache on. No other thread may be on its fast path. */

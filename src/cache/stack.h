@@ -22,6 +22,10 @@
  */
 #define PUSH_ONLY_FLOOR (CLOSED_FLOOR - 1)
 
+/* The floor of a cache that an idle sweep has emptied, so that later ones pass it by at a glance.
+ */
+#define EMPTIED_FLOOR INTPTR_MAX
+
 struct cache {
 	struct uma_cache fast;
 	struct bucket *active, *spare;

@@ -10,7 +10,7 @@
 
 #define STOLEN_AT_ONCE 126
 
-static _Atomic uint64_t fences_begun;
+static _Atomic uint64_t fences_begun, fences_done;
 
 static struct uma_zone *
 hold_zone(unsigned slot)
@@ -81,7 +81,18 @@ fence(void)
 {
 	uint64_t number = atomic_fetch_add(&fences_begun, 1) + 1;
 
-	return os_membarrier() ? number : 0;
+	if (!os_membarrier())
+		return 0;
+	atomic_store(&fences_done, number);
+	return number;
+}
+
+static bool
+is_behind_fence(const struct cache *cache, uint64_t fence_number)
+{
+	intptr_t closed_at = FAST(cache, floor) - CLOSED_FLOOR;
+
+	return closed_at >= 0 && (uint64_t)closed_at < fence_number;
 }
 
 static bool
@@ -109,9 +120,7 @@ steal(struct uma_vcpu *vcpu, unsigned slot, uint64_t fence_number, void **items,
 	size_t count = 0;
 
 	lock_acquire(&vcpu->lock, LOCK_VCPU);
-	intptr_t closed_at = FAST(cache, floor) - CLOSED_FLOOR;
-
-	if (closed_at >= 0 && (uint64_t)closed_at < fence_number)
+	if (is_behind_fence(cache, fence_number))
 		count = min_size(items_left_locked(cache), most);
 	if (count != 0) {
 		memcpy(items, cache->active->items + cache->active->taken, count * sizeof(void *));
@@ -196,6 +205,8 @@ static void
 visit_filtered(struct sweep *sweep, struct uma_vcpu *vcpu, cache_visitor *visit)
 {
 	for (unsigned slot = SLOT_NONE; (slot = vcpu_next_used(vcpu, slot)) != SLOT_NONE;) {
+		if (!sweep->thorough && FAST(cache_of(vcpu, slot), floor) == EMPTIED_FLOOR)
+			continue;
 		struct uma_zone *zone = hold_zone(slot);
 
 		if (zone == NULL)
@@ -226,12 +237,14 @@ visit_caches(struct sweep *sweep, cache_visitor *visit)
 static void
 close_for_purge(struct sweep *sweep, struct uma_zone *zone, struct uma_vcpu *vcpu, unsigned slot)
 {
+	struct cache *cache = cache_of(vcpu, slot);
+
 	(void)zone;
 	lock_acquire(&vcpu->lock, LOCK_VCPU);
 	if (vcpu_uses(vcpu, slot) && !is_out_of_use(vcpu)) {
 		sweep->active = true;
-		if (stack_is_open(cache_of(vcpu, slot)))
-			close_locked(cache_of(vcpu, slot));
+		if (stack_is_open(cache) || FAST(cache, floor) == EMPTIED_FLOOR)
+			close_locked(cache);
 	}
 	lock_release(&vcpu->lock);
 }
@@ -246,6 +259,7 @@ rob_if_used(struct sweep *sweep, struct uma_zone *zone, struct uma_vcpu *vcpu, u
 void
 caches_purge(struct sweep *sweep)
 {
+	sweep->thorough = true;
 	visit_caches(sweep, close_for_purge);
 	/* Before looking at any `top`: one that seems empty may have a push on its way. */
 	sweep->fence = sweep->active ? fence() : 0;
@@ -259,11 +273,15 @@ rob_or_close(struct sweep *sweep, struct uma_zone *zone, struct uma_vcpu *vcpu, 
 
 	lock_acquire(&vcpu->lock, LOCK_VCPU);
 	bool was_open = stack_is_open(cache);
+	/* Loaded first, so that the `top` seen below is no older than that fence. */
+	bool fenced = is_behind_fence(cache, atomic_load(&fences_done));
 	bool has_loot = is_out_of_use(vcpu) || cache->spare != NULL ||
 	    (os_has_membarrier() && items_left_locked(cache) != 0);
 
 	if (was_open)
 		close_locked(cache);
+	else if (!has_loot && fenced)
+		SET_FAST(cache, floor, EMPTIED_FLOOR);
 	lock_release(&vcpu->lock);
 	sweep->active |= was_open || has_loot;
 	if (!was_open && has_loot)

@@ -1,6 +1,6 @@
 /*
  * class.h: malloc's size classes: steps of 16 bytes up to 256, eight steps to each doubling up to
- * 8 KiB, and four beyond, where a class's cached blocks cost more than a block's unused tail.
+ * 16 KiB, and four beyond, where a class's cached blocks cost more than a block's unused tail.
  *
  * Each is an ordinary zone in a slot of its own, made at first use, whose slabs carry the slot's
  * offset as their tag.
@@ -15,9 +15,9 @@
 #define MALLOC_ALIGN 16u
 #define FINE_LOG2 3
 #define COARSE_LOG2 2
-#define CLASS_TABLE_BYTES (8 * KIB)
-#define CLASS_SMALL_COUNT 56u
-#define CLASS_COUNT 76u
+#define CLASS_TABLE_BYTES (16 * KIB)
+#define CLASS_SMALL_COUNT 64u
+#define CLASS_COUNT 80u
 
 /*
  * What the fast paths need, in each virtual CPU's table from SLOT_LOCAL on. All zeroes sends every

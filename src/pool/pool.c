@@ -61,11 +61,13 @@ note_contention(bool contended)
 
 /* Cuts `part` from a clean run. The rest of any region made huge for it becomes dirty. */
 static bool
-take_clean(struct arena *arena, struct run *run, struct range part, struct claim *claim, unsigned flags)
+take_clean(
+    struct arena *arena, struct run *run, struct range part, struct claim *claim, unsigned flags)
 {
 	struct range sample = { 0 }, huge = { 0 }, taken = part;
 	/* A sample that is the whole part must not be touched on the program's behalf. */
-	bool dense = flags & POOL_DENSE || (density_expects_use(part, &sample) && sample.start != part.start);
+	bool dense = flags & POOL_DENSE ||
+	    (density_expects_use(part, &sample) && sample.start != part.start);
 	bool zeroed = run->zeroed;
 
 	if (dense)
@@ -125,6 +127,7 @@ take(struct arena *arena, struct run *run, struct claim *claim, unsigned flags)
 		if (at < claim->block.end)
 			run = arena_run_from(arena, at);
 	}
+	poke(&arena->served_bytes, peek(&arena->served_bytes) + range_bytes(claim->block));
 	return true;
 }
 
@@ -211,7 +214,7 @@ take_fresh(const struct pool_request *request, struct claim *claim)
 static bool
 announce_growth(size_t bytes)
 {
-	if (peek(&ledger.grown_bytes) + bytes < peek(&hook.growth_mark))
+	if (pool_served_bytes() + bytes < peek(&hook.growth_mark))
 		return false;
 	hook.call(HOOK_GROWING, bytes, 0);
 	return true;
@@ -321,6 +324,16 @@ pool_dirty_bytes(void)
 
 	for (const struct arena *arena = NULL; (arena = pool_next_arena(arena)) != NULL;)
 		bytes += peek(&arena->free_bytes[RUN_DIRTY]);
+	return bytes;
+}
+
+uint64_t
+pool_served_bytes(void)
+{
+	uint64_t bytes = 0;
+
+	for (const struct arena *arena = NULL; (arena = pool_next_arena(arena)) != NULL;)
+		bytes += peek(&arena->served_bytes);
 	return bytes;
 }
 

@@ -23,15 +23,15 @@ reclaim_poke(void)
 static void
 on_growth(size_t bytes)
 {
-	uint64_t mark = peek(&hook.growth_mark), grown = peek(&ledger.grown_bytes);
+	uint64_t mark = peek(&hook.growth_mark), served = pool_served_bytes();
 
 	/* One thread sweeps for all. */
-	if (!atomic_compare_exchange_strong(&hook.growth_mark, &mark, grown + bytes + MIB))
+	if (!atomic_compare_exchange_strong(&hook.growth_mark, &mark, served + bytes + MIB))
 		return;
 	size_t step = idle_sweep_before_growth(bytes);
 
 	step = min_size(step, pressure_check_growth(bytes));
-	poke(&hook.growth_mark, grown + step + (bytes < step ? bytes : 0));
+	poke(&hook.growth_mark, served + step + (bytes < step ? bytes : 0));
 }
 
 static size_t
