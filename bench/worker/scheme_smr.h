@@ -8,27 +8,23 @@
 
 #include "worker.h"
 
-/* A thread's handle on the scheme. */
-typedef struct scheme {
-	uma_zone_t zone;
-	smr_t smr;
-} * scheme_t;
+/* A thread's handle on the scheme: the context itself, as ck_epoch's is its record. */
+typedef smr_t scheme_t;
 
-static struct scheme the_scheme;
+static uma_zone_t zone;
 
 ALWAYS_INLINE scheme_t
 scheme_open(const struct load *load)
 {
-	the_scheme.zone =
+	zone =
 	    uma_zcreate("bench", load->size, NULL, NULL, NULL, NULL, UMA_ALIGN_PTR, UMA_ZONE_SMR);
-	the_scheme.smr = uma_zone_get_smr(the_scheme.zone);
-	return &the_scheme;
+	return uma_zone_get_smr(zone);
 }
 
 ALWAYS_INLINE scheme_t
 scheme_attach(void)
 {
-	return &the_scheme;
+	return uma_zone_get_smr(zone);
 }
 
 ALWAYS_INLINE void
@@ -40,26 +36,27 @@ scheme_detach(scheme_t scheme)
 ALWAYS_INLINE void
 scheme_enter(scheme_t scheme)
 {
-	smr_enter(scheme->smr);
+	smr_enter(scheme);
 }
 
 ALWAYS_INLINE void
 scheme_exit(scheme_t scheme)
 {
-	smr_exit(scheme->smr);
+	smr_exit(scheme);
 }
 
 ALWAYS_INLINE void *
 scheme_get(scheme_t scheme, size_t size)
 {
-	(void)size;
-	return uma_zalloc_smr(scheme->zone, M_NOWAIT);
+	(void)scheme, (void)size;
+	return uma_zalloc_smr(zone, M_NOWAIT);
 }
 
 ALWAYS_INLINE void
 scheme_retire(scheme_t scheme, void *object)
 {
-	uma_zfree_smr(scheme->zone, object);
+	(void)scheme;
+	uma_zfree_smr(zone, object);
 }
 
 #endif

@@ -84,6 +84,7 @@ struct sweep {
 	struct uma_zone *zone;
 	zone_filter *filter;
 	int domain;              /* Of the virtual CPU, or UMA_ANYDOMAIN. */
+	bool others_only;        /* Leaves out the caller's own. */
 	size_t visited, matched; /* Results: caches seen, and those that passed the filter. */
 	bool active;             /* Some cache was in use, or had items. */
 	size_t bytes;
@@ -96,7 +97,10 @@ void cache_flush(struct uma_zone *zone, struct uma_vcpu *vcpu, unsigned slot, in
 void cache_flush_all(struct uma_vcpu *vcpu);
 /* Takes every item, even from running and blocked threads. */
 void caches_purge(struct sweep *sweep);
-/* Takes the items of caches that were not used since the last sweep, and marks the others. */
+/*
+ * Takes the items of caches that were not used since the last sweep, and marks the others. Sets
+ * `bytes` to what other CPUs have in those.
+ */
 void caches_purge_idle(struct sweep *sweep);
 /* Sets `bytes` to what the caches hold, or could come to hold on the calling thread's fast path. */
 void caches_weigh(struct sweep *sweep);

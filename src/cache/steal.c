@@ -112,6 +112,12 @@ items_left_locked(const struct cache *cache)
 	return excess(stack_height(cache->active, top), cache->active->taken);
 }
 
+static size_t
+spare_items_locked(const struct cache *cache)
+{
+	return cache->spare != NULL ? cache->spare->count : 0;
+}
+
 /* Copies up to `most` items, if the cache has stayed closed since before the fence. */
 static size_t
 steal(struct uma_vcpu *vcpu, unsigned slot, uint64_t fence_number, void **items, size_t most)
@@ -227,6 +233,8 @@ visit_caches(struct sweep *sweep, cache_visitor *visit)
 		if (sweep->domain != UMA_ANYDOMAIN &&
 		    (unsigned)sweep->domain != peek(&vcpu->domain))
 			continue;
+		if (sweep->others_only && vcpu == thread_bound())
+			continue;
 		if (sweep->zone != NULL)
 			visit_zone(sweep, vcpu, visit);
 		else
@@ -278,6 +286,8 @@ rob_or_close(struct sweep *sweep, struct uma_zone *zone, struct uma_vcpu *vcpu, 
 	bool has_loot = is_out_of_use(vcpu) || cache->spare != NULL ||
 	    (os_has_membarrier() && items_left_locked(cache) != 0);
 
+	if (was_open && vcpu != thread_bound())
+		sweep->bytes += (items_left_locked(cache) + spare_items_locked(cache)) * zone->size;
 	if (was_open)
 		close_locked(cache);
 	else if (!has_loot && fenced)
@@ -303,7 +313,7 @@ weigh(struct sweep *sweep, struct uma_zone *zone, struct uma_vcpu *vcpu, unsigne
 	size_t items = vcpu == thread_bound() && stack_is_open(cache) ? cache->active->capacity
 								      : items_left_locked(cache);
 
-	sweep->bytes += (items + (cache->spare != NULL ? cache->spare->count : 0u)) * zone->size;
+	sweep->bytes += (items + spare_items_locked(cache)) * zone->size;
 	lock_release(&vcpu->lock);
 }
 

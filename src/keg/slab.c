@@ -52,7 +52,7 @@ static bool
 will_be_dense(const struct keg *keg, unsigned domain)
 {
 	return keg->layout.stride <= os_page_size() &&
-	    !(keg->flags & (UMA_ZONE_PCPU | UMA_ZONE_NOTOUCH)) &&
+	    !(keg->flags & (UMA_ZONE_PCPU | UMA_ZONE_NOTOUCH | ZONE_BUCKET)) &&
 	    peek(&keg->domains[domain]->slab_count) >= DENSE_KEG_SLABS;
 }
 
@@ -64,7 +64,7 @@ pool_take(struct keg *keg, unsigned domain, int flags)
 		.align = keg->layout.slab_align,
 		.domain = domain,
 		.flags = (keg->flags & (UMA_ZONE_MALLOC | ZONE_BUCKET) ? 0u : POOL_ZERO) |
-		    (keg->flags & ZONE_BUCKET ? POOL_QUIET : 0u) |
+		    (keg->flags & ZONE_BUCKET ? POOL_INTERNAL : 0u) |
 		    (flags & M_OPTIONAL ? POOL_OPTIONAL : 0u) |
 		    (will_be_dense(keg, domain) ? POOL_DENSE : 0u),
 	};

@@ -21,7 +21,13 @@
 
 struct pool pool;
 
-static THREAD_LOCAL uint8_t thread_shard, thread_contention;
+/* Idle threads keep their buckets for ever, and these would cut the other arenas' runs short. */
+enum {
+	INTERNAL_SHARD,
+	FIRST_SHARD
+};
+
+static THREAD_LOCAL uint8_t thread_shard = FIRST_SHARD, thread_contention;
 
 /* A block, and the part of it that may not read as zero. */
 struct claim {
@@ -54,8 +60,8 @@ note_contention(bool contended)
 		thread_contention = (uint8_t)excess(thread_contention, 1);
 	} else if (++thread_contention == CONTENTION_TO_MOVE) {
 		thread_contention = 0;
-		thread_shard =
-		    (uint8_t)((thread_shard + 1u) % min_size(ARENA_SHARDS, topology_cpus()));
+		thread_shard = (uint8_t)(FIRST_SHARD +
+		    thread_shard % min_size(ARENA_SHARDS - FIRST_SHARD, topology_cpus()));
 	}
 }
 
@@ -163,6 +169,9 @@ take_any_dirty(const struct pool_request *request, struct claim *claim)
 {
 	unsigned first = request->domain * ARENA_SHARDS;
 	bool contended = false;
+
+	if (request->flags & POOL_INTERNAL)
+		return take_dirty(first + INTERNAL_SHARD, request, claim, &contended);
 	bool taken = take_dirty(first + thread_shard, request, claim, &contended);
 
 	if (taken)
@@ -172,7 +181,8 @@ take_any_dirty(const struct pool_request *request, struct claim *claim)
 		thread_contention = 0;
 		return false;
 	}
-	for (unsigned shard = 0; !taken && shard < peek(&pool.shards[request->domain]); shard++)
+	for (unsigned shard = FIRST_SHARD; !taken && shard < peek(&pool.shards[request->domain]);
+	     shard++)
 		if (shard != thread_shard &&
 		    (taken = take_dirty(first + shard, request, claim, &contended)))
 			note_contention(contended);
@@ -184,16 +194,17 @@ take_fresh(const struct pool_request *request, struct claim *claim)
 {
 	_Atomic unsigned *shards = &pool.shards[request->domain];
 	size_t bytes = request->bytes, align = request->align;
+	unsigned shard = request->flags & POOL_INTERNAL ? INTERNAL_SHARD : thread_shard;
 	bool contended;
 
 	/* Under the first arena's lock, which the fork handlers always hold. */
-	if (peek(shards) <= thread_shard) {
+	if (peek(shards) <= shard) {
 		struct arena *first = arena_lock(0, &contended);
 
-		poke(shards, (unsigned)max_size(peek(shards), thread_shard + 1u));
+		poke(shards, (unsigned)max_size(peek(shards), shard + 1u));
 		lock_release(&first->lock);
 	}
-	struct arena *arena = arena_lock(request->domain * ARENA_SHARDS + thread_shard, &contended);
+	struct arena *arena = arena_lock(request->domain * ARENA_SHARDS + shard, &contended);
 	/* A dirty run that is too short still saves faults, if clean pages follow it. */
 	bool taken = take_from(arena, arena_largest(arena, RUN_DIRTY), request, claim);
 
@@ -223,7 +234,7 @@ announce_growth(size_t bytes)
 static bool
 take_slow(const struct pool_request *request, struct claim *claim)
 {
-	bool quiet = request->flags & POOL_QUIET;
+	bool quiet = request->flags & POOL_INTERNAL;
 
 	if (!quiet && announce_growth(request->bytes) && take_any_dirty(request, claim))
 		return true;

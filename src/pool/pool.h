@@ -13,7 +13,7 @@
 enum pool_flags {
 	POOL_ZERO = 1,
 	POOL_DENSE = 2,    /* Every page will soon be touched. */
-	POOL_QUIET = 4,    /* Never call the hook. */
+	POOL_INTERNAL = 4, /* For buckets: never calls the hook, and has an arena to itself. */
 	POOL_OPTIONAL = 8, /* Fail rather than reclaim for it. */
 };
 

@@ -18,6 +18,9 @@
 /* Free pages that fit no request may stay, up to this share of the heap, while it grows. */
 #define FRAGMENT_HEAP_SHARE 32
 #define LEAST_FRAGMENT_BYTES (4 * MIB)
+/* And so may other threads' cached items, until they have proved idle. */
+#define STRANDED_HEAP_SHARE 8
+#define LEAST_STRANDED_BYTES (16 * MIB)
 /* Of keep_free: the least allowance, and what an enforcement leaves unused. */
 #define LEAST_ALLOWANCE_SHARE 32
 #define SLACK_SHARE 8
@@ -110,8 +113,14 @@ idle_tick(enum reach reach)
 size_t
 idle_sweep_before_growth(size_t bytes)
 {
-	size_t visited = sweep_unused(feeds_pool).visited;
-	size_t resident = peek(&ledger.resident_bytes), dirty = pool_dirty_bytes();
+	struct sweep sweep = sweep_unused(feeds_pool);
+	size_t resident = peek(&ledger.resident_bytes), visited = sweep.visited;
+
+	/* Too much to wait for, or each round of sweeps would grow the heap by a step for good. */
+	if (sweep.bytes > max_size(resident / STRANDED_HEAP_SHARE, LEAST_STRANDED_BYTES))
+		caches_purge_idle(&(struct sweep){
+		    .filter = feeds_pool, .domain = UMA_ANYDOMAIN, .others_only = true });
+	size_t dirty = pool_dirty_bytes();
 	size_t tolerated = max_size(resident / FRAGMENT_HEAP_SHARE, LEAST_FRAGMENT_BYTES);
 	size_t step = max_size(resident / SWEEP_STEP_HEAP_SHARE, visited * os_page_size());
 

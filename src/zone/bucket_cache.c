@@ -5,6 +5,7 @@
  * kept, a scrambled heap would stay scrambled. What does not fit is sorted back into slabs.
  * Retired buckets of an SMR zone queue in domain 0, whatever their items' domains.
  */
+#include "os/topology.h"
 #include "zone/limit.h"
 #include "zone/zone.h"
 
@@ -107,11 +108,21 @@ zone_fetch_bucket(struct uma_zone *zone, unsigned domain)
 	return bucket;
 }
 
+/* The bounds grow with the number of CPUs that can be trading buckets at once. */
+static size_t
+bound_scale(void)
+{
+	size_t in_use = peek(&vcpus.in_use);
+
+	return 1 +
+	    (in_use < CPUS_PER_BOUND ? 0 : min_size(in_use, topology_cpus()) / CPUS_PER_BOUND);
+}
+
 static bool
 has_room_locked(const struct uma_zone *zone, const struct zone_domain *cache, size_t level)
 {
 	const struct uma_policy *policy = &zone->policy;
-	size_t scale = 1 + peek(&vcpus.in_use) / CPUS_PER_BOUND;
+	size_t scale = bound_scale();
 
 	if (level >= peek(&zone->most_cached_items) || limit_is_tight(zone))
 		return false;
