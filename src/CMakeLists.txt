@@ -14,7 +14,10 @@ add_library(uma_objects OBJECT
 	process/boot.c process/fork.c
 	malloc/block.c malloc/class.c malloc/large.c
 	stats/collect.c stats/snapshot.c
-	api/configure.c api/cpu.c api/create.c api/inline.c api/item.c api/kmalloc.c api/malloc.c
+	debug/backtrace.c debug/blocks.c debug/cfi.c debug/checker.c debug/mode.c debug/items.c
+	debug/leaks.c debug/piece.c debug/quarantine.c debug/slabs.c debug/symbol.c debug/walk.c
+	trace/file.c trace/recorder.c
+	api/heap.c api/configure.c api/cpu.c api/create.c api/inline.c api/item.c api/kmalloc.c api/malloc.c
 	api/memory.c api/settings.c api/smr.c api/statistics.c)
 add_library(uma_libc_objects OBJECT libc/info.c libc/names.c)
 

@@ -2,6 +2,7 @@
  * create.c: creating and destroying zones, and refusing what the kernel would panic on.
  */
 #include "api/api.h"
+#include "debug/mode.h"
 #include "os/conf.h"
 #include "os/topology.h"
 #include "process/boot.h"
@@ -84,6 +85,7 @@ create(struct uma_zone *_Atomic *once, struct zone_args *args, struct smr *smr)
 	char name[NAME_SIZE];
 
 	if (boot_heap()) {
+		debug_prepare_zone(args);
 		lock_acquire(&setup_lock, LOCK_SETUP);
 		zone = once != NULL && peek(once) != NULL ? peek(once) : create_locked(args, smr);
 		if (once != NULL)
@@ -183,6 +185,7 @@ uma_zdestroy(uma_zone_t zone)
 	REQUIRE(zone, !owns_keg || atomic_load(&zone->keg->secondaries) == 0,
 	    "destroy its secondary zones first");
 	REQUIRE(zone, atomic_load(&zone->limit.sleepers) == 0, "a thread is sleeping on it");
+	debug_report_leaks(zone);
 	slot_withdraw(zone->slot);
 	if (zone->side_slot != SLOT_NONE)
 		slot_withdraw(zone->side_slot);

@@ -3,6 +3,8 @@
  * flags, ctor and dtor, and M_ZERO.
  */
 #include "api/api.h"
+#include "debug/backtrace.h"
+#include "debug/mode.h"
 #include "os/conf.h"
 #include "os/topology.h"
 
@@ -34,12 +36,43 @@ refuse(struct uma_zone *zone, void *item)
 	zone_release(zone, &item, 1);
 }
 
+static NOINLINE void *
+construct_diverted(struct uma_zone *zone, void *item, void *arg, int flags)
+{
+	if (debug_injects_failure(flags)) {
+		refuse(zone, item);
+		return NULL;
+	}
+	debug_item_allocated(zone, item, BACKTRACE_ORIGIN);
+	if (zone->ctor != NULL && zone->ctor(item, (int)zone->size, arg, flags) != 0) {
+		debug_item_freed(zone, item, BACKTRACE_ORIGIN);
+		debug_item_destructed(zone, item);
+		refuse(zone, item);
+		return NULL;
+	}
+	return flags & M_ZERO ? memset(item, 0, zone->size) : item;
+}
+
+/* An SMR zone's dtor runs later. */
+static NOINLINE void
+free_diverted(struct uma_zone *zone, void *item, void *arg)
+{
+	debug_item_freed(zone, item, BACKTRACE_ORIGIN);
+	if (zone->smr == NULL && zone->dtor != NULL)
+		zone->dtor(item, (int)zone->size, arg);
+	if (zone->smr == NULL)
+		debug_item_destructed(zone, item);
+	cache_free(zone, item, 0);
+}
+
 /* NULL stays NULL. */
 static inline void *
 construct(struct uma_zone *zone, void *item, void *arg, int flags)
 {
 	if (unlikely(item == NULL))
 		return NULL;
+	if (unlikely(zone->diverted))
+		return construct_diverted(zone, item, arg, flags);
 	if (zone->ctor != NULL && unlikely(zone->ctor(item, (int)zone->size, arg, flags) != 0)) {
 		refuse(zone, item);
 		return NULL;
@@ -68,6 +101,10 @@ void
 uma_zfree_slow(uma_zone_t zone, void *item, void *arg)
 {
 	require_plain(zone, "uma_zfree", 0);
+	if (unlikely(zone->diverted)) {
+		free_diverted(zone, item, arg);
+		return;
+	}
 	if (zone->dtor != NULL)
 		zone->dtor(item, (int)zone->size, arg);
 	cache_free(zone, item, 0);
@@ -94,7 +131,7 @@ alloc_batch_slow(struct uma_zone *zone, void **items, size_t count, int flags)
 
 		if (end == done)
 			break;
-		if (zone->ctor == NULL && !(flags & M_ZERO))
+		if (zone->ctor == NULL && !(flags & M_ZERO) && !zone->diverted)
 			done = end;
 		for (size_t i = done; i < end; i++)
 			if ((items[done] = construct(zone, items[i], NULL, flags)) != NULL)
@@ -122,6 +159,11 @@ static NOINLINE void
 free_batch_slow(struct uma_zone *zone, void **items, size_t count)
 {
 	require_plain(zone, "uma_zfree_batch", 0);
+	if (unlikely(zone->diverted)) {
+		for (size_t i = 0; i < count; i++)
+			free_diverted(zone, items[i], NULL);
+		return;
+	}
 	for (size_t i = 0; zone->dtor != NULL && i < count; i++)
 		zone->dtor(items[i], (int)zone->size, NULL);
 	cache_free_many(zone, items, count);
@@ -208,5 +250,8 @@ uma_zfree_smr_slow(uma_zone_t zone, void *item)
 	api_require(zone, "uma_zfree_smr", item != NULL, "the item is NULL");
 	api_require(
 	    zone, "uma_zfree_smr", !epoch_in_section(zone->smr), "called in a read section");
-	cache_free(zone, item, 0);
+	if (unlikely(zone->diverted))
+		free_diverted(zone, item, NULL);
+	else
+		cache_free(zone, item, 0);
 }

@@ -4,8 +4,9 @@
 #include <uma/kmalloc.h>
 
 #include "api/api.h"
+#include "api/heap.h"
+#include "debug/mode.h"
 #include "malloc/account.h"
-#include "malloc/block.h"
 #include "pool/meta.h"
 #include "process/boot.h"
 #include "stats/collect.h"
@@ -80,7 +81,7 @@ size_of(const void *block)
 {
 	size_t size = usable_size_fast(block);
 
-	return likely(size != 0) ? size : block_size(block);
+	return likely(size != 0) ? size : heap_size(block);
 }
 
 static void *
@@ -102,7 +103,7 @@ alloc(size_t size, size_t align, struct uma_malloc_type *type, int flags)
 	if (unlikely(account == NULL))
 		return refuse(type, size, flags);
 	if (align > MALLOC_ALIGN || !malloc_fast(size, &block))
-		block = block_alloc(size, align, flags & ~M_INTERNAL_FLAGS);
+		block = heap_alloc(size, align, flags & ~M_INTERNAL_FLAGS, account->slot);
 	if (unlikely(block == NULL))
 		return refuse(type, size, flags);
 	size_t bytes = size_of(block);
@@ -153,9 +154,11 @@ uma_kfree(void *block, struct uma_malloc_type *type)
 {
 	if (block == NULL)
 		return;
-	count(account_in_use(type), size_of(block), FREED);
+	struct account *account = account_in_use(type);
+
+	count(account, size_of(block), FREED);
 	if (unlikely(!free_fast(block)))
-		block_free(block);
+		heap_free(block, account->slot);
 }
 
 void
@@ -173,7 +176,8 @@ uma_krealloc(void *block, size_t size, struct uma_malloc_type *type, int flags)
 		return uma_kmalloc(size, type, flags);
 	api_check_flags(type->shortdesc, flags);
 	size_t old = size_of(block);
-	char *resized = block_resize(block, size, flags & ~(M_ZERO | M_INTERNAL_FLAGS));
+	char *resized = heap_resize(
+	    block, size, flags & ~(M_ZERO | M_INTERNAL_FLAGS), account_in_use(type)->slot);
 
 	if (resized == NULL)
 		return refuse(type, size, flags);
@@ -219,6 +223,7 @@ uma_malloc_type_destroy(struct uma_malloc_type *type)
 
 	if (account == NULL)
 		return;
+	debug_report_type_leaks(account->slot);
 	slot_withdraw(account->slot);
 	collect_own_type(account, &stats);
 	if (stats.in_use != 0)

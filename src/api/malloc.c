@@ -5,7 +5,7 @@
 #include <string.h>
 #include <uma/malloc.h>
 
-#include "malloc/block.h"
+#include "api/heap.h"
 #include "pool/ledger.h"
 #include "process/boot.h"
 #include "reclaim/reclaim.h"
@@ -21,7 +21,7 @@ static NOINLINE void *
 alloc_slow(size_t size, size_t align, int flags)
 {
 	int saved_errno = errno; /* A zone's callback, in a reclaim, may change it. */
-	void *block = block_alloc(size, align, M_NOWAIT | flags);
+	void *block = heap_alloc(size, align, M_NOWAIT | flags, SLOT_NONE);
 
 	errno = block != NULL ? saved_errno : ENOMEM;
 	return block;
@@ -39,7 +39,7 @@ void
 uma_mfree(void *block)
 {
 	if (unlikely(!free_fast(block)) && block != NULL)
-		block_free(block);
+		heap_free(block, SLOT_NONE);
 }
 
 void
@@ -75,7 +75,7 @@ realloc_slow(void *block, size_t size)
 		uma_mfree(block);
 		return NULL;
 	}
-	void *resized = block_resize(block, size, M_NOWAIT);
+	void *resized = heap_resize(block, size, M_NOWAIT, SLOT_NONE);
 
 	return resized != NULL ? resized : fail(ENOMEM);
 }
@@ -142,17 +142,18 @@ uma_valloc(size_t size)
 	return alloc_aligned(os_page_size(), size);
 }
 
-/* A block aligned to a page has whole pages already. */
 void *
 uma_pvalloc(size_t size)
 {
-	return uma_valloc(size);
+	boot_process();
+	return size <= PTRDIFF_MAX ? uma_valloc(round_up(max_size(size, 1), os_page_size()))
+				   : fail(ENOMEM);
 }
 
 size_t
 uma_malloc_usable_size(const void *block)
 {
-	return block != NULL ? block_size(block) : 0;
+	return block != NULL ? heap_size(block) : 0;
 }
 
 int

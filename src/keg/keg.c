@@ -38,6 +38,7 @@ keg_create(const struct keg_args *args)
 	keg->name = args->name;
 	keg->flags = args->flags;
 	keg->tag = args->tag;
+	keg->watcher = args->watcher;
 	keg->domains[0] = &keg->first_domain;
 	return keg;
 }

@@ -17,7 +17,7 @@
 #define M_NESTED 0x10000000        /* A bucket zone is asking for a bucket. */
 #define M_OPTIONAL 0x20000000      /* Not worth a reclaim. */
 #define M_STRICT_DOMAIN 0x40000000 /* No other domain will do. */
-#define M_FRESH 0x08000000 /* Pass the bucket cache by. */
+#define M_FRESH 0x08000000         /* Pass the bucket cache by. */
 #define M_INTERNAL_FLAGS (M_FRESH | M_NESTED | M_OPTIONAL | M_STRICT_DOMAIN)
 
 /* Zone flags of the allocator's own, with FreeBSD's values, since statistics show them. */
@@ -74,6 +74,15 @@ struct keg_layout {
 	uint32_t slab_items;
 };
 
+/* How debugging follows a keg's slabs, and the items of its zones. No lock is held in a call. */
+struct keg_watcher {
+	size_t redzone_bytes;                   /* After each item. */
+	bool (*slab_made)(struct slab *slab);   /* After init. False if memory has run out. */
+	void (*slab_doomed)(struct slab *slab); /* Before fini. */
+	void (*imported)(const struct uma_zone *zone, void *item); /* Before zinit. */
+	void (*destructed)(const struct uma_zone *zone, void *item);
+};
+
 /* Constant once its zone is warm, except where marked. */
 struct keg {
 	struct keg_layout layout;
@@ -87,6 +96,7 @@ struct keg {
 	uma_free freef;
 	uma_zone_t primary; /* Only handed to allocf. */
 	const char *name;
+	const struct keg_watcher *watcher; /* Or NULL. */
 	_Atomic size_t reserve;
 	_Atomic bool keep_empty;
 	_Atomic bool preallocated; /* Since the last reclaim. */
@@ -104,6 +114,7 @@ struct keg_args {
 	size_t least_slab_bytes;
 	uint32_t flags;
 	uint16_t tag;
+	const struct keg_watcher *watcher;
 };
 
 struct keg_layout keg_layout(const struct keg_args *args);
@@ -113,7 +124,8 @@ bool keg_add_domains(struct keg *keg, unsigned domains);
 /* Reports and leaks slabs with live items. */
 void keg_destroy(struct keg *keg);
 
-/* Stores up to `count` items, so that a stack hands them out rising. `domain` may be UMA_ANYDOMAIN. */
+/* Stores up to `count` items, so that a stack hands them out rising. `domain` may be UMA_ANYDOMAIN.
+ */
 size_t keg_import(struct keg *keg, void **items, size_t count, int domain, int flags);
 void keg_release(struct keg *keg, void *const *items, size_t count);
 void keg_set_reserve(struct keg *keg, size_t items);

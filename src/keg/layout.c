@@ -29,7 +29,9 @@ least_wasteful(size_t stride, size_t least, size_t step)
 struct keg_layout
 keg_layout(const struct keg_args *args)
 {
-	size_t stride = round_up(max_size(args->size, UMA_SMALLEST_UNIT), args->align);
+	size_t redzone = args->watcher != NULL ? args->watcher->redzone_bytes : 0;
+	size_t room = redzone != 0 ? round_up(args->size, UMA_SMALLEST_UNIT) + redzone : args->size;
+	size_t stride = round_up(max_size(room, UMA_SMALLEST_UNIT), args->align);
 	size_t least = args->least_slab_bytes;
 	/* A tag speaks for a whole granule. */
 	size_t step = args->tag != 0 ? GRANULE_BYTES : os_page_size();

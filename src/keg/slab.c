@@ -117,7 +117,8 @@ static struct slab *
 slab_obtain(struct keg *keg, unsigned domain, int flags)
 {
 	size_t words = round_up(keg->layout.slab_items, 64) / 64;
-	struct slab *slab = meta_alloc(sizeof(*slab) + words * sizeof(uint64_t));
+	struct slab *slab =
+	    meta_alloc(sizeof(*slab) + (words + (keg->watcher != NULL)) * sizeof(uint64_t));
 
 	if (slab == NULL)
 		return NULL;
@@ -186,16 +187,20 @@ slab_create(struct keg *keg, unsigned domain, int flags, struct slab **slab)
 	bool made = slab_init(keg, *slab, flags);
 
 	hook_callback_depth--;
-	if (made)
+	if (made && (keg->watcher == NULL || keg->watcher->slab_made(*slab)))
 		return SLAB_MADE;
+	if (made)
+		slab_destroy(keg, *slab);
 	*slab = NULL;
-	return SLAB_INIT_FAILED;
+	return made ? SLAB_NO_MEMORY : SLAB_INIT_FAILED;
 }
 
 void
 slab_destroy(struct keg *keg, struct slab *slab)
 {
 	lock_check_none_held();
+	if (keg->watcher != NULL)
+		keg->watcher->slab_doomed(slab);
 	slab_unmake(keg, slab, keg->layout.slab_items);
 }
 

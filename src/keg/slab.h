@@ -30,6 +30,13 @@ keg_is_hashed(const struct keg *keg)
 	return keg->allocf != NULL || keg->hash.kva != NULL;
 }
 
+/* A word for the keg's watcher, after the bitmap. Other kegs' slabs have none. */
+static inline void **
+slab_notes(const struct slab *slab)
+{
+	return (void **)&slab->free_map[round_up(slab->keg->layout.slab_items, 64) / 64];
+}
+
 /* The slab of the pool in which an item starts at `item`'s page, or NULL. */
 static inline struct slab *
 slab_in_pool(const void *item)

@@ -4,6 +4,7 @@
 #include "malloc/class.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #include "malloc/fast.h"
 #include "process/boot.h"
@@ -13,6 +14,7 @@
 #define START_BYTES (2 * KIB)
 
 struct uma_zone *_Atomic class_zones[CLASS_COUNT];
+static _Atomic bool views_are_closed;
 
 struct uma_zone *
 class_create_zone(unsigned index)
@@ -46,7 +48,7 @@ class_open_view(void)
 	struct uma_vcpu *vcpu = vcpu_current();
 	struct malloc_view *view = malloc_view();
 
-	if (vcpu == &vcpu_placeholder)
+	if (vcpu == &vcpu_placeholder || peek(&views_are_closed))
 		return;
 	view->map = space_tag_map(peek(&vcpu->domain));
 	view->zone_max = conf.zone_max;
@@ -54,4 +56,12 @@ class_open_view(void)
 		view->offsets[i] = (uint16_t)class_offset(class_of(i * MALLOC_ALIGN));
 	for (unsigned i = 0; i < CLASS_COUNT; i++)
 		view->sizes[i] = (uint32_t)class_size(i);
+}
+
+void
+class_close_views(void)
+{
+	poke(&views_are_closed, true);
+	if (vcpu_current() != &vcpu_placeholder)
+		memset(malloc_view(), 0, sizeof(struct malloc_view));
 }

@@ -111,5 +111,7 @@ class_zone(unsigned index)
 
 /* Opens the calling thread's fast paths, if it has a virtual CPU. */
 void class_open_view(void);
+/* Closes the calling thread's, and keeps all from opening: for use at start-up. */
+void class_close_views(void);
 
 #endif

@@ -94,6 +94,16 @@ lowest_bit(uint64_t word)
 	return (unsigned)__builtin_ctzl(word);
 }
 
+/* SplitMix64's output: consecutive values give unrelated results. */
+static inline uint64_t
+scramble(uint64_t value)
+{
+	value = (value + 1) * UINT64_C(0x9e3779b97f4a7c15);
+	value = (value ^ value >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
+	value = (value ^ value >> 27) * UINT64_C(0x94d049bb133111eb);
+	return value ^ value >> 31;
+}
+
 /* A doubly linked list. All zeroes is empty, and the first link's `prev` is the last. */
 struct link {
 	struct link *next, *prev;

@@ -25,6 +25,7 @@ enum lock_rank {
 	LOCK_DENSITY,
 	LOCK_META,
 	LOCK_LEDGER,
+	LOCK_RECORDER,
 };
 
 enum lock_state {

@@ -155,6 +155,16 @@ os_resident_bytes(void *base, size_t bytes)
 	return pages << os_page_shift;
 }
 
+/* The kernel reads the signal mask before it finds that the request is not a valid one. */
+bool
+os_is_readable(uintptr_t address)
+{
+	KEEP_ERRNO;
+
+	return syscall(SYS_rt_sigprocmask, -1, address, NULL, sizeof(uint64_t)) != 0 &&
+	    errno == EINVAL;
+}
+
 /* With larger base pages a huge page is 32 MiB or more, which no density makes safe. */
 bool
 os_has_huge_pages(void)

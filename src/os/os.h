@@ -60,6 +60,7 @@ bool os_advise(void *base, size_t bytes, enum os_advice advice);
 /* How many bytes are resident, of a range of at most OS_SAMPLE_BYTES. */
 #define OS_SAMPLE_BYTES (2 * MIB)
 size_t os_resident_bytes(void *base, size_t bytes);
+bool os_is_readable(uintptr_t address);
 /* Whether a range advised OS_HUGE can get pages of 2 MiB. */
 bool os_has_huge_pages(void);
 void os_prefer_node(void *base, size_t bytes, unsigned node);

@@ -13,6 +13,8 @@
 
 #define LINE_SIZE 1200
 
+void (*panic_epilogue)(void);
+
 static void __attribute__((format(printf, 2, 0)))
 write_line(const char *prefix, const char *format, va_list arguments)
 {
@@ -53,6 +55,8 @@ panic(const char *format, ...)
 	va_start(arguments, format);
 	write_line("uma: ", format, arguments);
 	va_end(arguments);
+	if (panic_epilogue != NULL)
+		panic_epilogue();
 	abort();
 }
 

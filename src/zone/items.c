@@ -41,6 +41,8 @@ zone_import(struct uma_zone *zone, void **items, size_t count, unsigned domain, 
 	size_t imported =
 	    import_bare(zone, items, count, first_touch ? (int)domain : UMA_ANYDOMAIN, flags);
 
+	for (size_t i = 0; zone_watcher(zone) != NULL && i < imported; i++)
+		zone_watcher(zone)->imported(zone, items[i]);
 	hook_callback_depth++;
 	for (size_t i = 0; zone->zinit != NULL && i < imported; i++) {
 		if (zone->zinit(items[i], (int)zone->size, flags & ~M_INTERNAL_FLAGS) != 0) {
@@ -72,4 +74,6 @@ zone_destruct_retired(const struct uma_zone *zone, void *const *items, size_t co
 {
 	for (size_t i = 0; zone->dtor != NULL && i < count; i++)
 		zone->dtor(items[i], (int)zone->size, NULL);
+	for (size_t i = 0; zone_watcher(zone) != NULL && i < count; i++)
+		zone_watcher(zone)->destructed(zone, items[i]);
 }

@@ -31,6 +31,8 @@ zone_route(struct uma_zone *zone)
 	unsigned alloc_slot = zone->ctor == NULL ? zone->slot : SLOT_NONE;
 	bool sorts_frees = zone->dtor != NULL || zone->side_slot != SLOT_NONE;
 
+	if (zone->diverted)
+		return;
 	if (zone->smr != NULL) {
 		set_head(&zone->heads[HEAD_PLAIN], SLOT_NONE, SLOT_NONE);
 		set_head(&zone->heads[HEAD_SMR], alloc_slot, zone->side_slot);
@@ -88,6 +90,7 @@ attach_keg(struct uma_zone *zone, const struct zone_args *args)
 		.align = args->align,
 		.least_slab_bytes = args->policy->slab_bytes,
 		.flags = args->flags,
+		.watcher = args->watcher,
 		.tag = (uint16_t)(args->slot * SLOT_BYTES) };
 
 	if (args->keg != NULL) {
@@ -117,6 +120,7 @@ zone_create(const struct zone_args *args)
 	name_copy(zone->name, args->name);
 	poke(&zone->flags, flags | (args->ctor != NULL || args->dtor != NULL ? ZONE_CTORDTOR : 0));
 	zone->size = args->size;
+	zone->diverted = args->diverted;
 	zone->ctor = args->ctor;
 	zone->dtor = args->dtor;
 	zone->zinit = args->zinit;

@@ -61,6 +61,7 @@ struct uma_zone {
 	_Atomic uint32_t flags;
 	unsigned slot, side_slot;
 	_Atomic bool warm;
+	bool diverted; /* Every call takes the slow path, for debugging. */
 	size_t size;
 	uma_ctor ctor;
 	uma_dtor dtor;
@@ -104,6 +105,8 @@ struct zone_args {
 	void *arg;
 	unsigned slot; /* One of malloc's, which also tags the slabs; or SLOT_NONE. */
 	const struct uma_policy *policy;
+	const struct keg_watcher *watcher;
+	bool diverted;
 };
 
 #define ZONE_FOREACH(zone, slot) SLOT_FOREACH (zone, slot, SLOT_ZONE)
@@ -112,6 +115,13 @@ static inline bool
 zone_has(const struct uma_zone *zone, uint32_t flags)
 {
 	return (peek(&zone->flags) & flags) != 0;
+}
+
+/* Who hears what becomes of its items, or NULL. */
+static inline const struct keg_watcher *
+zone_watcher(const struct uma_zone *zone)
+{
+	return unlikely(zone->diverted) && zone->keg != NULL ? zone->keg->watcher : NULL;
 }
 
 /* zone.c. Creation and zone_add_domains() need setup_lock. */

@@ -1,0 +1,345 @@
+/*
+ * blocks.c: checked blocks of malloc's. They have zones of their own, so that the blocks which a
+ * sample leaves out cost no memory. A large block's history is found by its first page.
+ */
+#include <stdio.h>
+#include <string.h>
+
+#include "cache/cache.h"
+#include "debug/backtrace.h"
+#include "debug/leaks.h"
+#include "debug/quarantine.h"
+#include "malloc/block.h"
+#include "process/boot.h"
+
+#define SLACK_MAX_BYTES GIB
+/* How far back from an address the start of its piece is sought. */
+#define SEARCH_BYTES GIB
+
+static struct uma_zone *_Atomic zones[CLASS_COUNT];
+static struct history *_Atomic large_histories[COUNT_OF(pagemap_root)];
+
+static COLD struct uma_zone *
+create_zone(unsigned index)
+{
+	const size_t size = class_size(index);
+	char name[NAME_SIZE];
+	const struct zone_args args = { .name = name,
+		.size = size,
+		.align = min_size(size & -size, os_page_size()),
+		.flags = UMA_ZONE_MALLOC | UMA_ZONE_FIRSTTOUCH,
+		.policy = &conf.policy,
+		.watcher = &block_watcher };
+
+	if (!boot_heap())
+		return NULL;
+	(void)snprintf(name, sizeof(name), "malloc-%zu-checked", size);
+	lock_acquire(&setup_lock, LOCK_SETUP);
+	if (peek(&zones[index]) == NULL)
+		atomic_store(&zones[index], zone_create(&args));
+	lock_release(&setup_lock);
+	return peek(&zones[index]);
+}
+
+/* NULL if no large block was ever checked near there. */
+static struct history *
+large_history(const void *block)
+{
+	uintptr_t address = (uintptr_t)block;
+	struct history *leaf = address % os_page_size() == 0 && address >> ADDRESS_BITS == 0
+	    ? peek(&large_histories[address >> LEAF_SHIFT])
+	    : NULL;
+
+	return leaf != NULL ? &leaf[pagemap_leaf_offset(address) >> os_page_shift] : NULL;
+}
+
+static struct history *
+make_large_history(const void *block)
+{
+	const size_t bytes = (sizeof(struct history) << LEAF_SHIFT) >> os_page_shift;
+	struct history *none = NULL;
+	struct history *leaf =
+	    large_history(block) == NULL ? os_map_sparse(bytes, os_page_size()) : NULL;
+
+	if (leaf != NULL &&
+	    !atomic_compare_exchange_strong(
+		&large_histories[(uintptr_t)block >> LEAF_SHIFT], &none, leaf))
+		os_unmap(leaf, bytes);
+	return large_history(block);
+}
+
+static struct piece
+large_piece(const void *block, struct history *history)
+{
+	uintptr_t entry = pagemap_get((uintptr_t)block);
+	size_t capacity = page_kind(entry) >= PAGE_LARGE ? page_value(entry) : 0;
+
+	return (struct piece){ .base = (char *)block,
+		.capacity = capacity,
+		.history = history,
+		.contents = capacity > QUARANTINE_RESIDENT_MAX ? CONTENTS_PAGES : CONTENTS_JUNK };
+}
+
+/* A history outlasts its block, with no slack. It counts unless an unchecked block may have come.
+ */
+static bool
+find_large(const void *block, struct piece *piece)
+{
+	struct history *history = large_history(block);
+
+	if (history == NULL)
+		return false;
+	*piece = large_piece(block, history);
+	return history->slack != 0 ||
+	    (piece_state(piece) != PIECE_UNUSED && piece->capacity == 0 && debug.sample == 1);
+}
+
+bool
+debug_find_around(const char *address, struct piece *piece)
+{
+	uintptr_t page = round_down((uintptr_t)address, os_page_size());
+
+	while (pagemap_get(page) == 0 && (uintptr_t)address - page < SEARCH_BYTES)
+		page -= os_page_size();
+	const struct slab *slab = slab_in_pool((void *)page);
+
+	if (slab == NULL)
+		return find_large((void *)page, piece) && address < piece->base + piece->capacity;
+	if (slab->keg == NULL || slab->keg->watcher == NULL)
+		return false;
+	size_t index = (size_t)(address - slab->base) / slab->keg->layout.stride;
+
+	return index < slab->keg->layout.slab_items && slabs_piece(slab, index, piece) &&
+	    piece_state(piece) != PIECE_UNUSED;
+}
+
+static COLD void
+report_if_inside(const char *address)
+{
+	struct piece piece;
+
+	if (!debug_find_around(address, &piece))
+		return;
+	if (address == piece.base)
+		piece_fault(&piece, "Free of", " to the wrong owner, malloc");
+	piece_fault(&piece, "Unaligned free of", " + %td", address - piece.base);
+}
+
+/* False for a block that is not checked, and for an address that the plain calls will refuse. */
+static inline bool
+find(const char *block, struct piece *piece)
+{
+	const struct slab *slab = slab_in_pool(block);
+	const struct keg *keg = slab != NULL ? slab->keg : NULL;
+
+	if (likely(keg != NULL && keg->watcher == &block_watcher)) {
+		size_t index = slab_index(keg, (size_t)(block - slab->base));
+
+		if (likely(index < keg->layout.slab_items))
+			return slabs_piece(slab, index, piece);
+	} else if (keg != NULL && keg->watcher == NULL) {
+		return false;
+	} else if (keg == NULL && find_large(block, piece)) {
+		return true;
+	}
+	if ((uintptr_t)block % os_page_size() != 0 ||
+	    page_kind(pagemap_get((uintptr_t)block)) < PAGE_LARGE)
+		report_if_inside(block);
+	return false;
+}
+
+static void
+check(void *block)
+{
+	struct piece piece;
+
+	if (find(block, &piece))
+		piece_check(&piece);
+}
+
+/* A small block keeps its pattern, and is checked when it is next used or its slab goes. */
+static void
+release(void *block)
+{
+	const struct slab *slab = slab_in_pool(block);
+
+	if (likely(slab != NULL)) {
+		__builtin_prefetch(block);
+		cache_free(slab->keg->primary, block, 0);
+		return;
+	}
+	struct piece piece = large_piece(block, large_history(block));
+
+	piece_expose(&piece);
+	if (debug.checker != CHECKER_NONE)
+		checker_show(block, piece.capacity);
+	piece.history->slack = 0;
+	block_free(block);
+}
+
+bool
+debug_release_blocks(void)
+{
+	return quarantine_empty(release);
+}
+
+static bool
+obtain_large(size_t bytes, size_t align, int flags, struct piece *piece)
+{
+	void *block = large_alloc(bytes, align, flags);
+	struct history *history = block != NULL ? make_large_history(block) : NULL;
+
+	if (history == NULL) {
+		if (block != NULL)
+			block_free(block);
+		return false;
+	}
+	*piece = large_piece(block, history);
+	if (debug.checker != CHECKER_NONE)
+		checker_add_roots(block, piece->capacity);
+	return true;
+}
+
+static inline bool
+is_small(size_t bytes, size_t align)
+{
+	return bytes <= conf.zone_max && align <= os_page_size();
+}
+
+static inline bool
+obtain(size_t bytes, size_t align, int flags, struct piece *piece)
+{
+	if (!is_small(bytes, align))
+		return obtain_large(bytes, align, flags, piece);
+	unsigned index = class_of(bytes);
+	struct uma_zone *zone = atomic_load_explicit(&zones[index], memory_order_acquire);
+
+	if (unlikely(zone == NULL) && (zone = create_zone(index)) == NULL)
+		return false;
+	void *block = cache_alloc(zone, flags & ~M_ZERO);
+
+	return block != NULL && find(block, piece);
+}
+
+/* At random, since a fixed stride could fall in step with a loop. */
+static inline bool
+is_sampled(void)
+{
+	static THREAD_LOCAL size_t to_skip;
+	static _Atomic uint64_t draws;
+
+	if (likely(debug.sample == 1))
+		return true;
+	if (to_skip == 0)
+		to_skip = 1 + scramble(tally(&draws, 1) + clock_real_ms()) % (2 * debug.sample - 1);
+	return --to_skip == 0;
+}
+
+/* `room` is what it should be able to grow by where it is. */
+static void *
+alloc_checked(size_t size, size_t room, size_t align, int flags, unsigned type, uint32_t backtrace)
+{
+	/* The commonest stale write comes straight after the free. */
+	void *leaving = quarantine_review(check);
+	size_t bytes = round_up(size + REDZONE_BYTES, min_size(align, os_page_size()));
+	struct piece piece;
+
+	if (leaving != NULL)
+		release(leaving);
+	if (size > POOL_MAX_BYTES)
+		return NULL;
+	if (unlikely(!obtain(bytes + room, align, (flags & ~M_WAITOK) | M_NOWAIT, &piece))) {
+		debug_release_blocks();
+		if (!obtain(bytes, align, flags, &piece))
+			return NULL;
+	}
+	piece_allocate(&piece, size, type, backtrace);
+	if (flags & M_ZERO && slab_in_pool(piece.base) != NULL)
+		memset(piece.base, 0, size);
+	else if (flags & M_ZERO && debug.checker != CHECKER_NONE)
+		checker_show(piece.base, size);
+	return piece.base;
+}
+
+void *
+debug_block_alloc(size_t size, size_t align, int flags, struct caller caller)
+{
+	if (!is_sampled())
+		return block_alloc(size, align, flags);
+	return alloc_checked(max_size(size, 1), 0, max_size(align, MALLOC_ALIGN), flags,
+	    caller.type, backtrace_take(caller.origin));
+}
+
+static inline void
+retire(const struct piece *piece)
+{
+	piece_bury(piece);
+	void *leaving = quarantine_add(piece->base, piece->capacity);
+
+	if (leaving != NULL)
+		release(leaving);
+}
+
+void
+debug_block_free(void *block, struct caller caller)
+{
+	struct piece piece;
+
+	if (!find(block, &piece)) {
+		block_free(block);
+		return;
+	}
+	piece_free(&piece, caller.type, backtrace_take(caller.origin));
+	retire(&piece);
+}
+
+/* A freed block has a size too: those who ask before they free should hear of the second free. */
+size_t
+debug_block_size(const void *block)
+{
+	struct piece piece;
+
+	return find(block, &piece) ? piece_size(&piece) : block_size(block);
+}
+
+void *
+debug_block_resize(void *block, size_t size, int flags, struct caller caller)
+{
+	struct piece piece;
+
+	if (!find(block, &piece))
+		return block_resize(block, size, flags);
+	const uint32_t backtrace = backtrace_take(caller.origin);
+	const uint32_t allocated_at = piece.history->allocated_at;
+	const size_t old = piece_size(&piece);
+
+	size = max_size(size, 1);
+	piece_free(&piece, caller.type, backtrace);
+	if (size <= piece.capacity - REDZONE_BYTES && size > piece.capacity / 4 &&
+	    piece.capacity - size <= 2 * SLACK_MAX_BYTES) {
+		piece_resize(&piece, size, backtrace);
+		return block;
+	}
+	/* Pages, unlike classes, are too fine a step to keep repeated growth linear. */
+	size_t room = size > old && size > conf.zone_max ? min_size(size / 2, SLACK_MAX_BYTES) : 0;
+	void *moved = alloc_checked(size, room, MALLOC_ALIGN, flags, caller.type, backtrace);
+
+	if (moved == NULL) {
+		piece_resize(&piece, old, allocated_at);
+		return NULL;
+	}
+	memcpy(moved, block, min_size(old, size));
+	retire(&piece);
+	return moved;
+}
+
+void
+debug_report_type_leaks(unsigned type)
+{
+	struct leaks leaks = { .owner = type };
+
+	for (unsigned i = 0; i < CLASS_COUNT; i++)
+		if (atomic_load(&zones[i]) != NULL)
+			leaks_gather(&leaks, peek(&zones[i])->keg);
+	leaks_print(&leaks);
+}

@@ -1,0 +1,22 @@
+/*
+ * leaks.h: says where the pieces that outlive their owner were allocated.
+ */
+#ifndef UMA_DEBUG_LEAKS_H
+#define UMA_DEBUG_LEAKS_H
+
+#include "debug/slabs.h"
+
+/* Live pieces of one owner, gathered by where they were allocated. Starts zeroed but for that. */
+struct leaks {
+	unsigned owner;
+	size_t pieces, site_count;
+	struct leak_site {
+		struct piece first;
+		size_t pieces;
+	} sites[8];
+};
+
+void leaks_gather(struct leaks *leaks, struct keg *keg);
+void leaks_print(const struct leaks *leaks);
+
+#endif
