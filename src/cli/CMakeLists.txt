@@ -1,7 +1,7 @@
 # The way from the command to the library survives a move of the whole prefix.
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 
-add_executable(uma_cli executable.c library.c main.c program.c run.c)
+add_executable(uma_cli executable.c library.c main.c program.c record.c run.c)
 set_target_properties(uma_cli PROPERTIES OUTPUT_NAME uma)
 target_compile_definitions(uma_cli PRIVATE
 	LIBRARY_NAME="$<TARGET_SONAME_FILE_NAME:uma_malloc_shared>"

@@ -7,6 +7,7 @@
 #include "command.h"
 #include "library.h"
 #include "program.h"
+#include "record.h"
 
 #include <uma/conf.h>
 
@@ -84,13 +85,15 @@ preload(char *path)
 }
 
 static int
-start(char **argv)
+start(char **argv, const char *trace)
 {
 	char *library = library_find();
 
 	check_settings("UMA_CONF", getenv("UMA_CONF"));
 	preload(library);
 	free(library);
+	if (trace != NULL)
+		record_prepare(trace);
 	/* Only a warning: a static launcher still passes the library on to what it starts. */
 	program_warn_unless_preloadable(argv[0]);
 	execvp(argv[0], argv);
@@ -108,11 +111,13 @@ run_main(int argc, char **argv)
 		{ "conf", required_argument, NULL, 'c' },
 		{ "debug", no_argument, NULL, 'd' },
 		{ "help", no_argument, NULL, 'h' },
+		{ "record", required_argument, NULL, 'r' },
 		{ "version", no_argument, NULL, 'V' },
 		{ NULL, 0, NULL, 0 },
 	};
+	const char *trace = NULL;
 
-	for (int option; (option = getopt_long(argc, argv, "+c:dhV", options, NULL)) != -1;) {
+	for (int option; (option = getopt_long(argc, argv, "+c:dhr:V", options, NULL)) != -1;) {
 		switch (option) {
 		case 'c':
 			check_settings("--conf", optarg);
@@ -123,6 +128,9 @@ run_main(int argc, char **argv)
 			break;
 		case 'h':
 			return print_help();
+		case 'r':
+			trace = optarg;
+			break;
 		case 'V':
 			return print_version();
 		default:
@@ -130,7 +138,7 @@ run_main(int argc, char **argv)
 		}
 	}
 	if (optind < argc)
-		return start(argv + optind);
+		return start(argv + optind, trace);
 	warnx("no program to run");
 	return suggest_help();
 }
@@ -141,6 +149,8 @@ const struct command run_command = {
 	.help = "  Runs PROGRAM, and the programs it starts, with libuma as their malloc.\n"
 		"  -c, --conf SETTINGS  add SETTINGS to those in UMA_CONF; may be repeated\n"
 		"  -d, --debug          catch misuse of the heap; the same as --conf debug=on\n"
+		"  -r, --record FILE    write its allocations to FILE, for uma-bench replay;\n"
+		"                       those of other processes go to FILE.PID\n"
 		"  The exit status is PROGRAM's; or 125 if uma fails, 126 if PROGRAM cannot be\n"
 		"  run, and 127 if it is not found.\n",
 	.main = run_main,
