@@ -47,6 +47,9 @@ function(uma_test name)
 endfunction()
 
 uma_test(cgroup)
+uma_test(policy_large)
+uma_test(policy_pressure)
+uma_test(policy_reuse)
 
 if(NOT UMA_SANITIZE)
 	add_subdirectory(model)

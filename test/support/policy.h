@@ -1,0 +1,120 @@
+/*
+ * policy.h: for tests that count. Each runs in a new process, with its own settings and the stepped
+ * clock, so no count depends on another test or on the machine.
+ */
+#ifndef SUPPORT_POLICY_H
+#define SUPPORT_POLICY_H
+
+#include <string.h>
+#include <uma/stats.h>
+#include <uma/vcpu.h>
+
+#include "test.h"
+
+#define POLICY_TEST_VARIABLE "UMA_POLICY_TEST"
+
+struct policy_test {
+	const char *env[3];
+	void (*body)(void);
+};
+
+/* An entry in a cmocka table. Its name shows its settings. */
+#define POLICY_TEST(body, conf) POLICY_TEST_NAMED(#body " (" conf ")", body, conf)
+#define POLICY_TEST_NAMED(text, body, conf)                                                     \
+	{                                                                                       \
+		.name = (text), .test_func = policy_test_start,                                 \
+		.initial_state = &(struct policy_test)                                          \
+		{                                                                               \
+			{ POLICY_TEST_VARIABLE "=" text, "UMA_CONF=watch_pressure=off," conf }, \
+			    body                                                                \
+		}                                                                               \
+	}
+
+/* The library reads UMA_CONF as it is loaded, so a fork would not do. */
+static inline void
+policy_test_start(void **state)
+{
+	static const char *const argv[] = { "/proc/self/exe", NULL };
+	const struct policy_test *test = *state;
+
+	assert_child_ended(child_exec(argv, test->env), EXIT_SUCCESS, NULL);
+}
+
+/* In a test's own process, runs its body and exits. Otherwise does nothing. */
+static inline void
+policy_test_enter(const struct CMUnitTest *tests, size_t count)
+{
+	const char *name = getenv(POLICY_TEST_VARIABLE);
+
+	for (size_t i = 0; name != NULL && i < count; i++) {
+		if (strcmp(tests[i].name, name) == 0) {
+			uma_clock_step(0);
+			((const struct policy_test *)tests[i].initial_state)->body();
+			exit(EXIT_SUCCESS);
+		}
+	}
+	REQUIRE(name == NULL);
+}
+
+static inline uma_vcpu_t
+new_cpu(void)
+{
+	uma_vcpu_t cpu = uma_vcpu_create(0);
+
+	assert_non_null(cpu);
+	return cpu;
+}
+
+/* In a tick of its own, so that it finds no lock contended. */
+static inline void
+take_turn(uma_vcpu_t cpu)
+{
+	uma_clock_step(0);
+	uma_vcpu_bind(cpu);
+}
+
+static inline uma_zone_t
+plain_zone(const char *name, size_t size)
+{
+	return uma_zcreate(name, size, NULL, NULL, NULL, NULL, UMA_ALIGN_PTR, 0);
+}
+
+static inline void
+allocate_each(uma_zone_t zone, void **items, size_t count, int flags)
+{
+	for (size_t i = 0; i < count; i++)
+		assert_non_null(items[i] = uma_zalloc(zone, flags));
+}
+
+static inline void
+free_each(uma_zone_t zone, void **items, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		uma_zfree(zone, items[i]);
+}
+
+/* All zeroes if no zone has that name. */
+static inline struct uma_zone_stats
+zone_named(const char *name)
+{
+	struct uma_snapshot *snapshot = uma_snapshot_take();
+	struct uma_zone_stats stats = { 0 };
+
+	assert_non_null(snapshot);
+	for (size_t i = 0; i < snapshot->zone_count; i++)
+		if (strcmp(snapshot->zones[i].name, name) == 0)
+			stats = snapshot->zones[i];
+	uma_snapshot_free(snapshot);
+	return stats;
+}
+
+static inline struct uma_heap_stats
+heap_now(void)
+{
+	struct uma_heap_stats stats;
+
+	uma_get_heap_stats(&stats);
+	return stats;
+}
+
+#endif
