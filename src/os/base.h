@@ -14,6 +14,11 @@
 #define NOINLINE __attribute__((noinline))
 #define COLD __attribute__((cold, noinline))
 #define HIDDEN __attribute__((visibility("hidden")))
+/*
+ * A large table of zeroes, little of it ever touched. As a common symbol it lies after the small
+ * variables, which then share a page; start-up refuses it huge pages.
+ */
+#define SPARSE __attribute__((common))
 /* Any other model may allocate on first access. */
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 

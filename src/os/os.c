@@ -27,6 +27,7 @@ enum {
 	KERNEL_MEMBARRIER_REGISTER_PRIVATE_EXPEDITED = 16,
 	KERNEL_MADV_POPULATE_WRITE = 23,
 	KERNEL_MPOL_PREFERRED = 1,
+	KERNEL_MPOL_F_MEMS_ALLOWED = 4,
 	KERNEL_MAX_NODES = 1024,
 };
 
@@ -308,11 +309,20 @@ os_current_node(void)
 }
 
 bool
-os_path_exists(const char *path)
+os_has_several_nodes(void)
 {
 	KEEP_ERRNO;
+	uint64_t mask[KERNEL_MAX_NODES / 64] = { 0 };
+	int nodes = 0;
 
-	return conf.extras && access(path, F_OK) == 0;
+	/* Containers often refuse the call, and a kernel without NUMA has neither it nor the file.
+	 */
+	if (syscall(SYS_get_mempolicy, NULL, mask, KERNEL_MAX_NODES + 1L, NULL,
+		(long)KERNEL_MPOL_F_MEMS_ALLOWED) != 0)
+		return access("/sys/devices/system/node/node1", F_OK) == 0;
+	for (size_t i = 0; i < COUNT_OF(mask); i++)
+		nodes += __builtin_popcountl(mask[i]);
+	return nodes > 1;
 }
 
 void

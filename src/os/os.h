@@ -82,7 +82,8 @@ bool os_thread_is_gone(int thread_id);
 size_t os_thread_count(void);
 unsigned os_cpu_count(void);
 unsigned os_current_node(void);
-bool os_path_exists(const char *path);
+/* Whether the process may get memory from more than one NUMA node. */
+bool os_has_several_nodes(void);
 void os_write_error(const char *text, size_t length);
 
 #endif

@@ -71,7 +71,7 @@ topology_discover(struct topology *found)
 	if (conf.numa == NUMA_OFF || !conf.extras || getauxval(AT_SECURE) != 0)
 		return false;
 	if (conf.numa == NUMA_AUTO && getenv("HWLOC_SYNTHETIC") == NULL &&
-	    getenv("HWLOC_XMLFILE") == NULL && !os_path_exists("/sys/devices/system/node/node1"))
+	    getenv("HWLOC_XMLFILE") == NULL && !os_has_several_nodes())
 		return false;
 	*found = (struct topology){ 0 };
 	if (ask_hwloc(found))

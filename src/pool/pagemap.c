@@ -5,7 +5,7 @@
 
 #define LEAF_SPAN ((size_t)1 << LEAF_SHIFT)
 
-struct leaf *_Atomic pagemap_root[1 << (ADDRESS_BITS - LEAF_SHIFT)];
+SPARSE struct leaf *_Atomic pagemap_root[1 << (ADDRESS_BITS - LEAF_SHIFT)];
 
 bool
 pagemap_cover(uintptr_t base, size_t bytes)

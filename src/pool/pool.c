@@ -19,7 +19,7 @@
 /* A thread moves to the next arena when this many more of its visits were contended than not. */
 #define CONTENTION_TO_MOVE 8
 
-struct pool pool;
+SPARSE struct pool pool;
 
 /* Idle threads keep their buckets for ever, and these would cut the other arenas' runs short. */
 enum {

@@ -23,6 +23,23 @@ load_settings_locked(void)
 	}
 }
 
+/* Where huge pages are the system's default, a byte of one of these tables would cost 2 MiB. */
+static void
+keep_tables_sparse(void)
+{
+	const uintptr_t starts[] = { (uintptr_t)pagemap_root, (uintptr_t)&pool, (uintptr_t)&slots,
+		(uintptr_t)&vcpu_placeholder };
+	const size_t sizes[] = { sizeof(pagemap_root), sizeof(pool), sizeof(slots),
+		sizeof(vcpu_placeholder) };
+	uintptr_t start = UINTPTR_MAX, end = 0;
+
+	for (size_t i = 0; i < COUNT_OF(starts); i++) {
+		start = min_size(start, round_up(starts[i], os_page_size()));
+		end = max_size(end, round_down(starts[i] + sizes[i], os_page_size()));
+	}
+	os_advise((void *)start, end - start, OS_NO_HUGE);
+}
+
 void
 boot_process(void)
 {
@@ -34,6 +51,7 @@ boot_process(void)
 	if (first) {
 		load_settings_locked();
 		os_init();
+		keep_tables_sparse();
 		thread_init();
 		reclaim_init();
 		atomic_store(&boot_stage, BOOT_PROCESS);

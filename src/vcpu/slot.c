@@ -3,7 +3,7 @@
  */
 #include "vcpu/slot.h"
 
-struct slots slots;
+SPARSE struct slots slots;
 
 unsigned
 slot_take(void)
