@@ -51,7 +51,6 @@ boot_process(void)
 	if (first) {
 		load_settings_locked();
 		os_init();
-		keep_tables_sparse();
 		thread_init();
 		reclaim_init();
 		atomic_store(&boot_stage, BOOT_PROCESS);
@@ -66,6 +65,8 @@ bool
 boot_heap_slow(void)
 {
 	boot_process();
+	keep_tables_sparse();
+	duty_restart();
 	lock_acquire(&setup_lock, LOCK_SETUP);
 	bool ready = bucket_zones_create();
 

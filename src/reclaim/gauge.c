@@ -18,7 +18,7 @@
 #define MOST_STEP_BYTES (64 * MIB)
 
 /* Guarded by pressure_lock. */
-static struct cgroup cgroup;
+SPARSE HIDDEN struct cgroup gauged_cgroup;
 static bool cgroup_found;
 static uint64_t last_stall_us, last_stall_ms;
 static _Atomic uint64_t read_at_grown_bytes;
@@ -41,7 +41,7 @@ may_read_locked(void)
 	if (!conf.watch_pressure || !conf.extras)
 		return false;
 	if (!cgroup_found)
-		cgroup_find(&cgroup, conf.system_root);
+		cgroup_find(&gauged_cgroup, conf.system_root);
 	cgroup_found = true;
 	return true;
 }
@@ -52,7 +52,7 @@ gauge_cgroup(size_t bytes)
 	struct cgroup_room room = { 0 };
 
 	lock_acquire(&pressure_lock, LOCK_PRESSURE);
-	bool limited = may_read_locked() && cgroup_read_room(&cgroup, &room);
+	bool limited = may_read_locked() && cgroup_read_room(&gauged_cgroup, &room);
 	size_t left = limited ? excess(room.room_bytes, bytes) : SIZE_MAX;
 
 	poke(&read_at_grown_bytes, peek(&ledger.grown_bytes));
@@ -81,7 +81,7 @@ gauge_stalls(void)
 	uint64_t stall_us = 0, now_ms = clock_ms();
 
 	lock_acquire(&pressure_lock, LOCK_PRESSURE);
-	if (may_read_locked() && psi_read_stall(&cgroup, &stall_us)) {
+	if (may_read_locked() && psi_read_stall(&gauged_cgroup, &stall_us)) {
 		uint64_t one_percent_us = (now_ms - last_stall_ms) * 10;
 
 		while (last_stall_ms != 0 && level < UMA_PRESSURE_CRITICAL &&

@@ -155,5 +155,4 @@ reclaim_init(void)
 {
 	hook.call = respond;
 	poke(&hook.growth_mark, FIRST_GROWTH_STEP_BYTES);
-	duty_restart();
 }

@@ -9,7 +9,6 @@
 #define ORPHAN_PROBES 2
 
 struct vcpus vcpus;
-SPARSE struct uma_vcpu vcpu_placeholder;
 THREAD_LOCAL char *UMA_CACHES = vcpu_placeholder.table;
 
 void
