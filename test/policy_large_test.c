@@ -2,11 +2,13 @@
  * policy_large_test.c: where blocks of more than a page come from, by zone_max and `large`.
  */
 #include <uma/malloc.h>
+#include <uma/pressure.h>
 
 #include "support/policy.h"
 
 #define MAPPINGS "policy=freebsd,large=mmap"
 #define POOL "policy=freebsd,large=pool,zone_max=4K"
+#define FULL_POOL POOL ",memory_limit=8M"
 #define CYCLES 100
 #define LARGEST_BYTES (128 * KIB)
 #define SECTOR_BYTES 512
@@ -155,6 +157,50 @@ limit_refuses_blocks_until_some_are_freed(void)
 	assert_true(heap_now().peak_resident_bytes <= 8 * MIB);
 }
 
+static void
+count_call(void *calls, enum uma_pressure level)
+{
+	assert_int_equal(level, UMA_PRESSURE_HIGH);
+	++*(size_t *)calls;
+}
+
+/* Fills 8 MiB, frees a block in every `stride`, and asks for four that are too large for the holes.
+ */
+static size_t
+calls_with_holes(size_t stride)
+{
+	static size_t calls;
+	void *blocks[8 * MIB / (32 * KIB)];
+	size_t count = 0;
+
+	while (count < LENGTH(blocks) && (blocks[count] = uma_malloc(32 * KIB)) != NULL)
+		count++;
+	for (size_t i = 1; i < count; i += stride)
+		uma_mfree(blocks[i]);
+	assert_int_equal(uma_lowmem_register(count_call, &calls), 0);
+	for (unsigned i = 0; i < 4; i++)
+		assert_non_null(uma_malloc(LARGEST_BYTES));
+	return calls;
+}
+
+static void
+callbacks_hear_of_every_other_trade(void)
+{
+	assert_int_equal(calls_with_holes(10), 2);
+}
+
+static void
+callbacks_hear_of_no_trade(void)
+{
+	assert_int_equal(calls_with_holes(10), 0);
+}
+
+static void
+callbacks_hear_of_no_trade_while_much_is_free(void)
+{
+	assert_int_equal(calls_with_holes(2), 0);
+}
+
 int
 main(void)
 {
@@ -170,9 +216,14 @@ main(void)
 		POLICY_TEST(each_cpu_keeps_a_block_from_a_drain, MAPPINGS ",zone_max=32K"),
 		POLICY_TEST(no_cpu_keeps_a_block, MAPPINGS ",zone_max=16K"),
 		POLICY_TEST(no_cpu_keeps_a_block, POOL),
-		POLICY_TEST(limit_refuses_blocks_until_some_are_freed, POOL ",memory_limit=8M"),
+		POLICY_TEST(limit_refuses_blocks_until_some_are_freed, FULL_POOL),
 		POLICY_TEST(limit_refuses_blocks_until_some_are_freed,
 		    MAPPINGS ",zone_max=4K,memory_limit=8M"),
+		POLICY_TEST(
+		    callbacks_hear_of_every_other_trade, FULL_POOL ",pressure_fragments=on"),
+		POLICY_TEST(callbacks_hear_of_no_trade, FULL_POOL),
+		POLICY_TEST(callbacks_hear_of_no_trade_while_much_is_free,
+		    FULL_POOL ",pressure_fragments=on"),
 	};
 
 	policy_test_enter(tests, LENGTH(tests));

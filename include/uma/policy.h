@@ -45,6 +45,7 @@ struct uma_policy {
 	bool pressure_purge_soon; /* Do that with every drain, instead of as the last resort. */
 	bool pressure_release;    /* Give free pages to the kernel. From the process's record. */
 	bool pressure_no_huge;    /* Stop asking for huge pages. From the process's record. */
+	bool pressure_fragments;  /* Run callbacks when free pages fit nothing. Likewise. */
 };
 
 void uma_zone_get_policy(uma_zone_t zone, struct uma_policy *policy);

@@ -10,7 +10,8 @@
 	.cached_buckets = 48, .cached_bytes = 2 * MIB, .slab_bytes = 16 * KIB, \
 	.bucket_reuse = true, .reuse_percent = 50, .release_idle = true, \
 	.pressure_trim = true, .pressure_shrink = true, .pressure_drain = true, \
-	.pressure_purge_cpus = true, .pressure_release = true, .pressure_no_huge = true }
+	.pressure_purge_cpus = true, .pressure_release = true, .pressure_no_huge = true, \
+	.pressure_fragments = true }
 
 static const struct uma_policy presets[] = {
 	[PRESET_DEFAULT] = DEFAULT_POLICY,
@@ -109,6 +110,8 @@ static const struct conf_key keys[] = {
 	POLICY_SWITCH(pressure_purge_soon, "do that under high pressure too; default off"),
 	POLICY_SWITCH(pressure_release, "under pressure, release free pages; default on"),
 	POLICY_SWITCH(pressure_no_huge, "under pressure, ask for no huge pages; default on"),
+	POLICY_SWITCH(pressure_fragments,
+	    "near memory_limit, run the callbacks when free pages fit no request; default on"),
 };
 /* clang-format on */
 

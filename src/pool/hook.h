@@ -10,6 +10,7 @@
 enum hook_event {
 	HOOK_GROWING,    /* `bytes` more are about to become resident. */
 	HOOK_EXHAUSTED,  /* `bytes` were refused. Returns whether to try again. */
+	HOOK_FRAGMENTED, /* Free pages must go to fit `bytes`. Returns whether to look again. */
 	HOOK_SURPLUS,    /* A CPU has freed its allowance. Returns the next, in bytes. */
 	HOOK_ALLOC_TIME, /* hook_due_ms has come, in an allocation. */
 	HOOK_FREE_TIME,  /* The same in a free, where libc's locks may be held. */

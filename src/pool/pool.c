@@ -238,6 +238,9 @@ take_slow(const struct pool_request *request, struct claim *claim)
 
 	if (!quiet && announce_growth(request->bytes) && take_any_dirty(request, claim))
 		return true;
+	if (!quiet && !(request->flags & POOL_OPTIONAL) && request->bytes > ledger_room() &&
+	    hook.call(HOOK_FRAGMENTED, request->bytes, 0) && take_any_dirty(request, claim))
+		return true;
 	for (unsigned attempt = 0;; attempt++) {
 		/* Free pages in the wrong place can be traded for clean ones. */
 		purge_dirty(excess(request->bytes, ledger_room()));

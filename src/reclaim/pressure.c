@@ -12,6 +12,8 @@
 /* Other threads may use up the room that a reclaim makes, so one that made enough is repeated. */
 #define MOST_ATTEMPTS 64
 #define WAIT_FOR_OTHERS_MS 200
+/* Of memory_limit. Chosen on uma-bench's large-alloc, where it saves four faults in five. */
+#define TRADED_SHARE 128
 
 struct lock pressure_lock;
 static _Atomic unsigned threads_relieving;
@@ -200,6 +202,24 @@ pressure_exhausted(size_t bytes, unsigned attempt)
 		return true;
 	return conf.memory_limit != 0 && (over_budget || attempt < 2 * UMA_PRESSURE_CRITICAL) &&
 	    bytes <= ledger_room() + pool_dirty_bytes();
+}
+
+/*
+ * A program that fills its budget with a cache leaves too little slack for free runs to merge, and
+ * every other block then costs a purge and its faults. A slightly smaller cache is cheaper.
+ */
+bool
+pressure_fragmented(size_t bytes)
+{
+	static _Atomic size_t traded_bytes;
+
+	if (!conf.policy.pressure_fragments || !lowmem_has_callbacks() ||
+	    bytes > pool_dirty_bytes() || gauge_budget(bytes) == UMA_PRESSURE_NONE ||
+	    tally(&traded_bytes, bytes) < conf.memory_limit / TRADED_SHARE)
+		return false;
+	poke(&traded_bytes, 0);
+	relieve_zones(UMA_PRESSURE_HIGH, REACH_PLAIN_ZONES);
+	return true;
 }
 
 void

@@ -53,6 +53,8 @@ size_t pressure_check_growth(size_t bytes);
 void pressure_tick(enum reach reach);
 /* The answer to HOOK_EXHAUSTED. */
 bool pressure_exhausted(size_t bytes, unsigned attempt);
+/* The answer to HOOK_FRAGMENTED. */
+bool pressure_fragmented(size_t bytes);
 void pressure_after_fork(void);
 
 /* lowmem.c */

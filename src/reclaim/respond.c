@@ -110,6 +110,8 @@ respond_paused(enum hook_event event, size_t bytes, unsigned attempt)
 {
 	if (event == HOOK_EXHAUSTED)
 		return pressure_exhausted(bytes, attempt);
+	if (event == HOOK_FRAGMENTED)
+		return pressure_fragmented(bytes);
 	if (event == HOOK_SURPLUS)
 		return on_surplus(bytes);
 	if (event == HOOK_GROWING)
