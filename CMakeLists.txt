@@ -37,6 +37,8 @@ add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wconversion -Wshadow
 	"$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes>"
 	$<$<BOOL:${UMA_WERROR}>:-Werror>)
+# Valgrind 3.19 cannot read clang's DWARF 5.
+add_compile_options($<$<COMPILE_LANG_AND_ID:C,Clang>:-fdebug-default-version=4>)
 if(UMA_SANITIZE)
 	add_compile_options(-g -fsanitize=${UMA_SANITIZE} -fno-sanitize-recover=all)
 	add_link_options(-fsanitize=${UMA_SANITIZE})

@@ -1,5 +1,8 @@
 /*
- * backtrace.c: the store of backtraces. It only grows, and an entry never changes once published.
+ * backtrace.c: the store of backtraces. It only grows, and published frames never change.
+ *
+ * A walk is slow, and checking a guess is quick. So it first tries what followed the previous
+ * backtrace the last time, then those that start alike, and only then walks all the way.
  */
 #include "debug/backtrace.h"
 
@@ -19,8 +22,9 @@
 #define MIXER UINT64_C(0x9e3779b97f4a7c15)
 
 struct entry {
-	uint64_t hash;
+	uint32_t hash;
 	uint32_t next, count;
+	_Atomic uint32_t successor; /* A guess: what a thread took after it, the last time. */
 	struct frame frames[];
 };
 
@@ -71,7 +75,7 @@ intern(const struct walk *walk)
 	for (uint32_t number = first; number != BACKTRACE_NONE; number = entry_of(number)->next) {
 		const struct entry *known = entry_of(number);
 
-		if (known->hash == hash && known->count == walk->count &&
+		if (known->hash == (uint32_t)hash && known->count == walk->count &&
 		    memcmp(known->frames, walk->frames, bytes) == 0)
 			return number;
 	}
@@ -82,7 +86,7 @@ intern(const struct walk *walk)
 	uint32_t number = (uint32_t)(offset / UNIT);
 	struct entry *entry = entry_of(number);
 
-	entry->hash = hash;
+	entry->hash = (uint32_t)hash;
 	entry->count = (uint32_t)walk->count;
 	memcpy(entry->frames, walk->frames, bytes);
 	do
@@ -91,35 +95,60 @@ intern(const struct walk *walk)
 	return number;
 }
 
+/* Pairs with the release in set_guess(). */
+static inline uint32_t
+try_guess(const struct walk *walk, _Atomic uint32_t *guess)
+{
+	uint32_t number = atomic_load_explicit(guess, memory_order_acquire);
+	const struct entry *entry = entry_of(number);
+
+	return number != BACKTRACE_NONE && walk_leads_to(walk, entry->frames, entry->count)
+	    ? number
+	    : BACKTRACE_NONE;
+}
+
+static inline void
+set_guess(_Atomic uint32_t *guess, uint32_t number)
+{
+	atomic_store_explicit(guess, number, memory_order_release);
+}
+
+static NOINLINE uint32_t
+identify(struct walk *walk)
+{
+	walk_to(walk, min_size(depth, TELLING_FRAMES));
+	_Atomic uint32_t *guesses =
+	    store->guesses[hash_frames(walk, (uintptr_t)walk->origin) >> (64 - GUESSES_LOG2)];
+	uint32_t number;
+
+	for (unsigned way = 0; way < GUESS_WAYS; way++)
+		if ((number = try_guess(walk, &guesses[way])) != BACKTRACE_NONE)
+			return number;
+	walk_to(walk, depth);
+	number = intern(walk);
+	for (unsigned way = GUESS_WAYS - 1; way > 0; way--)
+		set_guess(&guesses[way], atomic_load(&guesses[way - 1]));
+	set_guess(&guesses[0], number);
+	return number;
+}
+
 uint32_t
 backtrace_take(const void *origin)
 {
+	static THREAD_LOCAL uint32_t latest;
 	struct walk walk;
 
 	if (store == NULL)
 		return BACKTRACE_NONE;
 	walk_start(&walk, origin);
-	walk_to(&walk, min_size(depth, TELLING_FRAMES));
-	_Atomic uint32_t *guesses =
-	    store->guesses[hash_frames(&walk, (uintptr_t)origin) >> (64 - GUESSES_LOG2)];
-	uint32_t numbers[GUESS_WAYS];
+	if (latest == BACKTRACE_NONE)
+		return latest = identify(&walk);
+	_Atomic uint32_t *successor = &entry_of(latest)->successor;
 
-	for (unsigned way = 0; way < GUESS_WAYS; way++) {
-		/* Pairs with the releases below. */
-		uint32_t number = atomic_load_explicit(&guesses[way], memory_order_acquire);
-
-		if (number != BACKTRACE_NONE &&
-		    walk_leads_to(&walk, entry_of(number)->frames, entry_of(number)->count))
-			return number;
-		numbers[way] = number;
-	}
-	walk_to(&walk, depth);
-	uint32_t number = intern(&walk);
-
-	for (unsigned way = 0; way < GUESS_WAYS; way++)
-		atomic_store_explicit(
-		    &guesses[way], way == 0 ? number : numbers[way - 1], memory_order_release);
-	return number;
+	latest = try_guess(&walk, successor);
+	if (latest == BACKTRACE_NONE)
+		set_guess(successor, latest = identify(&walk));
+	return latest;
 }
 
 static void

@@ -164,12 +164,22 @@ release(void *block)
 	const struct slab *slab = slab_in_pool(block);
 
 	if (likely(slab != NULL)) {
-		__builtin_prefetch(block);
+		/* It is the next to be used, and has been out of the processor's cache for long. */
+		struct piece next;
+
+		if (slabs_piece(
+			slab, slab_index(slab->keg, (size_t)((char *)block - slab->base)), &next)) {
+			__builtin_prefetch(next.history);
+			__builtin_prefetch(next.base);
+			__builtin_prefetch(next.base + next.capacity - 1);
+		}
 		cache_free(slab->keg->primary, block, 0);
 		return;
 	}
-	struct piece piece = large_piece(block, large_history(block));
+	struct piece piece;
 
+	if (!find_large(block, &piece))
+		panic("%p was freed behind the quarantine's back", block);
 	piece_expose(&piece);
 	if (debug.checker != CHECKER_NONE)
 		checker_show(block, piece.capacity);
@@ -289,6 +299,8 @@ debug_block_free(void *block, struct caller caller)
 		block_free(block);
 		return;
 	}
+	__builtin_prefetch(piece.history);
+	__builtin_prefetch(piece.base + piece.capacity - 1);
 	piece_free(&piece, caller.type, backtrace_take(caller.origin));
 	retire(&piece);
 }

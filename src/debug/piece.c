@@ -16,6 +16,9 @@
 #define TRASH 0xdeadc0deu
 #define GUARD_MAX_BYTES 256u
 #define TEXT_SIZE (NAME_SIZE + 64)
+#define CHUNK_BYTES 16u
+
+typedef uint64_t chunk __attribute__((vector_size(CHUNK_BYTES), aligned(1), may_alias));
 
 static uint32_t pattern[256];
 
@@ -73,11 +76,38 @@ piece_fault(const struct piece *piece, const char *before, const char *after, ..
 	abort();
 }
 
+/* Most ranges take less time than a call to libc. They go by chunks, of which the last overlaps. */
+static inline bool
+is_short(size_t bytes)
+{
+	return likely(bytes >= CHUNK_BYTES && bytes <= 8 * CHUNK_BYTES);
+}
+
 static inline void
 fill(char *base, size_t bytes)
 {
+	if (is_short(bytes)) {
+		for (size_t done = 0; done < bytes - CHUNK_BYTES; done += CHUNK_BYTES)
+			*(chunk *)(base + done) = *(const chunk *)pattern;
+		memcpy(
+		    base + bytes - CHUNK_BYTES, (char *)pattern + bytes - CHUNK_BYTES, CHUNK_BYTES);
+		return;
+	}
 	for (size_t done = 0; done < bytes; done += sizeof(pattern))
 		memcpy(base + done, pattern, min_size(bytes - done, sizeof(pattern)));
+}
+
+static inline bool
+differs(const char *base, const char *expected, size_t bytes)
+{
+	if (!is_short(bytes))
+		return memcmp(base, expected, bytes) != 0;
+	const size_t last = bytes - CHUNK_BYTES;
+	chunk changes = *(const chunk *)(base + last) ^ *(const chunk *)(expected + last);
+
+	for (size_t done = 0; done < last; done += CHUNK_BYTES)
+		changes |= *(const chunk *)(base + done) ^ *(const chunk *)expected;
+	return (changes[0] | changes[1]) != 0;
 }
 
 static COLD _Noreturn void
@@ -92,8 +122,8 @@ static inline void
 compare(const struct piece *piece, const char *fault, size_t from, size_t to, const void *expected)
 {
 	for (; from < to; from += sizeof(pattern))
-		if (unlikely(memcmp(piece->base + from, expected,
-				 min_size(to - from, sizeof(pattern))) != 0))
+		if (unlikely(differs(
+			piece->base + from, expected, min_size(to - from, sizeof(pattern)))))
 			report_change(piece, fault, from, expected);
 }
 
@@ -114,7 +144,7 @@ check_guard(const struct piece *piece)
 }
 
 /* Only pages that have been touched since the purge are read. */
-static void
+static NOINLINE void
 check_purged(const struct piece *piece)
 {
 	static const char zeroes[sizeof(pattern)];

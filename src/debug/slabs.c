@@ -6,45 +6,10 @@
 #include "os/topology.h"
 #include "pool/meta.h"
 
-/* Blocks are sampled as they are allocated. Items are sampled by address, as in the kernel. */
-static inline size_t
-sample_of(const struct keg *keg)
-{
-	return keg->watcher == &block_watcher ? 1 : debug.sample;
-}
-
 static size_t
 history_bytes(const struct keg *keg)
 {
-	return ((keg->layout.slab_items - 1) / sample_of(keg) + 1) * sizeof(struct history);
-}
-
-enum contents
-slabs_contents(const struct keg *keg)
-{
-	if (keg->flags & UNTOUCHABLE_ZONES ||
-	    (keg->flags & UMA_ZONE_NOKASAN && debug.checker != CHECKER_NONE))
-		return CONTENTS_UNKNOWN;
-	if (keg->init != NULL || keg->fini != NULL || keg->flags & UMA_ZONE_NOFREE)
-		return CONTENTS_OBJECT;
-	return keg->flags & UMA_ZONE_ZINIT ? CONTENTS_ZEROES : CONTENTS_JUNK;
-}
-
-bool
-slabs_piece(const struct slab *slab, size_t index, struct piece *piece)
-{
-	const struct keg *keg = slab->keg;
-	const size_t stride = keg->layout.stride, sample = sample_of(keg);
-	struct history *histories = *slab_notes(slab);
-
-	if (sample > 1 && ((uintptr_t)slab->base / stride + index) % sample != 0)
-		return false;
-	*piece = (struct piece){ .base = slab->base + index * stride,
-		.capacity = stride,
-		.history = &histories[sample > 1 ? index / sample : index],
-		.contents = slabs_contents(keg),
-		.is_borrowed = keg->allocf != NULL };
-	return true;
+	return ((keg->layout.slab_items - 1) / slabs_sample(keg) + 1) * sizeof(struct history);
 }
 
 static void

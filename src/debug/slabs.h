@@ -17,9 +17,41 @@ extern HIDDEN const struct keg_watcher block_watcher;
 bool slabs_adopt(struct slab *slab);
 void slabs_abandon(struct slab *slab);
 
-enum contents slabs_contents(const struct keg *keg);
+/* Blocks are sampled as they are allocated. Items are sampled by address, as in the kernel. */
+static inline size_t
+slabs_sample(const struct keg *keg)
+{
+	return keg->watcher == &block_watcher ? 1 : debug.sample;
+}
+
+static inline enum contents
+slabs_contents(const struct keg *keg)
+{
+	if (keg->flags & UNTOUCHABLE_ZONES ||
+	    (keg->flags & UMA_ZONE_NOKASAN && debug.checker != CHECKER_NONE))
+		return CONTENTS_UNKNOWN;
+	if (keg->init != NULL || keg->fini != NULL || keg->flags & UMA_ZONE_NOFREE)
+		return CONTENTS_OBJECT;
+	return keg->flags & UMA_ZONE_ZINIT ? CONTENTS_ZEROES : CONTENTS_JUNK;
+}
+
 /* False if the sample leaves item number `index` out. */
-bool slabs_piece(const struct slab *slab, size_t index, struct piece *piece);
+static inline bool
+slabs_piece(const struct slab *slab, size_t index, struct piece *piece)
+{
+	const struct keg *keg = slab->keg;
+	const size_t stride = keg->layout.stride, sample = slabs_sample(keg);
+	struct history *histories = *slab_notes(slab);
+
+	if (sample > 1 && ((uintptr_t)slab->base / stride + index) % sample != 0)
+		return false;
+	*piece = (struct piece){ .base = slab->base + index * stride,
+		.capacity = stride,
+		.history = &histories[sample > 1 ? index / sample : index],
+		.contents = slabs_contents(keg),
+		.is_borrowed = keg->allocf != NULL };
+	return true;
+}
 
 typedef void piece_visitor(const struct piece *piece, void *arg);
 

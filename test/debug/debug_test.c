@@ -176,13 +176,20 @@ backtrace_crosses_a_system_library(NO_STATE)
 }
 
 static void
+backtrace_ends_safely_at_a_signal_or_the_top_of_a_coroutine(NO_STATE)
+{
+	assert_said(plant("free_twice_in_coroutine", "malloc", "40"), ABORTED, "Duplicate free",
+	    ALLOCATED, FREED);
+}
+
+static void
 backtraces_can_be_turned_off(NO_STATE)
 {
 	const struct child *child =
 	    plant_with("debug=on,debug_frames=0", "free_twice", "malloc", "40");
 
 	assert_said(child, ABORTED, "Duplicate free");
-	assert_null(strchr(child->err, '#'));
+	assert_int_equal(strcspn(child->err, "\n") + 1, strlen(child->err));
 }
 
 static void
@@ -294,6 +301,7 @@ main(void)
 		cmocka_unit_test(leaks_are_reported_with_their_origin),
 		cmocka_unit_test(backtrace_is_not_taken_for_one_that_starts_alike),
 		cmocka_unit_test(backtrace_crosses_a_system_library),
+		cmocka_unit_test(backtrace_ends_safely_at_a_signal_or_the_top_of_a_coroutine),
 		cmocka_unit_test(backtraces_can_be_turned_off),
 		cmocka_unit_test(correct_programs_get_no_report),
 		cmocka_unit_test(quarantine_gives_way_to_a_memory_limit),

@@ -3,9 +3,12 @@
  * names of make_it(), drop_it() and their callers in its reports.
  */
 #include <pthread.h>
+#include <signal.h>
 #include <stdint.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
+#include <ucontext.h>
 #include <uma/kmalloc.h>
 #include <uma/malloc.h>
 #include <uma/smr.h>
@@ -292,6 +295,36 @@ free_twice_under_libc(void)
 }
 
 static void
+allocate_in_handler(int number)
+{
+	(void)number;
+	drop_it(make_it());
+}
+
+static void
+raise_and_free_twice(void)
+{
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = allocate_in_handler }, NULL);
+	raise(SIGUSR1);
+	free_twice();
+}
+
+/* The page above the stack cannot be read. */
+static void
+free_twice_in_coroutine(void)
+{
+	const size_t bytes = 256 << 10;
+	char *stack = mmap(NULL, 2 * bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	ucontext_t context;
+
+	drop_it(make_it());
+	REQUIRE(mprotect(stack, bytes, PROT_READ | PROT_WRITE) == 0 && getcontext(&context) == 0);
+	context.uc_stack = (stack_t){ .ss_sp = stack, .ss_size = bytes };
+	makecontext(&context, raise_and_free_twice, 0);
+	setcontext(&context);
+}
+
+static void
 print_failures(void)
 {
 	for (unsigned i = 0; i < COUNT; i++) {
@@ -525,8 +558,8 @@ static const struct {
 	CASE(write_freed_then_reclaim), CASE(write_moved), CASE(write_past_end),
 	CASE(write_past_end_then_exit), CASE(write_past_many_ends), CASE(read_freed),
 	CASE(read_unset), CASE(leak), CASE(free_twice_by_the_right), CASE(free_twice_under_libc),
-	CASE(print_failures), CASE(print_malloc_failures), CASE(print_checked), CASE(use_well),
-	CASE(use_threads_and_fork), CASE(reuse_the_budget) };
+	CASE(free_twice_in_coroutine), CASE(print_failures), CASE(print_malloc_failures),
+	CASE(print_checked), CASE(use_well), CASE(use_threads_and_fork), CASE(reuse_the_budget) };
 
 int
 main(int argc, char **argv)

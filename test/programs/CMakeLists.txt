@@ -60,6 +60,7 @@ find_program(SQLITE sqlite3)
 uma_same_output(gcc ${GCC} -O2 -D_GNU_SOURCE -S -o - ${PROJECT_SOURCE_DIR}/src/os/cgroup.c)
 uma_same_output(lua ${LUA} ${here}/workload.lua)
 uma_same_output(python ${PYTHON} ${here}/workload.py)
+uma_same_output(python_in_debug_mode env UMA_CONF=debug=on ${PYTHON} ${here}/workload.py)
 uma_same_output(redis ${here}/redis.sh ${REDIS_SERVER} ${REDIS_CLI})
 uma_same_output(sqlite ${SQLITE} -bail :memory: ".read '${here}/workload.sql'")
 
