@@ -10,7 +10,7 @@
 #include "os/lock.h"
 #include "pool/density.h"
 
-#define ARENA_SHARDS 16u /* In each domain. */
+#define ARENA_SHARDS 64u /* In each domain. */
 #define ARENA_BIN_WORDS 5
 
 enum run_state {

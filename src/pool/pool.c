@@ -27,7 +27,13 @@ enum {
 	FIRST_SHARD
 };
 
-static THREAD_LOCAL uint8_t thread_shard = FIRST_SHARD, thread_contention;
+THREAD_LOCAL struct pool_affinity pool_affinity;
+
+static unsigned
+own_shard(void)
+{
+	return FIRST_SHARD + (unsigned)pool_affinity.shard;
+}
 
 /* A block, and the part of it that may not read as zero. */
 struct claim {
@@ -56,12 +62,15 @@ arena_lock_owner(const void *address)
 static void
 note_contention(bool contended)
 {
+	/* Arenas are dealt out in turn, or CPUs that met in one would all move to the next. */
+	static _Atomic unsigned moves;
+
 	if (!contended) {
-		thread_contention = (uint8_t)excess(thread_contention, 1);
-	} else if (++thread_contention == CONTENTION_TO_MOVE) {
-		thread_contention = 0;
-		thread_shard = (uint8_t)(FIRST_SHARD +
-		    thread_shard % min_size(ARENA_SHARDS - FIRST_SHARD, topology_cpus()));
+		pool_affinity.contention = (uint8_t)excess(pool_affinity.contention, 1);
+	} else if (++pool_affinity.contention == CONTENTION_TO_MOVE) {
+		pool_affinity.contention = 0;
+		pool_affinity.shard = (uint8_t)((tally(&moves, 1) + 1) %
+		    min_size(ARENA_SHARDS - FIRST_SHARD, topology_cpus()));
 	}
 }
 
@@ -172,18 +181,18 @@ take_any_dirty(const struct pool_request *request, struct claim *claim)
 
 	if (request->flags & POOL_INTERNAL)
 		return take_dirty(first + INTERNAL_SHARD, request, claim, &contended);
-	bool taken = take_dirty(first + thread_shard, request, claim, &contended);
+	bool taken = take_dirty(first + own_shard(), request, claim, &contended);
 
 	if (taken)
 		note_contention(contended);
 	/* A thread that keeps meeting others in their arenas does better to grow its own. */
-	if (!taken && thread_contention >= CONTENTION_TO_MOVE / 2) {
-		thread_contention = 0;
+	if (!taken && pool_affinity.contention >= CONTENTION_TO_MOVE / 2) {
+		pool_affinity.contention = 0;
 		return false;
 	}
 	for (unsigned shard = FIRST_SHARD; !taken && shard < peek(&pool.shards[request->domain]);
 	     shard++)
-		if (shard != thread_shard &&
+		if (shard != own_shard() &&
 		    (taken = take_dirty(first + shard, request, claim, &contended)))
 			note_contention(contended);
 	return taken;
@@ -194,7 +203,7 @@ take_fresh(const struct pool_request *request, struct claim *claim)
 {
 	_Atomic unsigned *shards = &pool.shards[request->domain];
 	size_t bytes = request->bytes, align = request->align;
-	unsigned shard = request->flags & POOL_INTERNAL ? INTERNAL_SHARD : thread_shard;
+	unsigned shard = request->flags & POOL_INTERNAL ? INTERNAL_SHARD : own_shard();
 	bool contended;
 
 	/* Under the first arena's lock, which the fork handlers always hold. */

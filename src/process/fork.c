@@ -91,9 +91,9 @@ in_parent(void)
 static void
 in_child(void)
 {
-	thread_after_fork();
 	if (!lock_thread_is_forking)
 		return;
+	thread_after_fork();
 	slots_after_fork();
 	for (unsigned slot = 0; slot < peek(&slots.end); slot++) {
 		struct uma_zone *zone = owner_at(slot, SLOT_ZONE);

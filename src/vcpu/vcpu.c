@@ -63,7 +63,8 @@ recover_orphans_locked(void)
 	for (unsigned i = 0; i < ORPHAN_PROBES && peek(&vcpus.newest) != NULL; i++) {
 		cursor =
 		    cursor != NULL && cursor->next != NULL ? cursor->next : peek(&vcpus.newest);
-		if (cursor->use == VCPU_OF_THREAD && os_thread_is_gone(cursor->thread_id)) {
+		if (cursor->use == VCPU_OF_THREAD && cursor->thread_id != 0 &&
+		    os_thread_is_gone(cursor->thread_id)) {
 			set_bound(cursor, false);
 			give_back_locked(cursor);
 		}
@@ -86,7 +87,7 @@ make_locked(void)
 struct uma_vcpu *
 vcpu_take(enum vcpu_use use)
 {
-	int thread_id = use == VCPU_OF_THREAD ? os_thread_id() : 0;
+	int thread_id = use == VCPU_OF_THREAD && !os_never_threaded() ? os_thread_id() : 0;
 
 	lock_acquire(&vcpus.lock, LOCK_VCPU_LIST);
 	if (vcpus.spares == NULL)
@@ -141,8 +142,11 @@ vcpu_bind(struct uma_vcpu *vcpu)
 			return false;
 	}
 	UMA_CACHES = vcpu->table;
-	if (old != &vcpu_placeholder)
+	if (old != &vcpu_placeholder) {
+		old->affinity = pool_affinity;
 		set_bound(old, false);
+	}
+	pool_affinity = vcpu->affinity;
 	return true;
 }
 

@@ -9,6 +9,7 @@
 
 #include <uma/vcpu.h>
 
+#include "pool/pool.h"
 #include "vcpu/slot.h"
 
 enum vcpu_use {
@@ -25,12 +26,14 @@ struct uma_vcpu {
 
 	/* Guarded by vcpus.lock. */
 	enum vcpu_use use;
-	int thread_id;
+	int thread_id; /* 0 for the first thread, which is never checked, so fork need not update
+			  it. */
 	struct uma_vcpu *next_spare;
 
 	/* The bound thread's alone. */
 	_Atomic unsigned domain;
 	unsigned refills, swaps;
+	struct pool_affinity affinity;                /* While no thread is bound. */
 	size_t allowance_bytes, full_allowance_bytes; /* What it may free before the hook hears. */
 
 	/* Guards the rest, and the caches' slow paths. */
