@@ -7,11 +7,12 @@
 #include <string.h>
 
 #include "pool/ledger.h"
+#include "pool/pool.h"
 
 #define SHEET_BYTES (64 * KIB)
 #define SHEETS_MAPPED_AT_ONCE 16
 
-/* Lies at the start of its sheet. Guarded by meta_lock, as is all else here. */
+/* Lies at the start of its sheet. Guarded by its shard's lock, or while it has none by the next. */
 struct sheet {
 	alignas(CACHE_LINE) struct link link;
 	void *free;        /* Freed records, linked through their first word. */
@@ -19,10 +20,13 @@ struct sheet {
 	size_t page_bytes; /* How much of it the ledger counts. */
 	size_t record_bytes;
 	size_t live;
+	struct meta_shard *shard;
 };
 
-struct lock meta_lock;
-static struct list with_room[META_MAX_BYTES / CACHE_LINE + 1];
+SPARSE struct meta_shard meta_shards[META_SHARDS];
+
+/* Guards sheets that no shard has. */
+struct lock meta_sheets_lock;
 static struct list empty, purged;
 static size_t empty_bytes;
 static char *unused_sheets, *unused_end;
@@ -40,7 +44,7 @@ sheet_is_full(const struct sheet *sheet)
 }
 
 static struct sheet *
-sheet_take(void)
+sheet_take_locked(void)
 {
 	struct list *list = empty.first != NULL ? &empty : &purged;
 
@@ -88,29 +92,52 @@ sheet_cut(struct sheet *sheet)
 	return record;
 }
 
+static void
+shard_add_sheet(struct meta_shard *shard, size_t record_bytes)
+{
+	lock_acquire(&meta_sheets_lock, LOCK_META_SHEETS);
+	struct sheet *sheet = sheet_take_locked();
+
+	lock_release(&meta_sheets_lock);
+	if (sheet == NULL)
+		return;
+	sheet->free = NULL;
+	sheet->cut_bytes = sizeof(*sheet);
+	sheet->record_bytes = record_bytes;
+	sheet->shard = shard;
+	list_push(&shard->with_room[record_bytes / CACHE_LINE], &sheet->link);
+}
+
+static void
+shard_drop_sheet(struct list *list, struct sheet *sheet)
+{
+	list_remove(list, &sheet->link);
+	lock_acquire(&meta_sheets_lock, LOCK_META_SHEETS);
+	list_push(&empty, &sheet->link);
+	empty_bytes += sheet->page_bytes;
+	lock_release(&meta_sheets_lock);
+}
+
 void *
 meta_alloc(size_t bytes)
 {
 	size_t record_bytes = round_up(bytes, CACHE_LINE);
-	struct list *list = &with_room[record_bytes / CACHE_LINE];
-	struct sheet *sheet;
+	struct meta_shard *shard = &meta_shards[pool_affinity.shard % META_SHARDS];
+	struct list *list = &shard->with_room[record_bytes / CACHE_LINE];
 	void *record = NULL;
 
 	assert(bytes > 0 && bytes <= META_MAX_BYTES);
-	lock_acquire(&meta_lock, LOCK_META);
-	if (list->first == NULL && (sheet = sheet_take()) != NULL) {
-		sheet->free = NULL;
-		sheet->cut_bytes = sizeof(*sheet);
-		sheet->record_bytes = record_bytes;
-		list_push(list, &sheet->link);
-	}
+	lock_acquire(&shard->lock, LOCK_META);
+	if (list->first == NULL)
+		shard_add_sheet(shard, record_bytes);
 	if (list->first != NULL) {
-		sheet = sheet_of(list->first);
+		struct sheet *sheet = sheet_of(list->first);
+
 		record = sheet_cut(sheet);
 		if (sheet_is_full(sheet))
 			list_remove(list, &sheet->link);
 	}
-	lock_release(&meta_lock);
+	lock_release(&shard->lock);
 	return record != NULL ? memset(record, 0, bytes) : NULL;
 }
 
@@ -118,19 +145,18 @@ void
 meta_free(void *record)
 {
 	struct sheet *sheet = (struct sheet *)round_down((uintptr_t)record, SHEET_BYTES);
-	struct list *list = &with_room[sheet->record_bytes / CACHE_LINE];
+	struct meta_shard *shard = sheet->shard;
+	struct list *list = &shard->with_room[sheet->record_bytes / CACHE_LINE];
 
-	lock_acquire(&meta_lock, LOCK_META);
+	lock_acquire(&shard->lock, LOCK_META);
 	if (sheet_is_full(sheet))
 		list_push(list, &sheet->link);
 	*(void **)record = sheet->free;
 	sheet->free = record;
-	if (--sheet->live == 0) {
-		list_remove(list, &sheet->link);
-		list_push(&empty, &sheet->link);
-		empty_bytes += sheet->page_bytes;
-	}
-	lock_release(&meta_lock);
+	/* A sheet that a purge could not shrink stays, if it is the last. */
+	if (--sheet->live == 0 && (sheet->page_bytes > os_page_size() || list->first->next != NULL))
+		shard_drop_sheet(list, sheet);
+	lock_release(&shard->lock);
 }
 
 /* A purged sheet keeps its first page, which links it into the list. */
@@ -139,14 +165,14 @@ meta_purge(size_t keep_bytes)
 {
 	size_t page = os_page_size();
 
-	lock_acquire(&meta_lock, LOCK_META);
+	lock_acquire(&meta_sheets_lock, LOCK_META_SHEETS);
 	while (empty_bytes > keep_bytes) {
-		struct sheet *sheet = sheet_take();
+		struct sheet *sheet = sheet_take_locked();
 
 		if (sheet->page_bytes > page &&
 		    os_advise((char *)sheet + page, sheet->page_bytes - page, OS_PURGE))
 			sheet_set_page_bytes(sheet, page);
 		list_push(&purged, &sheet->link);
 	}
-	lock_release(&meta_lock);
+	lock_release(&meta_sheets_lock);
 }

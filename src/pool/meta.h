@@ -8,7 +8,16 @@
 
 #define META_MAX_BYTES 2048
 
-extern HIDDEN struct lock meta_lock;
+#define META_SHARDS 16u
+
+/* A CPU's shard follows its arena, since slabs' records come and go with their pages. */
+struct meta_shard {
+	alignas(CACHE_LINE) struct lock lock;
+	struct list with_room[META_MAX_BYTES / CACHE_LINE + 1];
+};
+
+extern HIDDEN struct meta_shard meta_shards[META_SHARDS];
+extern HIDDEN struct lock meta_sheets_lock;
 
 /* Zeroed and aligned to a cache line, or NULL. Never calls the pool's hook. */
 void *meta_alloc(size_t bytes);

@@ -378,6 +378,8 @@ pool_visit_locks(lock_visitor *visit)
 		visit(&arena->lock, LOCK_ARENA);
 	visit(&space_lock, LOCK_SPACE);
 	visit(&density_lock, LOCK_DENSITY);
-	visit(&meta_lock, LOCK_META);
+	for (size_t i = 0; i < META_SHARDS; i++)
+		visit(&meta_shards[i].lock, LOCK_META);
+	visit(&meta_sheets_lock, LOCK_META_SHEETS);
 	visit(&ledger.lock, LOCK_LEDGER);
 }
