@@ -87,7 +87,8 @@ struct uma_heap_stats {
 	uint32_t pressure;                /* enum uma_pressure */
 	uint64_t lowmem_events, cpu_purges, worker_runs, ticks;
 	uint64_t mmaps, munmaps, madvises, membarriers;
-	struct uma_lock_stats pool_lock, meta_lock, ledger_lock;
+	struct uma_lock_stats pool_lock, meta_lock; /* Each is the sum of its shards. */
+	struct uma_lock_stats busiest_shard_lock, ledger_lock;
 };
 
 struct uma_snapshot {

@@ -35,7 +35,7 @@ read_own(const struct view *view, void *to, const void *from, size_t bytes)
 }
 
 static const struct heap_root own_root = { &slots, &vcpus, &pool, &ledger, &conf, &reclaim_counts,
-	&meta_lock, os_call_counts, &os_page_shift, &topology_domain_count, &space_mapped_bytes };
+	meta_shards, os_call_counts, &os_page_shift, &topology_domain_count, &space_mapped_bytes };
 const struct view own_view = { read_own, &own_root, true };
 
 static uint64_t
@@ -322,6 +322,19 @@ collect_slot(const struct view *view, struct sink *sink, unsigned slot, struct u
 }
 
 static void
+add_shard_lock(const struct view *view, const struct lock *address, struct uma_lock_stats *sum,
+    struct uma_heap_stats *heap)
+{
+	struct lock lock;
+
+	READ(view, &lock, address);
+	add_lock(sum, &lock);
+	if (lock.acquisitions > heap->busiest_shard_lock.acquisitions)
+		heap->busiest_shard_lock =
+		    (struct uma_lock_stats){ lock.acquisitions, lock.contentions };
+}
+
+static void
 add_arenas(const struct view *view, struct uma_heap_stats *heap)
 {
 	const struct pool *address = view->root->pool;
@@ -332,10 +345,8 @@ add_arenas(const struct view *view, struct uma_heap_stats *heap)
 
 		for (size_t shard = 0; shard < shards; shard++) {
 			const struct arena *arena = &address->arenas[domain * ARENA_SHARDS + shard];
-			struct lock lock;
 
-			READ(view, &lock, &arena->lock);
-			add_lock(&heap->pool_lock, &lock);
+			add_shard_lock(view, &arena->lock, &heap->pool_lock, heap);
 			heap->pool_free_bytes += read_word(view, &arena->free_bytes[RUN_DIRTY]);
 		}
 	}
@@ -347,12 +358,10 @@ collect_globals(const struct view *view, struct uma_heap_stats *heap)
 	const struct heap_root *root = view->root;
 	struct ledger books;
 	struct reclaim_counts reclaims;
-	struct lock lock;
 	uint64_t calls[OS_CALLS];
 
 	READ(view, &books, root->ledger);
 	READ(view, &reclaims, root->reclaim_counts);
-	READ(view, &lock, root->meta_lock);
 	READ(view, &calls, root->os_call_counts);
 	*heap = (struct uma_heap_stats){ .metadata_bytes = peek(&books.meta_bytes),
 		.resident_bytes = peek(&books.resident_bytes),
@@ -374,7 +383,8 @@ collect_globals(const struct view *view, struct uma_heap_stats *heap)
 		.munmaps = calls[OS_MUNMAP],
 		.madvises = calls[OS_MADVISE],
 		.membarriers = calls[OS_MEMBARRIER] };
-	add_lock(&heap->meta_lock, &lock);
+	for (size_t i = 0; i < META_SHARDS; i++)
+		add_shard_lock(view, &root->meta_shards[i].lock, &heap->meta_lock, heap);
 	add_lock(&heap->ledger_lock, &books.lock);
 	add_arenas(view, heap);
 }

@@ -18,7 +18,7 @@ struct heap_root {
 	const struct ledger *ledger;
 	const struct conf *conf;
 	const struct reclaim_counts *reclaim_counts;
-	const struct lock *meta_lock;
+	const struct meta_shard *meta_shards;
 	const void *os_call_counts, *os_page_shift, *domain_count, *mapped_bytes;
 };
 
