@@ -174,6 +174,20 @@ take_locked(const struct keg *keg, struct keg_domain *home, void **end, size_t c
 	return count;
 }
 
+static size_t import_from(struct keg *keg, unsigned domain, void **end, size_t count, int flags);
+
+/* An item from far away is better than none, but a bucket of them is not. */
+static size_t
+borrow(struct keg *keg, void **end, int flags)
+{
+	unsigned domains = flags & M_STRICT_DOMAIN ? 1 : topology_domains();
+	size_t taken = 0;
+
+	for (unsigned i = 0; domains > 1 && i < domains && taken == 0; i++)
+		taken = import_from(keg, i, end, 1, flags | M_NOVM);
+	return taken;
+}
+
 /* Stores items downward from `end`. */
 static size_t
 import_from(struct keg *keg, unsigned domain, void **end, size_t count, int flags)
@@ -181,7 +195,7 @@ import_from(struct keg *keg, unsigned domain, void **end, size_t count, int flag
 	struct keg_domain *home = keg->domains[domain];
 	struct slab *fresh = NULL;
 	size_t taken = 0;
-	unsigned refusals = 0;
+	unsigned refusals = 0, waits = 0;
 
 	for (;;) {
 		lock_acquire(&home->lock, LOCK_KEG);
@@ -209,8 +223,14 @@ import_from(struct keg *keg, unsigned domain, void **end, size_t count, int flag
 
 		if (result == SLAB_INIT_FAILED)
 			return taken;
+		if (result == SLAB_MADE)
+			continue;
+		if (flags & M_WAITOK && borrow(keg, end, flags) != 0)
+			return 1;
 		/* Look again after a refusal: the reclaim may have put items into these slabs. */
-		if (result == SLAB_NO_MEMORY && refusals++ > 0)
+		if (flags & M_WAITOK && slab_kva_is_pending(keg))
+			os_back_off(waits++);
+		else if (refusals++ > 0)
 			hook_wait_for_memory(keg->name, keg->layout.slab_bytes, refusals - 2);
 	}
 }
@@ -227,10 +247,7 @@ import(struct keg *keg, void **end, size_t count, int domain, int flags)
 		return import_from(keg, 0, end, count, flags);
 	if (domain != UMA_ANYDOMAIN) {
 		taken = import_from(keg, (unsigned)domain, end, count, flags);
-		/* An item from far away is better than none, but a bucket of them is not. */
-		for (unsigned i = 0; i < domains && taken == 0 && !(flags & M_STRICT_DOMAIN); i++)
-			taken = import_from(keg, i, end, 1, flags | M_NOVM);
-		return taken;
+		return taken != 0 ? taken : borrow(keg, end, flags);
 	}
 	for (unsigned i = 0; i < domains && taken < count; i++) {
 		size_t share = min_size((count + domains - 1) / domains, count - taken);
@@ -511,9 +528,7 @@ keg_destroy(struct keg *keg)
 	if (live != 0)
 		report("Freed UMA keg (%s) was not empty (%zu items).  Lost %zu pages of memory.",
 		    keg->name, live, slabs * keg->layout.slab_bytes >> os_page_shift);
-	if (keg->hash.kva != NULL && keg->hash.kva_used_bytes < keg->hash.kva_bytes)
-		os_unmap(keg->hash.kva + keg->hash.kva_used_bytes,
-		    keg->hash.kva_bytes - keg->hash.kva_used_bytes);
+	slab_release_kva(keg);
 	slab_hash_destroy(keg);
 	meta_free(keg);
 }

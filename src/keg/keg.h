@@ -64,6 +64,7 @@ struct slab_hash {
 	size_t chain_count, slab_count;
 	char *kva; /* Address space from uma_zone_reserve_kva(). */
 	size_t kva_bytes, kva_used_bytes;
+	void *kva_returned; /* Ranges of slabs that failed, linked through their first word. */
 };
 
 struct keg_layout {

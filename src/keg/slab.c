@@ -14,6 +14,12 @@
 /* With fewer slabs than this, a keg has not shown that it will fill the next one. */
 #define DENSE_KEG_SLABS 2
 
+static bool
+needs_zeroes(const struct keg *keg)
+{
+	return keg->flags & UMA_ZONE_ZINIT || !(keg->flags & (UMA_ZONE_MALLOC | ZONE_BUCKET));
+}
+
 static char *
 kva_take(struct keg *keg)
 {
@@ -23,7 +29,13 @@ kva_take(struct keg *keg)
 
 	lock_acquire(&hash->lock, LOCK_KEG_HASH);
 	if (hash->kva_used_bytes < hash->kva_bytes && ledger_charge(bytes)) {
+		/* Without a returned range, all that is in use lies at the start. */
 		base = hash->kva + hash->kva_used_bytes;
+		if (hash->kva_returned != NULL) {
+			base = hash->kva_returned;
+			hash->kva_returned = *(void **)hash->kva_returned;
+			memset(base, 0, sizeof(void *));
+		}
 		hash->kva_used_bytes += bytes;
 		tally(&pool.outside_bytes, bytes);
 	}
@@ -37,7 +49,7 @@ allocf_take(struct keg *keg, struct slab *slab, int flags)
 	const struct keg_layout *layout = &keg->layout;
 	hook_callback_depth++;
 	char *base = keg->allocf(keg->primary, layout->slab_bytes, slab->domain, &slab->source_flag,
-	    (flags & ~M_INTERNAL_FLAGS) | (keg->flags & UMA_ZONE_MALLOC ? 0 : M_ZERO));
+	    (flags & ~M_INTERNAL_FLAGS) | (needs_zeroes(keg) ? M_ZERO : 0));
 
 	hook_callback_depth--;
 	if ((uintptr_t)base % layout->align != 0)
@@ -63,7 +75,7 @@ pool_take(struct keg *keg, unsigned domain, int flags)
 		.bytes = keg->layout.slab_bytes,
 		.align = keg->layout.slab_align,
 		.domain = domain,
-		.flags = (keg->flags & (UMA_ZONE_MALLOC | ZONE_BUCKET) ? 0u : POOL_ZERO) |
+		.flags = (needs_zeroes(keg) ? POOL_ZERO : 0u) |
 		    (keg->flags & ZONE_BUCKET ? POOL_INTERNAL : 0u) |
 		    (flags & M_OPTIONAL ? POOL_OPTIONAL : 0u) |
 		    (will_be_dense(keg, domain) ? POOL_DENSE : 0u),
@@ -97,13 +109,15 @@ pages_give_back(struct keg *keg, const struct slab *slab)
 		if (keg->freef != NULL)
 			keg->freef(slab->base, bytes, slab->source_flag);
 	} else if (keg->hash.kva != NULL) {
-		/* Only after a failure. The range can be used again if it is still the last. */
-		os_advise(slab->base, bytes, OS_PURGE);
+		/* Only after a failure. The zone's limit counts on the range being used again. */
+		if (!os_advise(slab->base, bytes, OS_PURGE))
+			memset(slab->base, 0, bytes);
 		ledger_refund(bytes);
 		tally(&pool.outside_bytes, -bytes);
 		lock_acquire(&keg->hash.lock, LOCK_KEG_HASH);
-		if (slab->base + bytes == keg->hash.kva + keg->hash.kva_used_bytes)
-			keg->hash.kva_used_bytes -= bytes;
+		*(void **)(void *)slab->base = keg->hash.kva_returned;
+		keg->hash.kva_returned = slab->base;
+		keg->hash.kva_used_bytes -= bytes;
 		lock_release(&keg->hash.lock);
 	} else {
 		if (keg->flags & UMA_ZONE_NODUMP)
@@ -214,4 +228,29 @@ slab_reserve_kva(struct keg *keg, size_t slabs)
 	keg->hash.kva = os_map_sparse(bytes, keg->layout.slab_align);
 	keg->hash.kva_bytes = bytes;
 	return keg->hash.kva != NULL;
+}
+
+bool
+slab_kva_is_pending(struct keg *keg)
+{
+	lock_acquire(&keg->hash.lock, LOCK_KEG_HASH);
+	bool pending = keg->hash.kva_used_bytes > keg_bytes(keg);
+
+	lock_release(&keg->hash.lock);
+	return pending;
+}
+
+void
+slab_release_kva(const struct keg *keg)
+{
+	const struct slab_hash *hash = &keg->hash;
+	size_t cut_bytes = hash->kva_used_bytes;
+
+	for (void *range = hash->kva_returned, *next; range != NULL; range = next) {
+		next = *(void **)range;
+		os_unmap(range, keg->layout.slab_bytes);
+		cut_bytes += keg->layout.slab_bytes;
+	}
+	if (hash->kva != NULL && cut_bytes < hash->kva_bytes)
+		os_unmap(hash->kva + cut_bytes, hash->kva_bytes - cut_bytes);
 }

@@ -17,6 +17,10 @@ enum slab_result slab_create(struct keg *keg, unsigned domain, int flags, struct
 void slab_destroy(struct keg *keg, struct slab *slab);
 /* Has slabs come from one new mapping, with room for `slabs`. */
 bool slab_reserve_kva(struct keg *keg, size_t slabs);
+/* Whether part of that mapping is in a slab that is still being made. */
+bool slab_kva_is_pending(struct keg *keg);
+/* Unmaps the parts that no slab has. */
+void slab_release_kva(const struct keg *keg);
 
 bool slab_hash_add(struct keg *keg, struct slab *slab);
 void slab_hash_remove(struct keg *keg, const struct slab *slab);
