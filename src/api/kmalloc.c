@@ -109,8 +109,8 @@ alloc(size_t size, size_t align, struct uma_malloc_type *type, int flags)
 	size_t bytes = size_of(block);
 
 	count(account, bytes, ALLOCATED);
-	/* All of it, as in the kernel. A large block has been cleared already. */
-	return flags & M_ZERO && bytes <= conf.zone_max ? memset(block, 0, bytes) : block;
+	/* All of it, as in the kernel. A block beyond every class has been cleared already. */
+	return flags & M_ZERO && bytes <= MALLOC_ZONE_MAX ? memset(block, 0, bytes) : block;
 }
 
 void *
