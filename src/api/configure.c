@@ -203,7 +203,7 @@ uma_zone_set_policy(uma_zone_t zone, const struct uma_policy *policy)
 	    zone, policy->bucket_max_items <= BUCKET_MAX_ITEMS, "bucket_max_items is over 1022");
 	REQUIRE(zone, policy->reuse_percent - 1 < 100, "reuse_percent is not from 1 to 100");
 	/* Hidden meanwhile from the helper thread, which reads the record. */
-	slot_withdraw(zone->slot);
+	slot_hide_zone(zone->slot);
 	zone->policy = *policy;
 	zone->policy.slab_bytes = old.slab_bytes;
 	if (zone->keg != NULL && zone->keg->primary == zone)

@@ -46,6 +46,8 @@ visit_inner_locks(lock_visitor *visit)
 		for (unsigned slot = 0; slot < peek(&slots.end); slot++) {
 			struct uma_zone *zone = owner_at(slot, SLOT_ZONE);
 
+			if (zone == NULL)
+				zone = owner_at(slot, SLOT_ZONE_HIDDEN);
 			if (zone != NULL)
 				visit_zone_locks(zone, rank, visit);
 		}

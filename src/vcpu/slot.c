@@ -33,14 +33,26 @@ slot_publish(unsigned slot, enum slot_kind kind, void *owner)
 
 /* Sequentially consistent with slot_hold(): either it sees the withdrawal, or this sees its hold.
  */
-void
-slot_withdraw(unsigned slot)
+static void
+hide(unsigned slot, enum slot_kind kind)
 {
 	lock_acquire(&slots.lock, LOCK_SLOTS);
-	atomic_store(&slots.table[slot].kind, SLOT_WITHDRAWN);
+	atomic_store(&slots.table[slot].kind, (uint16_t)kind);
 	lock_release(&slots.lock);
 	for (unsigned round = 0; atomic_load(&slots.table[slot].holds) != 0; round++)
 		os_back_off(round);
+}
+
+void
+slot_withdraw(unsigned slot)
+{
+	hide(slot, SLOT_WITHDRAWN);
+}
+
+void
+slot_hide_zone(unsigned slot)
+{
+	hide(slot, SLOT_ZONE_HIDDEN);
 }
 
 void
@@ -92,7 +104,10 @@ slot_next(unsigned *slot, enum slot_kind kind)
 void
 slots_after_fork(void)
 {
-	for (unsigned slot = 0; slot < peek(&slots.end); slot++)
+	for (unsigned slot = 0; slot < peek(&slots.end); slot++) {
 		if (peek(&slots.table[slot].holds) != 0)
 			poke(&slots.table[slot].holds, 0);
+		if (peek(&slots.table[slot].kind) == SLOT_ZONE_HIDDEN)
+			poke(&slots.table[slot].kind, SLOT_ZONE);
+	}
 }

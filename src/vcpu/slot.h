@@ -21,7 +21,8 @@ enum slot_kind {
 	SLOT_ZONE_SIDE, /* A zone's second cache: retired items, or those of other domains. */
 	SLOT_SMR,
 	SLOT_TYPE,
-	SLOT_WITHDRAWN, /* Taken, but hidden from walkers. */
+	SLOT_ZONE_HIDDEN, /* Hidden from walkers for a moment, but not from fork. */
+	SLOT_WITHDRAWN,   /* Taken, but hidden from walkers. */
 };
 
 struct slot {
@@ -45,6 +46,8 @@ unsigned slot_take(void);
 void slot_publish(unsigned slot, enum slot_kind kind, void *owner);
 /* Hides a slot from walkers, and waits for those that hold it. */
 void slot_withdraw(unsigned slot);
+/* The same for a zone that will be published again. */
+void slot_hide_zone(unsigned slot);
 /* The slot must be all zeroes in every table again. */
 void slot_give_back(unsigned slot);
 
