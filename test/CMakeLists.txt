@@ -47,6 +47,7 @@ function(uma_test name)
 endfunction()
 
 uma_test(cgroup)
+add_subdirectory(torture)
 uma_test(policy_large)
 uma_test(policy_pressure)
 uma_test(policy_reuse)

@@ -1,0 +1,30 @@
+add_library(torture STATIC life.c model.c storm.c validate.c)
+target_link_libraries(torture PUBLIC uma_static test_support)
+
+add_executable(soak soak.c)
+target_link_libraries(soak PRIVATE torture)
+
+set(two_nodes "HWLOC_SYNTHETIC=node:2 pu:2")
+
+uma_test(corner ENV UMA_CONF=zone_max=1000 ${two_nodes})
+
+# The library binds memory only to nodes that it takes for real.
+uma_test(fault LIBS torture ENV ${two_nodes} HWLOC_THISSYSTEM=1)
+
+uma_test(storm LIBS torture)
+uma_check(storm_on_two_nodes COMMAND storm_test ENV ${two_nodes})
+foreach(settings policy=freebsd membarrier=off background=off,keep_free=0)
+	uma_check(storm_with_${settings} COMMAND storm_test ENV UMA_CONF=${settings})
+endforeach()
+
+uma_test(calls LIBS torture)
+uma_check(calls_on_two_nodes COMMAND calls_test ENV ${two_nodes})
+foreach(settings
+		policy=freebsd
+		policy=freebsd,bucket_reuse=on,large=mmap,zone_max=64k
+		bucket_max_items=0
+		bucket_max_items=3,zone_max=1000,slab_bytes=0
+		membarrier=off,keep_free=0,cpus=24
+		extras=off,cached_buckets=0,cached_bytes=0,keep_empty_slabs=on)
+	uma_check(calls_with_${settings} COMMAND calls_test ENV UMA_CONF=${settings})
+endforeach()

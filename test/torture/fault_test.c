@@ -1,0 +1,104 @@
+/*
+ * fault_test.c: one short run of the model, repeated in a fresh heap with each of its system calls
+ * failing in turn. Threads' calls fail in storm_test.c.
+ */
+#include "model.h"
+
+#include "support/test.h"
+
+#include <uma/vcpu.h>
+
+#include "length.h"
+
+#define STEPS 60
+#define NEVER_REACHED 3 /* An exit status. */
+
+struct plan {
+	enum os_call call;
+	size_t first, count; /* Which of those calls fail. */
+};
+
+static struct random dice;
+static struct plan plan;
+static size_t calls_made;
+
+static bool
+fail_as_planned(enum os_call call)
+{
+	return call == plan.call && calls_made++ - plan.first < plan.count &&
+	    calls_made > plan.first;
+}
+
+static void
+run_plan(void *unused)
+{
+	(void)unused;
+	model_run(&dice, &(struct model_options){ test_length(STEPS), 10, fail_as_planned });
+	if (calls_made <= plan.first)
+		_Exit(NEVER_REACHED);
+}
+
+/* Once, and also from that point on. */
+static void
+fail_at_each_point(enum os_call call)
+{
+	for (plan = (struct plan){ .call = call };; plan.first++) {
+		plan.count = 1;
+		const struct child *child = child_run(run_plan, NULL);
+
+		if (child->status == NEVER_REACHED)
+			break;
+		assert_child_ended(child, EXIT_SUCCESS, NULL);
+		plan.count = SIZE_MAX;
+		assert_child_succeeds(run_plan, NULL, NULL);
+	}
+	print_message("%zu points\n", plan.first);
+	assert_true(plan.first > 0);
+}
+
+static void
+any_mmap_may_fail(NO_STATE)
+{
+	fail_at_each_point(OS_MMAP);
+}
+
+static void
+any_munmap_may_fail(NO_STATE)
+{
+	fail_at_each_point(OS_MUNMAP);
+}
+
+static void
+any_madvise_may_fail(NO_STATE)
+{
+	fail_at_each_point(OS_MADVISE);
+}
+
+static void
+any_mincore_may_fail(NO_STATE)
+{
+	fail_at_each_point(OS_MINCORE);
+}
+
+static void
+any_mbind_may_fail(NO_STATE)
+{
+	if (uma_ndomains() == 1)
+		skip();
+	fail_at_each_point(OS_MBIND);
+}
+
+int
+main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(any_mmap_may_fail),
+		cmocka_unit_test(any_munmap_may_fail),
+		cmocka_unit_test(any_madvise_may_fail),
+		cmocka_unit_test(any_mincore_may_fail),
+		cmocka_unit_test(any_mbind_may_fail),
+	};
+
+	dice = random_start();
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

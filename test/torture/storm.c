@@ -1,0 +1,496 @@
+/*
+ * storm.c: the threads of a storm. Items pass between them through mailboxes, and each carries a
+ * stamp that a second owner would overwrite.
+ */
+#include "storm.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <uma/malloc.h>
+#include <uma/policy.h>
+#include <uma/pressure.h>
+#include <uma/smr.h>
+#include <uma/stats.h>
+#include <unistd.h>
+
+#include "os/base.h"
+#include "os/os.h"
+#include "support/require.h"
+
+#define WORKERS 4
+#define MAILBOXES 2048
+#define MOST_AT_ONCE 200
+#define LIMIT (WORKERS - 1)
+#define WIDE_LIMIT 300
+#define PUBLISHED 8
+#define CHILD_TIMEOUT_S 20
+#define FAULT_ONE_IN 4
+#define GONE UINT64_MAX
+
+/* The zones before ZONE_NARROW are those whose items go into mailboxes. */
+enum shared_zone {
+	ZONE_SMALL,
+	ZONE_CALLBACKS,
+	ZONE_SECOND,
+	ZONE_LAYERED,
+	ZONE_NARROW,
+	ZONE_WIDE,
+	ZONE_RESERVED,
+	ZONE_SMR,
+	ZONES,
+	FROM_MALLOC
+};
+
+/* The start of every item. */
+struct stamp {
+	uint32_t source, bytes;
+	uint64_t value; /* Also in its last eight bytes, if it has more. */
+};
+
+struct actor {
+	pthread_t thread;
+	struct random random;
+	void (*step)(struct random *random);
+};
+
+static uma_zone_t zones[ZONES];
+static struct stamp *_Atomic mailboxes[MAILBOXES], *_Atomic published[PUBLISHED];
+static _Atomic long narrow_held, constructed, initialised;
+static _Atomic uint64_t operations, forks, threads, zones_made, fault_turn;
+static pthread_barrier_t barrier;
+static size_t burst_steps;
+static bool with_faults;
+static _Thread_local bool spared;
+
+/* Workers use it under the read lock, and it is destroyed with their caches full. */
+static uma_zone_t brief_zone;
+static pthread_rwlock_t brief_lock = PTHREAD_RWLOCK_INITIALIZER;
+
+static struct stamp *
+stamp(void *item, unsigned source, size_t bytes, uint64_t value)
+{
+	struct stamp *head = item;
+
+	REQUIRE(item != NULL || with_faults);
+	if (item == NULL)
+		return NULL;
+	*head = (struct stamp){ source, (uint32_t)bytes, value };
+	memcpy((char *)item + bytes - sizeof(value), &value, sizeof(value));
+	return head;
+}
+
+static void
+check_stamp(const struct stamp *item, uint64_t value)
+{
+	REQUIRE(item->value == value);
+	REQUIRE(
+	    memcmp((const char *)item + item->bytes - sizeof(value), &value, sizeof(value)) == 0);
+}
+
+static void
+discard(struct stamp *item)
+{
+	if (item == NULL)
+		return;
+	check_stamp(item, (uintptr_t)item);
+	item->value = GONE;
+	if (item->source == FROM_MALLOC)
+		uma_mfree(item);
+	else
+		uma_zfree(zones[item->source], item);
+}
+
+static int
+count_ctor(void *item, int size, void *arg, int flags)
+{
+	(void)item, (void)size, (void)arg, (void)flags;
+	tally(&constructed, 1);
+	return 0;
+}
+
+static void
+count_dtor(void *item, int size, void *arg)
+{
+	(void)size, (void)arg;
+	((struct stamp *)item)->value = GONE;
+	tally(&constructed, -1);
+}
+
+static int
+count_init(void *item, int size, int flags)
+{
+	(void)item, (void)size, (void)flags;
+	tally(&initialised, 1);
+	return 0;
+}
+
+static void
+count_fini(void *item, int size)
+{
+	(void)item, (void)size;
+	tally(&initialised, -1);
+}
+
+/* A cache zone on top of another zone, so that a reclaim re-enters the allocator. */
+static int
+import_small(void *arg, void **store, int count, int domain, int flags)
+{
+	(void)arg, (void)domain;
+	return (int)uma_zalloc_batch(zones[ZONE_SMALL], store, (size_t)count, flags);
+}
+
+static void
+release_small(void *arg, void **store, int count)
+{
+	(void)arg;
+	uma_zfree_batch(zones[ZONE_SMALL], store, (size_t)count);
+}
+
+static int
+wait_flag(void)
+{
+	return with_faults ? M_NOWAIT : M_WAITOK;
+}
+
+static void
+post(struct random *random)
+{
+	unsigned source = (unsigned)random_below(random, 2 * ZONE_NARROW);
+	size_t bytes = sizeof(struct stamp);
+	void *item;
+
+	if (source < ZONE_NARROW) {
+		item = uma_zalloc(zones[source], wait_flag());
+	} else {
+		source = FROM_MALLOC;
+		bytes += 8 * random_below(random, (size_t)1 << random_below(random, 17));
+		item = uma_malloc(bytes);
+	}
+	discard(atomic_exchange(&mailboxes[random_below(random, MAILBOXES)],
+	    stamp(item, source, bytes, (uintptr_t)item)));
+}
+
+/* Holds many items at once, singly or as a batch. */
+static void
+churn(uma_zone_t zone, int flags, struct random *random)
+{
+	void *items[MOST_AT_ONCE];
+	size_t count = 1 + random_below(random, MOST_AT_ONCE), got = 0;
+	uint64_t value = random_next(random);
+
+	if (value & 1)
+		got = uma_zalloc_batch(zone, items, count, flags);
+	while (got < count && (items[got] = uma_zalloc(zone, got == 0 ? flags : M_NOWAIT)) != NULL)
+		got++;
+	for (size_t i = 0; i < got; i++)
+		stamp(items[i], 0, sizeof(struct stamp), value + i);
+	if (value % 16 < 2)
+		sched_yield();
+	for (size_t i = 0; i < got; i++)
+		check_stamp(items[i], value + i);
+	if (value & 2)
+		uma_zfree_batch(zone, items, got);
+	for (size_t i = 0; !(value & 2) && i < got; i++)
+		uma_zfree(zone, items[i]);
+	tally(&operations, 2 * got);
+}
+
+/* There are fewer items than workers, so a missed wake-up ends in a hang. */
+static void
+hold_narrow(void)
+{
+	void *item = uma_zalloc(zones[ZONE_NARROW], wait_flag());
+
+	if (item == NULL)
+		return;
+	REQUIRE(tally(&narrow_held, 1) < LIMIT);
+	sched_yield();
+	tally(&narrow_held, -1);
+	uma_zfree(zones[ZONE_NARROW], item);
+}
+
+static void
+read_and_replace(struct random *random)
+{
+	smr_t smr = uma_zone_get_smr(zones[ZONE_SMR]);
+	void *fresh = uma_zalloc_smr(zones[ZONE_SMR], wait_flag());
+	struct stamp *old = atomic_exchange(&published[random_below(random, PUBLISHED)],
+	    stamp(fresh, ZONE_SMR, sizeof(struct stamp), (uintptr_t)fresh));
+
+	if (old != NULL)
+		uma_zfree_smr(zones[ZONE_SMR], old);
+	/* A reader that cannot get a virtual CPU aborts. */
+	spared = true;
+	smr_enter(smr);
+	spared = false;
+	const struct stamp *seen = atomic_load(&published[random_below(random, PUBLISHED)]);
+
+	if (random_below(random, 16) == 0)
+		sched_yield();
+	if (seen != NULL)
+		check_stamp(seen, (uintptr_t)seen);
+	smr_exit(smr);
+}
+
+static void
+grow_block(struct random *random)
+{
+	uint64_t value = random_next(random);
+	struct stamp *block = stamp(uma_calloc(1, 64), FROM_MALLOC, 64, value);
+
+	for (size_t bytes = 64; block != NULL && bytes < value % (2 * MIB);) {
+		struct stamp *grown = uma_realloc(block, bytes *= 4);
+
+		if (grown == NULL)
+			break;
+		check_stamp(grown, value);
+		block = stamp(grown, FROM_MALLOC, bytes, value);
+	}
+	uma_mfree(block);
+}
+
+static void
+work(struct random *random)
+{
+	size_t choice = random_below(random, 64);
+
+	if (choice < 36) {
+		post(random);
+	} else if (choice < 48) {
+		read_and_replace(random);
+	} else if (choice < 52) {
+		hold_narrow();
+	} else if (choice < 56) {
+		churn(zones[random_below(random, ZONE_NARROW)], wait_flag(), random);
+	} else if (choice < 60) {
+		churn(zones[choice % 2 ? ZONE_WIDE : ZONE_RESERVED], wait_flag(), random);
+	} else if (choice < 61) {
+		grow_block(random);
+	} else {
+		pthread_rwlock_rdlock(&brief_lock);
+		churn(brief_zone, wait_flag(), random);
+		pthread_rwlock_unlock(&brief_lock);
+	}
+	tally(&operations, 2);
+}
+
+/* For the actors whose every step is dear: true once in `steps`, and they stay beside the rest. */
+static bool
+seldom(struct random *random, size_t steps)
+{
+	work(random);
+	return random_below(random, steps) == 0;
+}
+
+static void
+reclaim(struct random *random)
+{
+	int request = UMA_RECLAIM_DRAIN + (int)random_below(random, 3);
+
+	if (!seldom(random, 16))
+		return;
+	switch (random_below(random, 6)) {
+	case 0:
+		uma_reclaim(request);
+		break;
+	case 1:
+		uma_pressure_apply((enum uma_pressure)request);
+		break;
+	case 2:
+		uma_snapshot_free(uma_snapshot_take());
+		break;
+	case 3:
+		uma_zone_set_max(zones[ZONE_WIDE], WIDE_LIMIT * request);
+		uma_reclaim_wakeup();
+		break;
+	default:
+		uma_zone_reclaim(zones[random_below(random, ZONES)], UMA_RECLAIM_DRAIN_CPU);
+	}
+}
+
+static uma_zone_t
+make_brief_zone(struct random *random)
+{
+	bool callbacks = random_below(random, 2);
+
+	spared = true;
+	uma_zone_t zone = uma_zcreate("brief", 16 + random_below(random, 2000), NULL, NULL,
+	    callbacks ? count_init : NULL, callbacks ? count_fini : NULL, UMA_ALIGN_PTR, 0);
+
+	spared = false;
+	tally(&zones_made, 1);
+	return zone;
+}
+
+static void
+replace_zone(struct random *random)
+{
+	struct uma_policy policy;
+
+	if (!seldom(random, 32))
+		return;
+	uma_zone_t fresh = make_brief_zone(random), old = brief_zone;
+
+	pthread_rwlock_wrlock(&brief_lock);
+	brief_zone = fresh;
+	pthread_rwlock_unlock(&brief_lock);
+	uma_zone_get_policy(old, &policy);
+	policy.release_idle = !policy.release_idle;
+	uma_zone_set_policy(old, &policy);
+	uma_zdestroy(old);
+}
+
+static void *
+visit(void *random)
+{
+	for (size_t steps = random_below(random, 40); steps > 0; steps--)
+		work(random);
+	return NULL;
+}
+
+static void
+spawn(struct random *random)
+{
+	pthread_t visitor;
+
+	if (!seldom(random, 32))
+		return;
+	REQUIRE(pthread_create(&visitor, NULL, visit, random) == 0);
+	REQUIRE(pthread_join(visitor, NULL) == 0);
+	tally(&threads, 1);
+}
+
+/* Items that lost threads held stay charged, so nothing here may wait at a limit. */
+static _Noreturn void
+use_heap_in_child(struct random *random)
+{
+	prctl(PR_SET_PDEATHSIG, (long)SIGKILL, 0L, 0L, 0L);
+	alarm(CHILD_TIMEOUT_S);
+	for (unsigned zone = 0; zone < ZONE_SMR; zone++)
+		churn(zones[zone], M_NOWAIT, random);
+	smr_synchronize(uma_zone_get_smr(zones[ZONE_SMR]));
+	uma_zdestroy(make_brief_zone(random));
+	uma_reclaim(UMA_RECLAIM_DRAIN_CPU);
+	for (size_t i = 0; i < 100; i++)
+		post(random);
+	_exit(EXIT_SUCCESS);
+}
+
+static void
+fork_child(struct random *random)
+{
+	int status;
+
+	if (!seldom(random, 256))
+		return;
+	pid_t child = fork();
+
+	if (child == 0)
+		use_heap_in_child(random);
+	REQUIRE(child > 0 && waitpid(child, &status, 0) == child && status == 0);
+	tally(&forks, 1);
+}
+
+static struct actor actors[WORKERS + 4] = { { .step = reclaim }, { .step = replace_zone },
+	{ .step = spawn }, { .step = fork_child } };
+
+static void *
+act(void *arg)
+{
+	struct actor *actor = arg;
+
+	for (;;) {
+		pthread_barrier_wait(&barrier);
+		if (burst_steps == 0)
+			return NULL;
+		for (size_t i = 0; i < burst_steps; i++)
+			(actor->step != NULL ? actor->step : work)(&actor->random);
+		pthread_barrier_wait(&barrier);
+	}
+}
+
+/* A refused membarrier is outwaited, so that one fails less often. */
+static bool
+fail_some(enum os_call call)
+{
+	struct random turn = { tally(&fault_turn, 1) };
+
+	return !spared && random_below(&turn, call == OS_MEMBARRIER ? 256 : FAULT_ONE_IN) == 0;
+}
+
+static uma_zone_t
+plain_zone(const char *name, size_t size)
+{
+	return uma_zcreate(name, size, NULL, NULL, NULL, NULL, UMA_ALIGN_PTR, 0);
+}
+
+void
+storm_start(struct random *random, bool faults)
+{
+	zones[ZONE_SMALL] = plain_zone("small", 24);
+	zones[ZONE_CALLBACKS] = uma_zcreate(
+	    "callbacks", 200, count_ctor, count_dtor, count_init, count_fini, UMA_ALIGN_PTR, 0);
+	zones[ZONE_SECOND] =
+	    uma_zsecond_create("second", NULL, NULL, count_init, count_fini, zones[ZONE_CALLBACKS]);
+	zones[ZONE_LAYERED] = uma_zcache_create(
+	    "layered", 24, NULL, NULL, NULL, NULL, import_small, release_small, NULL, 0);
+	zones[ZONE_NARROW] = plain_zone("narrow", 64);
+	uma_zone_set_max(zones[ZONE_NARROW], LIMIT);
+	zones[ZONE_WIDE] = plain_zone("wide", 64);
+	uma_zone_set_max(zones[ZONE_WIDE], WIDE_LIMIT);
+	zones[ZONE_RESERVED] = plain_zone("reserved", 512);
+	REQUIRE(uma_zone_reserve_kva(zones[ZONE_RESERVED], WIDE_LIMIT));
+	zones[ZONE_SMR] =
+	    uma_zcreate("smr", 32, count_ctor, count_dtor, NULL, NULL, UMA_ALIGN_PTR, UMA_ZONE_SMR);
+	brief_zone = make_brief_zone(random);
+	with_faults = faults;
+	os_fault = faults ? fail_some : NULL;
+	REQUIRE(pthread_barrier_init(&barrier, NULL, COUNT_OF(actors) + 1) == 0);
+	for (struct actor *actor = actors; actor < actors + COUNT_OF(actors); actor++) {
+		actor->random = random_split(random);
+		REQUIRE(pthread_create(&actor->thread, NULL, act, actor) == 0);
+	}
+}
+
+void
+storm_burst(size_t steps)
+{
+	burst_steps = max_size(steps, 1);
+	pthread_barrier_wait(&barrier);
+	pthread_barrier_wait(&barrier);
+}
+
+struct storm_counts
+storm_counts(void)
+{
+	struct uma_zone_stats narrow;
+
+	uma_get_zone_stats(zones[ZONE_NARROW], &narrow);
+	return (struct storm_counts){ operations, forks, threads, zones_made, narrow.sleeps };
+}
+
+void
+storm_stop(void)
+{
+	burst_steps = 0;
+	pthread_barrier_wait(&barrier);
+	for (size_t i = 0; i < COUNT_OF(actors); i++)
+		REQUIRE(pthread_join(actors[i].thread, NULL) == 0);
+	pthread_barrier_destroy(&barrier);
+	for (size_t i = 0; i < MAILBOXES; i++)
+		discard(atomic_exchange(&mailboxes[i], NULL));
+	for (size_t i = 0; i < PUBLISHED; i++)
+		if (published[i] != NULL)
+			uma_zfree_smr(zones[ZONE_SMR], atomic_exchange(&published[i], NULL));
+	uma_zdestroy(brief_zone);
+	for (size_t zone = ZONES; zone-- > 0;) {
+		REQUIRE(uma_zone_get_cur(zones[zone]) == 0);
+		uma_zdestroy(zones[zone]);
+	}
+	REQUIRE(constructed == 0 && initialised == 0);
+}
