@@ -16,8 +16,9 @@
 
 /* From here on, a block that was hardly touched is cheaper to purge than to clear. */
 #define PURGE_TO_CLEAR_BYTES MIB
-/* A thread moves to the next arena when this many more of its visits were contended than not. */
-#define CONTENTION_TO_MOVE 8
+/* A CPU moves to another arena once over a quarter of its recent visits were contended. */
+#define CONTENTION_WEIGHT 3
+#define CONTENTION_TO_MOVE 24
 
 SPARSE struct pool pool;
 
@@ -51,14 +52,6 @@ arena_lock(unsigned index, bool *contended)
 	return arena;
 }
 
-static struct arena *
-arena_lock_owner(const void *address)
-{
-	bool contended;
-
-	return arena_lock(pagemap_owner((uintptr_t)address) - 1, &contended);
-}
-
 static void
 note_contention(bool contended)
 {
@@ -67,11 +60,22 @@ note_contention(bool contended)
 
 	if (!contended) {
 		pool_affinity.contention = (uint8_t)excess(pool_affinity.contention, 1);
-	} else if (++pool_affinity.contention == CONTENTION_TO_MOVE) {
+	} else if ((pool_affinity.contention += CONTENTION_WEIGHT) >= CONTENTION_TO_MOVE) {
 		pool_affinity.contention = 0;
 		pool_affinity.shard = (uint8_t)((tally(&moves, 1) + 1) %
 		    min_size(ARENA_SHARDS - FIRST_SHARD, topology_cpus()));
 	}
+}
+
+static struct arena *
+arena_lock_owner(const void *address)
+{
+	bool contended;
+	struct arena *arena = arena_lock(pagemap_owner((uintptr_t)address) - 1, &contended);
+
+	if (arena->index % ARENA_SHARDS == own_shard())
+		note_contention(contended);
+	return arena;
 }
 
 /* Cuts `part` from a clean run. The rest of any region made huge for it becomes dirty. */

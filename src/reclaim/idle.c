@@ -15,6 +15,7 @@
 /* A sweep costs far less than the faults for this much growth, or for a page per cache visited. */
 #define LEAST_SWEEP_STEP_BYTES MIB
 #define SWEEP_STEP_HEAP_SHARE 128
+#define VISITS_PER_REST_MS 128
 /* Free pages that fit no request may stay, up to this share of the heap, while it grows. */
 #define FRAGMENT_HEAP_SHARE 32
 #define LEAST_FRAGMENT_BYTES (4 * MIB)
@@ -113,6 +114,13 @@ idle_tick(enum reach reach)
 size_t
 idle_sweep_before_growth(size_t bytes)
 {
+	static _Atomic uint64_t next_ms, next_grown_bytes;
+	uint64_t now_ms = clock_ms(), grown_bytes = peek(&ledger.grown_bytes);
+
+	/* Sweeps could stave off growth for ever, at the price of every cache. So they take a rest.
+	 */
+	if (now_ms < peek(&next_ms) && grown_bytes + bytes < peek(&next_grown_bytes))
+		return LEAST_SWEEP_STEP_BYTES;
 	struct sweep sweep = sweep_unused(feeds_pool);
 	size_t resident = peek(&ledger.resident_bytes), visited = sweep.visited;
 
@@ -125,6 +133,8 @@ idle_sweep_before_growth(size_t bytes)
 	size_t step = max_size(resident / SWEEP_STEP_HEAP_SHARE, visited * os_page_size());
 
 	step = max_size(step, LEAST_SWEEP_STEP_BYTES);
+	poke(&next_ms, now_ms + 1 + visited / VISITS_PER_REST_MS);
+	poke(&next_grown_bytes, grown_bytes + step);
 	/* Trade fragments for the new pages, unless that has lately proved a waste of faults. */
 	if (dirty > tolerated)
 		purge_fragments(bytes,

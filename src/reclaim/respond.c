@@ -39,7 +39,10 @@ on_surplus(size_t bytes)
 {
 	static _Atomic size_t shared_bytes;
 
-	if (helper_is_running())
+	/* Virtual CPUs under the stepped clock stand for threads, and the steps for their helper.
+	 */
+	if (helper_is_running() ||
+	    (clock_is_stepped() && peek(&vcpus.in_use) > peek(&vcpus.threads) + 1))
 		return ALLOWANCE_WITH_HELPER_BYTES;
 	if (thread_bound() == &vcpu_placeholder) {
 		if (tally(&shared_bytes, bytes) + bytes < SHARED_ALLOWANCE_BYTES)

@@ -10,6 +10,8 @@
 #include "zone/zone.h"
 
 #define CPUS_PER_BOUND 8
+/* Items this large share no lines and few pages, so their bound may follow the working set. */
+#define LEAST_UNSORTED_BYTES KIB
 #define FETCHES_PER_GROWTH 4
 /* A poll interrupts every running thread, so it waits until this many buckets share the cost. */
 #define RETIRED_PER_POLL 8
@@ -119,16 +121,23 @@ bound_scale(void)
 }
 
 static bool
-has_room_locked(const struct uma_zone *zone, const struct zone_domain *cache, size_t level)
+admit_locked(const struct uma_zone *zone, struct zone_domain *cache, size_t items)
 {
 	const struct uma_policy *policy = &zone->policy;
-	size_t scale = bound_scale();
+	size_t scale = bound_scale(), level = peek(&cache->items) + items;
 
 	if (level >= peek(&zone->most_cached_items) || limit_is_tight(zone))
 		return false;
-	if (policy->cached_buckets != 0 && cache->bucket_count >= policy->cached_buckets * scale)
-		return false;
-	return policy->cached_bytes == 0 || level * zone->size <= policy->cached_bytes * scale;
+	if (level <= cache->earned_items ||
+	    ((policy->cached_buckets == 0 ||
+		 cache->bucket_count < policy->cached_buckets * scale) &&
+		(policy->cached_bytes == 0 || level * zone->size <= policy->cached_bytes * scale)))
+		return true;
+	if (zone->size >= LEAST_UNSORTED_BYTES && policy->grow_on_traffic) {
+		cache->spilled_items += items;
+		cache->earned_items = max_size(cache->earned_items, level - items);
+	}
+	return false;
 }
 
 bool
@@ -137,7 +146,7 @@ zone_put_bucket(
 {
 	struct zone_domain *cache = lock_for_traffic(zone, domain);
 	size_t level = peek(&cache->items) + bucket->count;
-	bool has_room = has_room_locked(zone, cache, level);
+	bool has_room = admit_locked(zone, cache, bucket->count);
 
 	if (has_room) {
 		if (reason == PUT_BY_FREE)
@@ -159,6 +168,10 @@ zone_note_import(struct uma_zone *zone, unsigned domain, size_t items)
 	struct zone_domain *cache = zone->domains[domain];
 
 	lock_acquire(&cache->lock, LOCK_ZONE);
+	size_t regretted = min_size(items, cache->spilled_items);
+
+	cache->spilled_items -= regretted;
+	cache->earned_items += regretted;
 	cache->working_set.high += items;
 	lock_release(&cache->lock);
 }
@@ -230,6 +243,8 @@ zone_take_surplus(struct uma_zone *zone, unsigned domain, enum surplus which)
 		struct bucket *bucket = pop_locked(cache, &cache->buckets);
 
 		working_set_note_reclaim(&cache->working_set, bucket->count);
+		cache->earned_items = excess(cache->earned_items, bucket->count);
+		cache->spilled_items = 0;
 		bucket->next = surplus;
 		surplus = bucket;
 	}

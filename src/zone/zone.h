@@ -20,8 +20,11 @@ struct zone_domain {
 	size_t bucket_count;
 	struct bucket *retired, *last_retired; /* Waiting for SMR readers, oldest first. */
 	size_t retired_count;
-	size_t unused_items; /* The fewest it held since the last sweep. */
-	unsigned fetches;    /* Since the bucket size last grew. */
+	size_t unused_items;  /* The fewest it held since the last sweep. */
+	size_t spilled_items; /* Turned away for the policy's bounds, and not imported again yet. */
+	size_t
+	    earned_items; /* Allowed beyond those bounds, since turning them away proved a waste. */
+	unsigned fetches; /* Since the bucket size last grew. */
 	struct working_set working_set;
 };
 
