@@ -97,10 +97,7 @@ void cache_flush(struct uma_zone *zone, struct uma_vcpu *vcpu, unsigned slot, in
 void cache_flush_all(struct uma_vcpu *vcpu);
 /* Takes every item, even from running and blocked threads. */
 void caches_purge(struct sweep *sweep);
-/*
- * Takes the items of caches that were not used since the last sweep, and marks the others. Sets
- * `bytes` to what other CPUs have in those.
- */
+/* Takes the items of caches that were not used since the last sweep, and marks the others. */
 void caches_purge_idle(struct sweep *sweep);
 /* Sets `bytes` to what the caches hold, or could come to hold on the calling thread's fast path. */
 void caches_weigh(struct sweep *sweep);

@@ -286,8 +286,6 @@ rob_or_close(struct sweep *sweep, struct uma_zone *zone, struct uma_vcpu *vcpu, 
 	bool has_loot = is_out_of_use(vcpu) || cache->spare != NULL ||
 	    (os_has_membarrier() && items_left_locked(cache) != 0);
 
-	if (was_open && vcpu != thread_bound())
-		sweep->bytes += (items_left_locked(cache) + spare_items_locked(cache)) * zone->size;
 	if (was_open)
 		close_locked(cache);
 	else if (!has_loot && fenced)

@@ -23,6 +23,17 @@ clock_ms(void)
 	return clock_is_stepped() ? peek(&stepped_ms) : clock_real_ms();
 }
 
+uint64_t
+clock_us(void)
+{
+	struct timespec now = { 0 };
+
+	if (clock_is_stepped())
+		return peek(&stepped_ms) * 1000;
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_nsec / 1000;
+}
+
 void
 clock_step(uint64_t ms)
 {

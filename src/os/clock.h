@@ -18,6 +18,8 @@ clock_is_stepped(void)
 /* Monotonic, and coarse enough to read on any slow path. */
 uint64_t clock_ms(void);
 uint64_t clock_real_ms(void);
+/* The same clock, fine but slower to read. */
+uint64_t clock_us(void);
 void clock_step(uint64_t ms);
 
 #endif

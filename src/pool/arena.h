@@ -38,9 +38,8 @@ struct arena {
 	unsigned index; /* domain * ARENA_SHARDS + shard */
 	_Atomic size_t mapped_bytes;
 	_Atomic size_t free_bytes[RUN_STATES];
-	_Atomic uint64_t served_bytes; /* All that it has handed out. */
-	size_t unused_bytes;           /* The least that was dirty since the pool last aged. */
-	struct list by_age;            /* Newest first. */
+	size_t unused_bytes; /* The least that was dirty since the pool last aged. */
+	struct list by_age;  /* Newest first. */
 	struct list spare_records;
 	size_t spare_count;
 	struct bins bins[RUN_STATES];

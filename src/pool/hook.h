@@ -26,7 +26,8 @@ enum hook_event {
 struct hook {
 	size_t (*call)(
 	    enum hook_event event, size_t bytes, unsigned attempt); /* Set at start-up. */
-	_Atomic uint64_t growth_mark; /* Growth is announced once pool_served_bytes() is here. */
+	/* Growth is announced once the ledger's grown_bytes or the clock has come this far. */
+	_Atomic uint64_t growth_mark, growth_due_us;
 	_Atomic uint64_t alloc_due_ms, free_due_ms;
 	_Atomic size_t soft_limit_bytes; /* On pool_used_bytes(); NO_SOFT_LIMIT at first. */
 };

@@ -146,7 +146,6 @@ take(struct arena *arena, struct run *run, struct claim *claim, unsigned flags)
 		if (at < claim->block.end)
 			run = arena_run_from(arena, at);
 	}
-	poke(&arena->served_bytes, peek(&arena->served_bytes) + range_bytes(claim->block));
 	return true;
 }
 
@@ -234,11 +233,13 @@ take_fresh(const struct pool_request *request, struct claim *claim)
 	return taken;
 }
 
-/* Gives the hook its turn if `bytes` more would pass its mark. Returns whether it had one. */
+/* Gives the hook its turn if it is due, or if `bytes` more would pass its mark. Returns whether it
+ * had one. */
 static bool
 announce_growth(size_t bytes)
 {
-	if (pool_served_bytes() + bytes < peek(&hook.growth_mark))
+	if (peek(&ledger.grown_bytes) + bytes < peek(&hook.growth_mark) &&
+	    clock_us() < peek(&hook.growth_due_us))
 		return false;
 	hook.call(HOOK_GROWING, bytes, 0);
 	return true;
@@ -351,16 +352,6 @@ pool_dirty_bytes(void)
 
 	for (const struct arena *arena = NULL; (arena = pool_next_arena(arena)) != NULL;)
 		bytes += peek(&arena->free_bytes[RUN_DIRTY]);
-	return bytes;
-}
-
-uint64_t
-pool_served_bytes(void)
-{
-	uint64_t bytes = 0;
-
-	for (const struct arena *arena = NULL; (arena = pool_next_arena(arena)) != NULL;)
-		bytes += peek(&arena->served_bytes);
 	return bytes;
 }
 

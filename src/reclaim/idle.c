@@ -15,13 +15,15 @@
 /* A sweep costs far less than the faults for this much growth, or for a page per cache visited. */
 #define LEAST_SWEEP_STEP_BYTES MIB
 #define SWEEP_STEP_HEAP_SHARE 128
-#define VISITS_PER_REST_MS 128
 /* Free pages that fit no request may stay, up to this share of the heap, while it grows. */
 #define FRAGMENT_HEAP_SHARE 32
 #define LEAST_FRAGMENT_BYTES (4 * MIB)
 /* And so may other threads' cached items, until they have proved idle. */
-#define STRANDED_HEAP_SHARE 8
-#define LEAST_STRANDED_BYTES (16 * MIB)
+#define STRANDED_HEAP_SHARE 16
+#define LEAST_STRANDED_BYTES (8 * MIB)
+/* Keeps the cost of taking them, and of their owners' refills, to a few percent. */
+#define REST_US_PER_VISIT 4
+#define LEAST_REST_US 100
 /* Of keep_free: the least allowance, and what an enforcement leaves unused. */
 #define LEAST_ALLOWANCE_SHARE 32
 #define SLACK_SHARE 8
@@ -111,30 +113,32 @@ idle_tick(enum reach reach)
 	return more || pool_dirty_bytes() != 0;
 }
 
+uint64_t
+idle_recover_stranded(void)
+{
+	struct sweep sweep = { .filter = feeds_pool, .domain = UMA_ANYDOMAIN, .others_only = true };
+
+	caches_weigh(&sweep);
+	uint64_t rest_us = LEAST_REST_US + sweep.visited * REST_US_PER_VISIT;
+
+	if (sweep.bytes >
+	    max_size(peek(&ledger.resident_bytes) / STRANDED_HEAP_SHARE, LEAST_STRANDED_BYTES)) {
+		/* A running thread reopens its busy caches between the two. */
+		caches_purge_idle(&sweep);
+		caches_purge_idle(&sweep);
+	}
+	return rest_us;
+}
+
 size_t
 idle_sweep_before_growth(size_t bytes)
 {
-	static _Atomic uint64_t next_ms, next_grown_bytes;
-	uint64_t now_ms = clock_ms(), grown_bytes = peek(&ledger.grown_bytes);
-
-	/* Sweeps could stave off growth for ever, at the price of every cache. So they take a rest.
-	 */
-	if (now_ms < peek(&next_ms) && grown_bytes + bytes < peek(&next_grown_bytes))
-		return LEAST_SWEEP_STEP_BYTES;
-	struct sweep sweep = sweep_unused(feeds_pool);
-	size_t resident = peek(&ledger.resident_bytes), visited = sweep.visited;
-
-	/* Too much to wait for, or each round of sweeps would grow the heap by a step for good. */
-	if (sweep.bytes > max_size(resident / STRANDED_HEAP_SHARE, LEAST_STRANDED_BYTES))
-		caches_purge_idle(&(struct sweep){
-		    .filter = feeds_pool, .domain = UMA_ANYDOMAIN, .others_only = true });
-	size_t dirty = pool_dirty_bytes();
+	size_t visited = sweep_unused(feeds_pool).visited;
+	size_t resident = peek(&ledger.resident_bytes), dirty = pool_dirty_bytes();
 	size_t tolerated = max_size(resident / FRAGMENT_HEAP_SHARE, LEAST_FRAGMENT_BYTES);
 	size_t step = max_size(resident / SWEEP_STEP_HEAP_SHARE, visited * os_page_size());
 
 	step = max_size(step, LEAST_SWEEP_STEP_BYTES);
-	poke(&next_ms, now_ms + 1 + visited / VISITS_PER_REST_MS);
-	poke(&next_grown_bytes, grown_bytes + step);
 	/* Trade fragments for the new pages, unless that has lately proved a waste of faults. */
 	if (dirty > tolerated)
 		purge_fragments(bytes,

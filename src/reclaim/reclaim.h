@@ -40,6 +40,8 @@ void reclaim_all(int request, int domain);
 /* idle.c: memory that nobody is using. */
 /* The periodic work. Returns whether a later tick could give more back. */
 bool idle_tick(enum reach reach);
+/* Robs other CPUs of their idle items if they hold many. Returns how long to rest, in us. */
+uint64_t idle_recover_stranded(void);
 /* Frees what lay unused since the last sweep. Returns the growth that should pay for the next. */
 size_t idle_sweep_before_growth(size_t bytes);
 /* Enforces keep_free. Returns how much more may be freed before it must be called again. */

@@ -20,18 +20,23 @@ reclaim_poke(void)
 	atomic_store(&hook.free_due_ms, 0);
 }
 
+/* In each case one thread acts for all. */
 static void
 on_growth(size_t bytes)
 {
-	uint64_t mark = peek(&hook.growth_mark), served = pool_served_bytes();
+	uint64_t mark = peek(&hook.growth_mark), grown = peek(&ledger.grown_bytes);
+	uint64_t due_us = peek(&hook.growth_due_us), now_us = clock_us();
 
-	/* One thread sweeps for all. */
-	if (!atomic_compare_exchange_strong(&hook.growth_mark, &mark, served + bytes + MIB))
+	if (now_us >= due_us &&
+	    atomic_compare_exchange_strong(&hook.growth_due_us, &due_us, now_us + 1000))
+		poke(&hook.growth_due_us, now_us + idle_recover_stranded());
+	if (grown + bytes < mark ||
+	    !atomic_compare_exchange_strong(&hook.growth_mark, &mark, grown + bytes + MIB))
 		return;
 	size_t step = idle_sweep_before_growth(bytes);
 
 	step = min_size(step, pressure_check_growth(bytes));
-	poke(&hook.growth_mark, served + step + (bytes < step ? bytes : 0));
+	poke(&hook.growth_mark, grown + step + (bytes < step ? bytes : 0));
 }
 
 static size_t
