@@ -221,7 +221,7 @@ enter_library(struct contenders *contenders, const char *argument)
 }
 
 void
-contenders_choose(struct contenders *contenders)
+contenders_choose_libuma(struct contenders *contenders)
 {
 	contenders->count = 0;
 	enter_libuma(contenders, "uma", NULL);
@@ -231,6 +231,12 @@ contenders_choose(struct contenders *contenders)
 
 		enter_libuma(contenders, name, conf);
 	}
+}
+
+void
+contenders_choose(struct contenders *contenders)
+{
+	contenders_choose_libuma(contenders);
 	if (settings.peers == NULL) {
 		enter_installed_peers(contenders);
 	} else {

@@ -32,6 +32,8 @@ struct contenders {
 
 /* libuma, its variants and the peers, as the options ask. Exits if one of them cannot be used. */
 void contenders_choose(struct contenders *contenders);
+/* Only libuma, and then its variants. */
+void contenders_choose_libuma(struct contenders *contenders);
 /* The same contender with more settings, which may be NULL. */
 struct contender contender_with_conf(struct contender contender, const char *conf);
 json_t *contender_describe(const struct contender *contender);

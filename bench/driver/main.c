@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lab/lab.h"
 #include "plot.h"
 #include "render.h"
 #include "rows.h"
@@ -15,7 +16,8 @@
 
 #define JSON_FORMAT (JSON_INDENT(1) | JSON_REAL_PRECISION(6))
 
-static const struct scenario *const scenarios[] = { NULL };
+static const struct scenario *const scenarios[] = { &lab_bucket_reuse, &lab_back_pressure,
+	&lab_large_alloc, NULL };
 
 static bool
 names_scenario(char *const *names, size_t count, const struct scenario *scenario)

@@ -13,3 +13,6 @@ uma_test(bench LIBS bench_driver DEFINES
 	PLAIN_LIBRARY="$<TARGET_FILE:bench_fake_plain>"
 	MI_LIBRARY="$<TARGET_FILE:bench_fake_mi>")
 add_dependencies(bench_test uma-bench bench_fake_plain bench_fake_mi)
+
+uma_test(lab LIBS bench_driver DEFINES BENCH="$<TARGET_FILE:uma-bench>")
+add_dependencies(lab_test uma-bench)

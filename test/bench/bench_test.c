@@ -7,30 +7,11 @@
 #include <unistd.h>
 
 #include "contender.h"
-#include "process.h"
+#include "run.h"
 #include "stats.h"
-#include "support/test.h"
 #include "text.h"
 
-#define USAGE 2
 #define TINY "--scale=0.001", "--runs=1"
-#define ARGV(...) ((const char *const[]){ BENCH, __VA_ARGS__, NULL })
-
-/* Runs uma-bench, whose JSON may be longer than child_exec() keeps. */
-static json_t *
-run_for_json(const char *const *argv, bool succeeds)
-{
-	struct process process = { 0 };
-
-	words_add(&process.argv, argv);
-	WORDS_ADD(&process.argv, "--json");
-	if (process_run(&process) != succeeds)
-		fail_msg("%s\n%s", succeeds ? process.error : "it succeeded", process.report);
-	json_t *document = json_loads(process.report, JSON_REJECT_DUPLICATES, NULL);
-
-	assert_non_null(document);
-	return document;
-}
 
 static json_t *
 result_of(json_t *document, size_t row, const char *name)

@@ -1,0 +1,226 @@
+/*
+ * bucket_reuse.c: FreeBSD's review D61234. A CPU that only frees pages runs out of buckets.
+ */
+#include <err.h>
+#include <sys/param.h>
+
+#include "experiment.h"
+#include "lab.h"
+#include "plot.h"
+#include "rows.h"
+#include "text.h"
+
+#define PAGE_KIB 4
+#define DEPTH 4 /* Requests that a reader has in flight. */
+#define BARE_FILE_SCALE \
+	4 /* With no data to move, a file of the same size would be over too soon. */
+#define SUPPLY_STEPS 12
+#define SUPPLY_STEP_PER_READER 4
+#define LONE_BUCKET_PAGES 1000000
+
+static unsigned int readers = 8, read_kib = 1024, file_mib = 8, rounds = 20;
+
+static const struct option_spec options[] = {
+	{ "readers", "N", "bucket-reuse: readers; the third load has half (8)", .count = &readers,
+	    .most = 256 },
+	{ "read-kib", "KIB", "bucket-reuse: size of a read; the second load has half (1024)",
+	    .count = &read_kib, .most = 16384 },
+	{ "file-mib", "MIB", "bucket-reuse: size of each reader's file (8)", .count = &file_mib,
+	    .most = 4096 },
+	{ "rounds", "N", "bucket-reuse: times that each file is read (20)", .count = &rounds,
+	    .most = 10000 },
+	{ 0 },
+};
+
+#define STOCK                                             \
+	{                                                 \
+		"stock", "policy=freebsd", "source=cache" \
+	}
+#define PATCH                                                             \
+	{                                                                 \
+		"patch", "policy=freebsd,bucket_reuse=on", "source=cache" \
+	}
+#define SHARE(percent)                                                                  \
+	{                                                                               \
+#percent "%", "policy=freebsd,bucket_reuse=on,reuse_percent=" #percent, \
+		    "source=cache"                                                      \
+	}
+
+static const struct choice variants[] = {
+	STOCK,
+	PATCH,
+	{ "secondary", "policy=freebsd", "source=secondary" },
+	{ "no cache", "policy=freebsd", "source=queue" },
+	{ "default", NULL, "source=cache" },
+	{ 0 },
+};
+
+static const struct choice stock_and_patch[] = { STOCK, PATCH, { 0 } };
+
+static struct choice
+reads(unsigned int reader_count, unsigned int kib)
+{
+	return (struct choice){ format("%u x %u KiB", reader_count, kib),
+		format("cpus=%u", reader_count + 1),
+		format("readers=%u request_pages=%u", reader_count, kib / PAGE_KIB) };
+}
+
+/* The first load, changed. */
+static struct choice
+reads_with(const char *name, const char *parameters)
+{
+	struct choice first = reads(readers, read_kib);
+
+	return (struct choice){ name, first.conf, format("%s %s", first.parameters, parameters) };
+}
+
+static const char *
+file_parameters(size_t file_scale, const char *more)
+{
+	return format("file_pages=%zu rounds=%zu depth=%d %s",
+	    file_scale * file_mib * KIB / PAGE_KIB, experiment_scaled(rounds), DEPTH, more);
+}
+
+static struct experiment
+played(const char *name, const char *title, const struct choice *cases, const char *columns)
+{
+	return (struct experiment){ name, title, "reads-played",
+		file_parameters(1, "completer=fixed supply=primed stock=0 kept=0"), cases, variants,
+		.columns = columns };
+}
+
+static bool
+run_review(json_t *results)
+{
+	const struct choice loads[] = { reads(readers, read_kib), reads(readers, read_kib / 2),
+		reads(howmany(readers, 2), read_kib), { 0 } };
+	struct experiment counts = played("counts", "The review's loads on virtual CPUs", loads,
+	    "page_requests bucket_failures in_128_Bucket other_failures queue_locks all_locks cached_pages "
+	    "resolutions");
+	struct experiment timed = { "with_copy", "Threads, with the data copy", "reads-threaded",
+		file_parameters(1, "copy=1"), loads, variants,
+		"GB/s page_requests bucket_failures other_failures all_locks peak_RSS_MiB",
+		.speed = "GB/s" };
+	bool succeeded = experiment_run(&counts, results);
+
+	succeeded &= experiment_run(&timed, results);
+	timed.name = "allocator_alone";
+	timed.title = "Threads, the allocator alone";
+	timed.parameters = file_parameters(BARE_FILE_SCALE, "copy=0");
+	return experiment_run(&timed, results) && succeeded;
+}
+
+static bool
+run_other_loads(json_t *results)
+{
+	const struct choice loads[] = {
+		reads_with("readers free", "completer=local"),
+		reads_with("completions move", "completer=rotating"),
+		reads_with("no buckets", "supply=none"),
+		reads_with("bucketdisable", "supply=frozen"),
+		reads_with("bucketdisable, readers free", "supply=frozen completer=local"),
+		reads_with("bucketdisable, completions move", "supply=frozen completer=rotating"),
+		{ 0 },
+	};
+	struct experiment experiment = played("other_loads", "Other loads on virtual CPUs", loads,
+	    "bucket_failures other_failures queue_locks all_locks cached_pages");
+
+	experiment.variants = stock_and_patch;
+	return experiment_run(&experiment, results);
+}
+
+static bool
+run_supply(json_t *results)
+{
+	struct choice supplies[SUPPLY_STEPS + 1] = { 0 };
+	struct experiment experiment =
+	    played("supply", "Lock acquisitions as other zones leave more spare buckets", supplies,
+		"locks_per_1000_pages");
+
+	for (unsigned int i = 0; i < SUPPLY_STEPS; i++) {
+		unsigned int stock = i * SUPPLY_STEP_PER_READER * readers;
+
+		supplies[i] = reads_with(format("%u more", stock), format("stock=%u", stock));
+	}
+	experiment.variants = stock_and_patch;
+	return experiment_run(&experiment, results);
+}
+
+static bool
+run_shares(json_t *results)
+{
+	static const struct choice mixes[] = {
+		{ "only frees", NULL, "free_percent=100 burst=1" },
+		{ "2 frees to 1", NULL, "free_percent=67 burst=1" },
+		{ "even, single pages", NULL, "free_percent=50 burst=1" },
+		{ "even, bursts to 16", NULL, "free_percent=50 burst=16" },
+		{ "even, bursts to 256", NULL, "free_percent=50 burst=256" },
+		{ 0 },
+	};
+	static const struct choice shares[] = { STOCK, SHARE(1), SHARE(10), SHARE(25), SHARE(50),
+		SHARE(75), SHARE(90), SHARE(100), { 0 } };
+
+	return experiment_run(
+	    &(struct experiment){ "shares", "The share to release, on a CPU with one bucket",
+		"lone-bucket", format("pages=%d", LONE_BUCKET_PAGES), mixes, shares,
+		"locks_per_1000_pages", .closed = true },
+	    results);
+}
+
+static bool
+run_fragmentation(json_t *results)
+{
+	const struct choice loads[] = {
+		reads_with("reads alone", ""),
+		reads_with("16 long-lived pages", "kept=16"),
+		reads_with("512 long-lived pages", "kept=512"),
+		{ 0 },
+	};
+	struct experiment experiment =
+	    played("fragmentation", "Superpages left broken once the reads are over", loads,
+		"superpages_needed broken_at_rest broken_after_drain");
+
+	return experiment_run(&experiment, results);
+}
+
+static bool
+run(json_t *results)
+{
+	static bool (*const parts[])(json_t * results) = { run_review, run_other_loads, run_supply,
+		run_shares, run_fragmentation };
+	bool succeeded = true;
+
+	if (read_kib % (2 * PAGE_KIB) != 0 || read_kib > file_mib * KIB)
+		errx(EXIT_USAGE, "--read-kib takes a multiple of %d that fits --file-mib, not %u",
+		    2 * PAGE_KIB, read_kib);
+	experiment_require_memory(
+	    readers * (file_mib * MIB + 2 * KIB * DEPTH * read_kib), "--readers with --file-mib");
+	for (size_t i = 0; i < COUNT_OF(parts); i++)
+		succeeded &= parts[i](results);
+	return succeeded;
+}
+
+static void
+plot(json_t *results)
+{
+	json_t *lines = must(json_object()), *by_variant, *figures;
+	const char *supply, *variant;
+
+	experiment_plot_speed(results, "with_copy", "bucket-reuse-copy");
+	experiment_plot_speed(results, "allocator_alone", "bucket-reuse-alone");
+	json_object_foreach (experiment_cases(results, "supply"), supply, by_variant) {
+		json_object_foreach (by_variant, variant, figures) {
+			if (json_object_get(lines, variant) == NULL)
+				json_object_set_new(lines, variant, json_array());
+			json_array_append_new(json_object_get(lines, variant),
+			    json_pack("[OO]", json_object_get(figures, "spare_buckets"),
+				json_object_get(figures, "locks_per_1000_pages")));
+		}
+	}
+	plot_lines("bucket-reuse-supply", "Starvation depends on the supply of buckets",
+	    "spare buckets at the start", "lock acquisitions per 1000 pages", lines);
+	json_decref(lines);
+}
+
+const struct scenario lab_bucket_reuse = { "bucket-reuse",
+	"a CPU that only frees pages runs out of buckets", options, run, experiments_print, plot };

@@ -1,0 +1,185 @@
+/*
+ * experiment.c: measures an experiment. The runs of a case's variants are interleaved.
+ */
+#include "experiment.h"
+
+#include <err.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common.h"
+#include "contender.h"
+#include "rows.h"
+#include "settings.h"
+#include "stats.h"
+#include "text.h"
+
+#define VARIANTS_MAX (2 * LIST_MAX)
+/* A long run is its own average, so a variant stops once it has had this much for each of --runs.
+ */
+#define ENOUGH_NS (500 * (uint64_t)NS_PER_MS)
+/* The machine's own memory pressure would make counts differ from run to run. */
+#define BASE_CONF "watch_pressure=off"
+
+size_t
+experiment_scaled(size_t amount)
+{
+	return (size_t)ceil((double)amount * settings.scale);
+}
+
+void
+experiment_require_memory(size_t bytes, const char *option)
+{
+	size_t installed = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
+
+	if (bytes > installed)
+		errx(EXIT_USAGE, "%s would need %zu MiB, and this machine has %zu", option,
+		    bytes / MIB, installed / MIB);
+}
+
+static void
+add_parameters(struct words *argv, const char *parameters)
+{
+	if (parameters == NULL)
+		return;
+	for (char *word = strtok((char *)format("%s", parameters), " "); word != NULL;
+	     word = strtok(NULL, " "))
+		WORDS_ADD(argv, word);
+}
+
+/* The load's figures, or {error}. */
+static json_t *
+run_once(
+    const struct experiment *experiment, const struct choice *a_case, const struct choice *variant)
+{
+	struct contender libuma = { .conf = BASE_CONF };
+	struct process process = { 0 };
+
+	libuma = contender_with_conf(contender_with_conf(libuma, a_case->conf), variant->conf);
+	contender_apply_unchecked(&libuma, &process);
+	WORDS_ADD(&process.argv, helper_path("lab-load"), experiment->load);
+	add_parameters(&process.argv, experiment->parameters);
+	add_parameters(&process.argv, a_case->parameters);
+	add_parameters(&process.argv, variant->parameters);
+	json_t *figures = process_run(&process) ? json_loads(process.report, 0, NULL) : NULL;
+
+	if (figures != NULL)
+		return figures;
+	const char *error = process.error != NULL ? process.error : "its report is not JSON";
+
+	warnx("%s, %s failed on %s: %s", experiment->name, a_case->name, variant->name, error);
+	return must(json_pack("{ss}", "error", error));
+}
+
+static json_t *
+summarise_figure(json_t *runs, const char *name)
+{
+	json_t *values = must(json_array()), *run;
+	double least = INFINITY, most = -INFINITY;
+	size_t i;
+
+	json_array_foreach (runs, i, run) {
+		json_t *value = json_object_get(run, name);
+
+		json_array_append(values, value);
+		least = fmin(least, json_number_value(value));
+		most = fmax(most, json_number_value(value));
+	}
+	json_t *summary = must(
+	    json_pack("{sf sf sf}", "median", stats_median(values), "least", least, "most", most));
+
+	json_decref(values);
+	return summary;
+}
+
+static json_t *
+last_of(json_t *runs)
+{
+	return json_array_get(runs, json_array_size(runs) - 1);
+}
+
+static bool
+has_failed(json_t *runs)
+{
+	return json_object_get(last_of(runs), "error") != NULL;
+}
+
+static json_t *
+summarise(json_t *runs)
+{
+	json_t *figures = must(json_pack("{si}", "runs", (int)json_array_size(runs))), *value;
+	const char *name;
+
+	json_object_foreach (last_of(runs), name, value)
+		if (json_is_number(value))
+			json_object_set_new(figures, name, summarise_figure(runs, name));
+	return figures;
+}
+
+/* Those of --variant take the parameters of the experiment's last. */
+static size_t
+list_variants(const struct experiment *experiment, struct choice variants[VARIANTS_MAX])
+{
+	struct contenders added;
+	size_t count = 0;
+
+	for (; experiment->variants[count].name != NULL; count++)
+		variants[count] = experiment->variants[count];
+	contenders_choose_libuma(&added);
+	for (size_t i = 1; !experiment->closed && i < added.count; i++, count++)
+		variants[count] = (struct choice){ format("+%s", added.items[i].name),
+			added.items[i].conf, variants[count - 1].parameters };
+	return count;
+}
+
+static bool
+run_case(const struct experiment *experiment, const struct choice *a_case, json_t *by_variant)
+{
+	struct choice variants[VARIANTS_MAX];
+	uint64_t spent_ns[VARIANTS_MAX] = { 0 };
+	size_t count = list_variants(experiment, variants);
+	bool timed = experiment->speed != NULL, succeeded = true;
+	const char *name;
+	json_t *runs;
+
+	for (size_t i = 0; i < count; i++)
+		json_object_set_new(by_variant, variants[i].name, json_array());
+	for (size_t turn = 0; turn < count * (timed ? settings.runs : 1); turn++) {
+		/* Each run starts with another variant. */
+		size_t i = (turn + turn / count) % count;
+		uint64_t start_ns = now_ns();
+
+		runs = json_object_get(by_variant, variants[i].name);
+		if (has_failed(runs) || spent_ns[i] >= settings.runs * ENOUGH_NS)
+			continue;
+		json_array_append_new(runs, run_once(experiment, a_case, &variants[i]));
+		spent_ns[i] += now_ns() - start_ns;
+	}
+	json_object_foreach (by_variant, name, runs) {
+		succeeded &= !has_failed(runs);
+		json_object_set_new(by_variant, name,
+		    timed && !has_failed(runs) ? summarise(runs) : json_incref(last_of(runs)));
+	}
+	return succeeded;
+}
+
+bool
+experiment_run(const struct experiment *experiment, json_t *results)
+{
+	json_t *cases = must(json_object());
+	bool succeeded = true;
+
+	fprintf(stderr, "%s\n", experiment->title);
+	for (const struct choice *each = experiment->cases; each->name != NULL; each++) {
+		json_t *by_variant = must(json_object());
+
+		succeeded &= run_case(experiment, each, by_variant);
+		json_object_set_new(cases, each->name, by_variant);
+	}
+	json_object_set_new(results, experiment->name,
+	    must(json_pack("{ss ss ss* ss so}", "title", experiment->title, "columns",
+		experiment->columns, "speed", experiment->speed, "parameters",
+		experiment->parameters, "cases", cases)));
+	return succeeded;
+}

@@ -1,0 +1,42 @@
+/*
+ * load.h: what the lab's loads are written with. A load runs once, in a process of its own, under
+ * the settings in UMA_CONF. It reads its parameters by name and reports its figures by name.
+ */
+#ifndef BENCH_LAB_LOAD_H
+#define BENCH_LAB_LOAD_H
+
+#include <jansson.h>
+#include <uma/stats.h>
+#include <uma/vcpu.h>
+
+#include "worker/worker.h"
+
+/* The value of the last NAME=VALUE on the command line. Ends the process if there is none. */
+size_t parameter(const char *name);
+/* The position of that value among `words`, which end with NULL. */
+unsigned int parameter_choice(const char *name, const char *const *words);
+#define PARAMETER_CHOICE(name, ...) \
+	parameter_choice(name, (const char *const[]){ __VA_ARGS__, NULL })
+
+void report_count(const char *name, uint64_t count);
+void report_real(const char *name, double value);
+/* Adds [x, y] to the series of that name. */
+void report_point(const char *name, double x, double y);
+
+/* Each timed thread calls both. The time runs from the first start to the last stop. */
+void stopwatch_start(void);
+void stopwatch_stop(void);
+uint64_t stopwatch_ns(void);
+void raise_to(_Atomic uint64_t *greatest, uint64_t value);
+
+/* Free it with uma_snapshot_free(). */
+struct uma_snapshot *snapshot(void);
+uma_vcpu_t *vcpus_create(size_t count);
+
+void load_reads_threaded(void);
+void load_reads_played(void);
+void load_lone_bucket(void);
+void load_file_server(void);
+void load_volume(void);
+
+#endif

@@ -1,0 +1,147 @@
+/*
+ * main.c: runs one of the lab's loads in this process, and prints its figures as JSON.
+ */
+#include <ctype.h>
+#include <err.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common.h"
+#include "load.h"
+
+static const struct {
+	const char *name;
+	void (*run)(void);
+} loads[] = {
+	{ "reads-threaded", load_reads_threaded },
+	{ "reads-played", load_reads_played },
+	{ "lone-bucket", load_lone_bucket },
+	{ "file-server", load_file_server },
+	{ "volume", load_volume },
+};
+
+static char **arguments;
+static json_t *figures;
+static _Atomic uint64_t start_ns, stop_ns;
+
+static const char *
+parameter_text(const char *name)
+{
+	size_t length = strlen(name);
+	const char *text = NULL;
+
+	for (char **each = arguments; *each != NULL; each++)
+		if (strncmp(*each, name, length) == 0 && (*each)[length] == '=')
+			text = *each + length + 1;
+	if (text == NULL)
+		errx(EXIT_FAILURE, "the load needs %s=VALUE; see uma-bench run --verbose", name);
+	return text;
+}
+
+size_t
+parameter(const char *name)
+{
+	const char *text = parameter_text(name);
+	char *end;
+	size_t value = strtoul(text, &end, 10);
+
+	if (!isdigit((unsigned char)*text) || *end != '\0')
+		errx(EXIT_FAILURE, "%s takes a whole number, not '%s'", name, text);
+	return value;
+}
+
+unsigned int
+parameter_choice(const char *name, const char *const *words)
+{
+	for (unsigned int i = 0; words[i] != NULL; i++)
+		if (strcmp(words[i], parameter_text(name)) == 0)
+			return i;
+	errx(EXIT_FAILURE, "%s cannot be '%s'", name, parameter_text(name));
+}
+
+void
+report_count(const char *name, uint64_t count)
+{
+	json_object_set_new(figures, name, json_integer((json_int_t)count));
+}
+
+void
+report_real(const char *name, double value)
+{
+	if (json_object_set_new(figures, name, json_real(value)) != 0)
+		errx(EXIT_FAILURE, "%s has no finite value; the run may be too short", name);
+}
+
+void
+report_point(const char *name, double x, double y)
+{
+	if (json_object_get(figures, name) == NULL)
+		json_object_set_new(figures, name, json_array());
+	json_array_append_new(json_object_get(figures, name), json_pack("[ff]", x, y));
+}
+
+void
+raise_to(_Atomic uint64_t *greatest, uint64_t value)
+{
+	uint64_t seen = *greatest;
+
+	while (value > seen && !atomic_compare_exchange_weak(greatest, &seen, value))
+		;
+}
+
+void
+stopwatch_start(void)
+{
+	team_wait();
+	atomic_compare_exchange_strong(&start_ns, &(uint64_t){ 0 }, now_ns());
+}
+
+void
+stopwatch_stop(void)
+{
+	raise_to(&stop_ns, now_ns());
+	/* No thread's exit falls within another's time. */
+	team_wait();
+}
+
+uint64_t
+stopwatch_ns(void)
+{
+	return stop_ns - start_ns;
+}
+
+struct uma_snapshot *
+snapshot(void)
+{
+	struct uma_snapshot *taken = uma_snapshot_take();
+
+	if (taken == NULL)
+		fail("no memory for a snapshot");
+	return taken;
+}
+
+uma_vcpu_t *
+vcpus_create(size_t count)
+{
+	uma_vcpu_t *vcpus = scratch(count, sizeof(*vcpus));
+
+	for (size_t i = 0; i < count; i++)
+		if ((vcpus[i] = uma_vcpu_create(0)) == NULL)
+			fail("no memory for a virtual CPU");
+	return vcpus;
+}
+
+int
+main(int argc, char **argv)
+{
+	for (size_t i = 0; argc > 1 && i < COUNT_OF(loads); i++) {
+		if (strcmp(loads[i].name, argv[1]) == 0) {
+			arguments = argv + 2;
+			figures = json_object();
+			loads[i].run();
+			return json_dumpf(figures, stdout, 0) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+		}
+	}
+	fail("usage: lab-load LOAD NAME=VALUE...; see uma-bench run --verbose");
+}
