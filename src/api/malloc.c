@@ -83,12 +83,9 @@ realloc_slow(void *block, size_t size)
 void *
 uma_realloc(void *block, size_t size)
 {
-	if (block == NULL)
-		return likely(malloc_fast(size, &block)) ? block
-							 : alloc_slow(size, MALLOC_ALIGN, 0);
-	size_t old = usable_size_fast(block);
-
-	return size <= old && size > old / 2 ? block : realloc_slow(block, size);
+	if (realloc_fast(&block, size))
+		return block;
+	return block == NULL ? alloc_slow(size, MALLOC_ALIGN, 0) : realloc_slow(block, size);
 }
 
 void *

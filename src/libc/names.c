@@ -87,7 +87,7 @@ calloc(size_t count, size_t size)
 void *
 realloc(void *block, size_t size)
 {
-	return uma_realloc(block, size);
+	return likely(realloc_fast(&block, size)) ? block : uma_realloc(block, size);
 }
 
 void *

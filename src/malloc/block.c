@@ -11,7 +11,7 @@
 
 /* A block that grows past this moves to the pool, where it can go on growing in place. */
 #define GROW_IN_POOL_BYTES (64 * KIB)
-/* A large move gives the old pages back as it goes, so that both copies are never resident. */
+/* A large move frees the old pages as it goes, so that they can be purged before it ends. */
 #define MOVE_STEP_BYTES (8 * MIB)
 
 static void
@@ -102,7 +102,8 @@ has_room_for_slack(size_t size)
 static size_t
 with_slack(size_t old, size_t size)
 {
-	return size <= old + old / 8 && old >= 256 && has_room_for_slack(size) ? old + old / 2 : size;
+	return size <= old + old / 8 && old >= 256 && has_room_for_slack(size) ? old + old / 2
+									       : size;
 }
 
 static void
@@ -125,7 +126,7 @@ block_resize(void *block, size_t size, int flags)
 	void *moved = NULL;
 
 	/* Staying must cover the slack that growth adds. */
-	if (size <= old && (size > (large ? old / 8 * 5 : old / 2) || old == MALLOC_ALIGN))
+	if (large ? size <= old && size > old / 8 * 5 : class_suits(old, max_size(size, 1)))
 		return block;
 	if (size > POOL_MAX_BYTES)
 		return NULL;

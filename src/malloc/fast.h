@@ -70,4 +70,19 @@ usable_size_fast(const void *block)
 	return malloc_view()->sizes[offset / SLOT_BYTES - CLASS_FIRST_SLOT];
 }
 
+/* Whether a block of `old` usable bytes suits `size` as it is. */
+UMA_ALWAYS_INLINE bool
+class_suits(size_t old, size_t size)
+{
+	return size <= old && (size > old / 2 || (old == MALLOC_ALIGN && size != 0));
+}
+
+/* A new block, or one that can stay. */
+UMA_ALWAYS_INLINE bool
+realloc_fast(void **block, size_t size)
+{
+	return *block == NULL ? malloc_fast(size, block)
+			      : class_suits(usable_size_fast(*block), size);
+}
+
 #endif
