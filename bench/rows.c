@@ -177,6 +177,7 @@ const struct row rows[] = {
 	ZONE("zone/cross", "pipeline", .size = 2 * KIB, .threads = 1, .helpers = 1),
 	ZONE("batch/32", "batch", .size = 64, .live = 32),
 	ZONE("batch/32-packets", "batch", .size = 2 * KIB, .live = 32),
+	ZONE("batch/32-packets-spread", "batch", .size = 2 * KIB, .live = 32, .spread = true),
 	ZONE("batch/256", "batch", .size = 64, .live = 256),
 	{ "setup/connection", "connections", { .live = 40 }, .uma_worker = "worker-zone" },
 	{ "limited/burst-40", "burst", { .size = 64, .live = 40, .zone_limit = 100000 },

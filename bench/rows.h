@@ -34,6 +34,7 @@ struct load {
 	unsigned int rounds;   /* For each thread; 0 is as many as fit a fixed time. */
 	unsigned int sleep_ms; /* Before the resident set is read. */
 	int zone_limit;
+	bool spread; /* A zone staggers its items over cache lines, as rte_mempool always does. */
 	bool every_byte; /* Is written and read, instead of one in each page. */
 	bool no_huge_pages;
 };

@@ -13,8 +13,9 @@ typedef uma_zone_t source_t;
 ALWAYS_INLINE source_t
 source_open(const struct load *load)
 {
-	uma_zone_t zone =
-	    uma_zcreate("bench", load->size, NULL, NULL, NULL, NULL, UMA_ALIGN_PTR, 0);
+	uma_zone_t zone = uma_zcreate("bench", load->size, NULL, NULL, NULL, NULL,
+	    load->spread ? UMA_ALIGN_CACHE : UMA_ALIGN_PTR,
+	    load->spread ? UMA_ZONE_CACHESPREAD : 0);
 
 	if (load->zone_limit != 0)
 		uma_zone_set_max(zone, load->zone_limit);

@@ -1,0 +1,163 @@
+/*
+ * import.c: taking items out of slabs.
+ *
+ * The fullest slab goes first, so that sparse ones can empty, and its items in address order, so
+ * that what is allocated together lies together however it was freed.
+ */
+#include <string.h>
+
+#include "keg/lists.h"
+#include "os/topology.h"
+#include "pool/hook.h"
+
+/* Stores the slab's lowest `count` free items downward from `end`; it has as many. */
+static void
+slab_take(struct slab *slab, size_t stride, void **end, size_t count)
+{
+	void **const start = end - count;
+	char *first = slab->base;
+
+	slab->free_items -= (uint32_t)count;
+	for (uint64_t *word = slab->free_map; end > start; word++, first += 64 * stride) {
+		uint64_t bits = *word;
+
+		if (bits == UINT64_MAX && end - start >= 64) {
+			/* A fresh slab's case, in a form that the compiler vectorises. */
+			uintptr_t item = (uintptr_t)first + 64 * stride;
+
+			end -= 64;
+			for (size_t i = 0; i < 64; i++)
+				end[i] = (void *)(item -= stride);
+			bits = 0;
+		}
+		for (; bits != 0 && end > start; bits &= bits - 1)
+			*--end = first + lowest_bit(bits) * stride;
+		*word = bits;
+	}
+}
+
+/* Reserved items leave one at a time, or one bucket could take them all. */
+static size_t
+available_locked(const struct keg *keg, const struct keg_domain *home, int flags)
+{
+	if (home->free_items > peek(&keg->reserve))
+		return home->free_items - peek(&keg->reserve);
+	return flags & M_USE_RESERVE && home->free_items > 0;
+}
+
+static size_t
+take_locked(const struct keg *keg, struct keg_domain *home, void **end, size_t count)
+{
+	unsigned list = SLABS_FULLEST;
+
+	for (size_t taken = 0; taken < count;) {
+		while (home->slabs[list].first == NULL)
+			list++;
+		struct slab *slab = slab_of(home->slabs[list].first);
+		size_t share = min_size(count - taken, slab->free_items);
+
+		slab_take(slab, keg->layout.stride, end - taken, share);
+		slab_relist(keg, home, slab);
+		taken += share;
+	}
+	home->free_items -= count;
+	return count;
+}
+
+static size_t import_from(struct keg *keg, unsigned domain, void **end, size_t count, int flags);
+
+/* An item from far away is better than none, but a bucket of them is not. */
+static size_t
+borrow(struct keg *keg, void **end, int flags)
+{
+	unsigned domains = flags & M_STRICT_DOMAIN ? 1 : topology_domains();
+	size_t taken = 0;
+
+	for (unsigned i = 0; domains > 1 && i < domains && taken == 0; i++)
+		taken = import_from(keg, i, end, 1, flags | M_NOVM);
+	return taken;
+}
+
+/* Stores items downward from `end`. */
+static size_t
+import_from(struct keg *keg, unsigned domain, void **end, size_t count, int flags)
+{
+	struct keg_domain *home = keg->domains[domain];
+	struct slab *fresh = NULL;
+	size_t taken = 0;
+	unsigned refusals = 0, waits = 0;
+
+	for (;;) {
+		lock_acquire(&home->lock, LOCK_KEG);
+		if (fresh != NULL)
+			slab_adopt_locked(home, fresh);
+		size_t available = available_locked(keg, home, taken == 0 ? flags : 0);
+
+		/* Whoever pays for a slab gets an item of it, even if the reserve is short. */
+		if (fresh != NULL && taken == 0)
+			available = max_size(available, 1);
+		taken += take_locked(keg, home, end - taken, min_size(available, count - taken));
+		bool at_reserve =
+		    peek(&keg->reserve) != 0 && home->free_items <= peek(&keg->reserve);
+
+		lock_release(&home->lock);
+		if (taken == count || flags & M_NOVM || (taken > 0 && at_reserve))
+			return taken;
+		/* The caller has what it must have; the rest is not worth waiting or reclaiming
+		 * for. */
+		if (taken > 0)
+			flags = (flags & ~M_WAITOK) | M_NOWAIT | M_OPTIONAL;
+		if (refusals > 0 && !(flags & M_WAITOK))
+			return taken;
+		enum slab_result result = slab_create(keg, domain, flags, &fresh);
+
+		if (result == SLAB_INIT_FAILED)
+			return taken;
+		if (result == SLAB_MADE)
+			continue;
+		if (flags & M_WAITOK && borrow(keg, end, flags) != 0)
+			return 1;
+		/* Look again after a refusal: the reclaim may have put items into these slabs. */
+		if (flags & M_WAITOK && slab_kva_is_pending(keg))
+			os_back_off(waits++);
+		else if (refusals++ > 0)
+			hook_wait_for_memory(keg->name, keg->layout.slab_bytes, refusals - 2);
+	}
+}
+
+static size_t
+import(struct keg *keg, void **end, size_t count, int domain, int flags)
+{
+	unsigned domains = topology_domains();
+	size_t taken = 0;
+
+	if (!peek(&keg->warm))
+		poke(&keg->warm, true);
+	if (domains == 1)
+		return import_from(keg, 0, end, count, flags);
+	if (domain != UMA_ANYDOMAIN) {
+		taken = import_from(keg, (unsigned)domain, end, count, flags);
+		return taken != 0 ? taken : borrow(keg, end, flags);
+	}
+	for (unsigned i = 0; i < domains && taken < count; i++) {
+		size_t share = min_size((count + domains - 1) / domains, count - taken);
+
+		taken +=
+		    import_from(keg, tally(&keg->turn, 1) % domains, end - taken, share, flags);
+		if (taken > 0)
+			flags = (flags & ~(M_WAITOK | M_USE_RESERVE)) | M_NOWAIT | M_OPTIONAL;
+		else if (flags & M_WAITOK)
+			break;
+	}
+	return taken;
+}
+
+size_t
+keg_import(struct keg *keg, void **items, size_t count, int domain, int flags)
+{
+	size_t taken = import(keg, items + count, count, domain, flags);
+
+	if (taken < count)
+		memmove(items, items + count - taken, taken * sizeof(*items));
+	return taken;
+}

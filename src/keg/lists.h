@@ -1,0 +1,84 @@
+/*
+ * lists.h: a domain's slabs, listed by how many free items they have. Needs the domain's lock.
+ */
+#ifndef UMA_KEG_LISTS_H
+#define UMA_KEG_LISTS_H
+
+#include "keg/slab.h"
+
+#define LIST_SCALE_SHIFT 16
+
+static inline struct slab *
+slab_of(struct link *link)
+{
+	return CONTAINER_OF(link, struct slab, link);
+}
+
+static inline unsigned
+list_for(const struct keg *keg, const struct slab *slab)
+{
+	if (slab->free_items == keg->layout.slab_items)
+		return SLABS_EMPTY;
+	if (slab->free_items == 0)
+		return SLABS_FULL;
+	return SLABS_FULLEST + (slab->free_items * keg->list_scale >> LIST_SCALE_SHIFT);
+}
+
+static inline void
+slab_enlist(struct keg_domain *home, struct slab *slab, unsigned list)
+{
+	slab->list = (uint8_t)list;
+	list_push(&home->slabs[list], &slab->link);
+	if (list == SLABS_EMPTY)
+		poke(&home->empty_slabs, peek(&home->empty_slabs) + 1);
+}
+
+static inline void
+slab_unlist(struct keg_domain *home, struct slab *slab)
+{
+	list_remove(&home->slabs[slab->list], &slab->link);
+	if (slab->list == SLABS_EMPTY) {
+		poke(&home->empty_slabs, peek(&home->empty_slabs) - 1);
+		home->unused_slabs = min_size(home->unused_slabs, peek(&home->empty_slabs));
+	}
+}
+
+static inline void
+slab_relist(const struct keg *keg, struct keg_domain *home, struct slab *slab)
+{
+	unsigned list = list_for(keg, slab);
+
+	if (list != slab->list) {
+		slab_unlist(home, slab);
+		slab_enlist(home, slab, list);
+	}
+}
+
+static inline void
+slab_adopt_locked(struct keg_domain *home, struct slab *slab)
+{
+	slab_enlist(home, slab, SLABS_EMPTY);
+	home->free_items += slab->free_items;
+	poke(&home->slab_count, peek(&home->slab_count) + 1);
+}
+
+/* Moves an empty slab to `doomed`, for slabs_destroy() once the lock is released. */
+static inline void
+slab_disown_locked(struct keg_domain *home, struct slab *slab, struct list *doomed)
+{
+	slab_unlist(home, slab);
+	home->free_items -= slab->free_items;
+	poke(&home->slab_count, peek(&home->slab_count) - 1);
+	list_push(doomed, &slab->link);
+}
+
+static inline void
+slabs_destroy(struct keg *keg, const struct list *doomed)
+{
+	for (struct link *link = doomed->first, *next; link != NULL; link = next) {
+		next = link->next;
+		slab_destroy(keg, slab_of(link));
+	}
+}
+
+#endif
