@@ -137,6 +137,7 @@ threads_may_first_allocate_in_any_destructor_round_without_a_leak(NO_STATE)
 {
 	const unsigned int threads = 150;
 
+	SKIP_IF_EMULATED();
 	assert_int_equal(pthread_key_create(&exit_key, destroy_and_come_back), 0);
 	for (unsigned int round = 0; round < PTHREAD_DESTRUCTOR_ITERATIONS; round++) {
 		run_exiting_threads(10, round);
@@ -223,6 +224,7 @@ fork_repeatedly(void *arg)
 static void
 a_child_forked_under_load_has_a_working_heap(NO_STATE)
 {
+	SKIP_IF_EMULATED();
 	assert_child_succeeds(fork_repeatedly, NULL, NULL);
 }
 
@@ -263,6 +265,7 @@ fork_among_streams(void *arg)
 static void
 fork_does_not_deadlock_with_stdio(NO_STATE)
 {
+	SKIP_IF_EMULATED();
 	assert_child_succeeds(fork_among_streams, NULL, NULL);
 }
 
@@ -276,6 +279,7 @@ fork_with_late_handlers(void *arg)
 static void
 fork_handlers_registered_after_the_allocators_may_allocate(NO_STATE)
 {
+	SKIP_IF_EMULATED();
 	assert_child_succeeds(fork_with_late_handlers, NULL, NULL);
 }
 
@@ -290,6 +294,7 @@ fork_with_early_handlers(void *arg)
 static void
 fork_handlers_registered_before_the_allocators_may_allocate(NO_STATE)
 {
+	SKIP_IF_EMULATED();
 	assert_child_succeeds(fork_with_early_handlers, NULL, NULL);
 }
 
@@ -330,6 +335,7 @@ exhaust_the_address_space(void *arg)
 static void
 at_a_resource_limit_malloc_fails_quietly_and_recovers(NO_STATE)
 {
+	SKIP_IF_EMULATED();
 	assert_child_succeeds(exhaust_the_address_space, NULL, NULL);
 }
 

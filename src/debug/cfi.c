@@ -9,6 +9,7 @@
 #include <dlfcn.h>
 #include <link.h>
 #include <string.h>
+#include <sys/auxv.h>
 
 #ifdef DLFO_STRUCT_HAS_EH_DBASE
 #define HAS_OBJECTS true
@@ -23,6 +24,40 @@ cfi_find_object(uintptr_t address, struct object *object)
 	*object = (struct object){ found.dlfo_link_map->l_name, found.dlfo_link_map->l_addr,
 		found.dlfo_eh_frame };
 	return true;
+}
+#elif !defined(__GLIBC__)
+#define HAS_OBJECTS true
+
+struct search {
+	uintptr_t address;
+	struct object *object;
+};
+
+static int
+holds_address(struct dl_phdr_info *info, size_t size, void *arg)
+{
+	const struct search *search = arg;
+	bool is_program = (uintptr_t)info->dlpi_phdr == getauxval(AT_PHDR), found = false;
+
+	(void)size;
+	*search->object =
+	    (struct object){ is_program ? "" : info->dlpi_name, info->dlpi_addr, NULL };
+	for (size_t i = 0; i < info->dlpi_phnum; i++) {
+		const ElfW(Phdr) *segment = &info->dlpi_phdr[i];
+		uintptr_t start = info->dlpi_addr + segment->p_vaddr;
+
+		found |= segment->p_type == PT_LOAD && search->address - start < segment->p_memsz;
+		if (segment->p_type == PT_GNU_EH_FRAME)
+			search->object->unwind_index = (const uint8_t *)start;
+	}
+	return found;
+}
+
+/* musl's loader has a heap of its own, and so never calls malloc with its lock held. */
+bool
+cfi_find_object(uintptr_t address, struct object *object)
+{
+	return dl_iterate_phdr(holds_address, &(struct search){ address, object }) != 0;
 }
 #else
 #define HAS_OBJECTS false

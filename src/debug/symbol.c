@@ -7,6 +7,7 @@
 #include <elf.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -88,12 +89,13 @@ symbol_print_frame(size_t number, uintptr_t return_address)
 		report("    #%zu ? (%p)", number, (void *)call);
 		return;
 	}
-	bool is_program = object.path[0] == '\0';
+	if (object.path[0] == '\0' &&
+	    !(conf.extras && syscall(SYS_readlinkat, AT_FDCWD, SELF, program, PATH_SIZE - 1) > 0))
+		object.path = (const char *)getauxval(AT_EXECFN); /* A sandbox may have no /proc. */
+	bool is_self = program[0] != '\0';
 
 	if (conf.extras)
-		find_name(is_program ? SELF : object.path, call - object.bias, name);
-	if (conf.extras && is_program)
-		syscall(SYS_readlinkat, AT_FDCWD, SELF, program, sizeof(program) - 1);
-	report("    #%zu %s (%s+%#zx)", number, name, is_program ? program : object.path,
+		find_name(is_self ? SELF : object.path, call - object.bias, name);
+	report("    #%zu %s (%s+%#zx)", number, name, is_self ? program : object.path,
 	    call - object.bias);
 }

@@ -17,8 +17,11 @@ static long
 call_keeping_errno(long number, long first, long second, long third)
 {
 	int saved_errno = errno;
-	long result = TEMP_FAILURE_RETRY(syscall(number, first, second, third));
+	long result;
 
+	do
+		result = syscall(number, first, second, third);
+	while (result < 0 && errno == EINTR);
 	errno = saved_errno;
 	return result;
 }

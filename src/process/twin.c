@@ -13,6 +13,7 @@
 #include "process/boot.h"
 
 extern HIDDEN char __ehdr_start[];
+extern ElfW(Dyn) _DYNAMIC[];
 
 /* Some loaders relocate these entries, and some leave them as offsets. */
 static void *

@@ -1,6 +1,9 @@
 # The bugs are planted in a program that, like most, is optimised and has no frame pointers.
 add_executable(planted planted.c)
 target_compile_options(planted PRIVATE -O2 -fomit-frame-pointer -fno-builtin)
+if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+	target_compile_options(planted PRIVATE -fno-omit-frame-pointer) # Backtraces need them there.
+endif()
 target_link_libraries(planted PRIVATE uma_malloc_shared)
 uma_test(debug LIBS Threads::Threads
 	DEFINES PLANTED="$<TARGET_FILE:planted>" UMA_COMMAND="$<TARGET_FILE:uma_cli>")

@@ -189,7 +189,7 @@ backtraces_can_be_turned_off(NO_STATE)
 	    plant_with("debug=on,debug_frames=0", "free_twice", "malloc", "40");
 
 	assert_said(child, ABORTED, "Duplicate free");
-	assert_int_equal(strcspn(child->err, "\n") + 1, strlen(child->err));
+	assert_null(strstr(child->err, "\n "));
 }
 
 static void

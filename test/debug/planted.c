@@ -313,6 +313,7 @@ raise_and_free_twice(void)
 static void
 free_twice_in_coroutine(void)
 {
+#ifdef __GLIBC__
 	const size_t bytes = 256 << 10;
 	char *stack = mmap(NULL, 2 * bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	ucontext_t context;
@@ -322,6 +323,10 @@ free_twice_in_coroutine(void)
 	context.uc_stack = (stack_t){ .ss_sp = stack, .ss_size = bytes };
 	makecontext(&context, raise_and_free_twice, 0);
 	setcontext(&context);
+#else /* musl has no makecontext(), which leaves the signal. */
+	drop_it(make_it());
+	raise_and_free_twice();
+#endif
 }
 
 static void

@@ -12,6 +12,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "support/names.h"
+
 #define SIZE 100
 
 static void *
@@ -31,7 +33,6 @@ use_every_call(void *arg)
 		REQUIRE(malloc_usable_size(blocks[i]) == uma_malloc_usable_size(blocks[i]));
 		free(blocks[i]);
 	}
-	REQUIRE(mallopt(M_ARENA_MAX, 1) == 1 && mallinfo2().arena > 0);
 	malloc_trim(0);
 	return arg;
 }
@@ -51,6 +52,10 @@ main(void)
 		return 0;
 	REQUIRE(pthread_join(thread, NULL) == 0);
 	REQUIRE(waitpid(pid, &status, 0) == pid && status == 0);
+#ifdef __GLIBC__
+	REQUIRE(mallopt(M_ARENA_MAX, 1) == 1 && mallinfo2().arena > 0);
 	malloc_stats();
-	return malloc_info(0, stdout);
+	REQUIRE(malloc_info(0, stdout) == 0);
+#endif
+	return 0;
 }

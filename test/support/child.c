@@ -56,7 +56,8 @@ child_run(child_body *body, void *arg)
 		fflush(NULL);
 		_exit(EXIT_SUCCESS);
 	}
-	assert_int_equal(TEMP_FAILURE_RETRY(waitpid(child.pid, &status, 0)), child.pid);
+	while (waitpid(child.pid, &status, 0) != child.pid)
+		assert_int_equal(errno, EINTR);
 	child.status = WIFEXITED(status) ? WEXITSTATUS(status) : SIGNAL_STATUS(WTERMSIG(status));
 	collect(out, child.out);
 	collect(err, child.err);

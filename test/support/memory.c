@@ -1,13 +1,19 @@
 #include "test.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <string.h>
 #include <unistd.h>
 
+/* Where /proc is hidden from the library, $TEST_PROC says where the tests find it. */
 static size_t
-read_kib_field(const char *path, const char *key)
+read_kib_field(const char *file, const char *key)
 {
-	char text[4096] = "";
+	const char *proc = getenv("TEST_PROC");
+	char path[PATH_MAX], text[4096] = "";
+
+	snprintf(path, sizeof(path), "%s/self/%s", proc != NULL ? proc : "/proc", file);
+
 	int fd = open(path, O_RDONLY | O_CLOEXEC);
 
 	REQUIRE(fd >= 0 && read(fd, text, sizeof(text) - 1) > 0);
@@ -23,11 +29,11 @@ read_kib_field(const char *path, const char *key)
 size_t
 rss_bytes(void)
 {
-	return read_kib_field("/proc/self/smaps_rollup", "\nRss:");
+	return read_kib_field("smaps_rollup", "\nRss:");
 }
 
 size_t
 address_space_bytes(void)
 {
-	return read_kib_field("/proc/self/status", "\nVmSize:");
+	return read_kib_field("status", "\nVmSize:");
 }

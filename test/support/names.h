@@ -32,6 +32,10 @@
 /* C23 */
 void free_sized(void *block, size_t size);
 void free_aligned_sized(void *block, size_t align, size_t size);
+#ifndef __GLIBC__
+void *pvalloc(size_t size);
+int malloc_trim(size_t pad);
+#endif
 
 #endif
 

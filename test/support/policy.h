@@ -6,6 +6,7 @@
 #define SUPPORT_POLICY_H
 
 #include <string.h>
+#include <sys/auxv.h>
 #include <uma/stats.h>
 #include <uma/vcpu.h>
 
@@ -34,7 +35,7 @@ struct policy_test {
 static inline void
 policy_test_start(void **state)
 {
-	static const char *const argv[] = { "/proc/self/exe", NULL };
+	const char *const argv[] = { (const char *)getauxval(AT_EXECFN), NULL };
 	const struct policy_test *test = *state;
 
 	assert_child_ended(child_exec(argv, test->env), EXIT_SUCCESS, NULL);
