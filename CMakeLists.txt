@@ -46,6 +46,7 @@ endif()
 
 add_subdirectory(src)
 add_subdirectory(src/cli)
+add_subdirectory(src/package)
 if(UMA_TESTS)
 	enable_testing()
 endif()

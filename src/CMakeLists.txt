@@ -45,11 +45,20 @@ else()
 	message(STATUS "Skipping NUMA support: it needs hwloc (libhwloc-dev)")
 endif()
 
+function(uma_version_script library script)
+	set(script ${CMAKE_CURRENT_SOURCE_DIR}/${script})
+	target_link_options(${library} PRIVATE LINKER:--version-script=${script})
+	set_property(TARGET ${library} APPEND PROPERTY LINK_DEPENDS ${script})
+endfunction()
+
 function(uma_library name)
 	add_library(${name}_shared SHARED ${ARGN})
 	add_library(${name}_static STATIC ${ARGN})
 	foreach(library ${name}_shared ${name}_static)
-		set_target_properties(${library} PROPERTIES OUTPUT_NAME ${name})
+		string(REPLACE uma_malloc malloc public_name ${library})
+		set_target_properties(${library} PROPERTIES
+			OUTPUT_NAME ${name} EXPORT_NAME ${public_name})
+		add_library(uma::${public_name} ALIAS ${library})
 		target_include_directories(${library} INTERFACE
 			$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 		target_link_libraries(${library} PUBLIC Threads::Threads PRIVATE ${CMAKE_DL_LIBS})
@@ -58,7 +67,11 @@ function(uma_library name)
 	target_link_options(${name}_shared PRIVATE LINKER:-z,nodelete LINKER:-z,now)
 	target_sources(${name}_shared PRIVATE $<TARGET_OBJECTS:uma_twin_objects>)
 	target_link_options(${name}_shared PRIVATE LINKER:--hash-style=both LINKER:-z,separate-code)
-	install(TARGETS ${name}_shared ${name}_static)
+	set_target_properties(${name}_shared PROPERTIES
+		VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+	uma_version_script(${name}_shared package/exports.map)
+	install(TARGETS ${name}_shared ${name}_static EXPORT uma
+		INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 endfunction()
 
 uma_library(uma $<TARGET_OBJECTS:uma_objects>)
@@ -69,6 +82,5 @@ check_symbol_exists(__GLIBC__ features.h UMA_HAVE_GLIBC)
 if(UMA_HAVE_GLIBC)
 	target_compile_options(uma_operator_objects PRIVATE -fexceptions)
 	target_sources(uma_malloc_shared PRIVATE $<TARGET_OBJECTS:uma_operator_objects>)
-	target_link_options(uma_malloc_shared PRIVATE
-		LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/libc/operators.map)
+	uma_version_script(uma_malloc_shared libc/operators.map)
 endif()

@@ -48,12 +48,15 @@ endfunction()
 
 uma_test(cgroup)
 add_subdirectory(torture)
+add_subdirectory(cxx)
+add_subdirectory(sandbox)
 uma_test(policy_large)
 uma_test(policy_pressure)
 uma_test(policy_reuse)
 
 if(NOT UMA_SANITIZE)
 	add_subdirectory(model)
+	add_subdirectory(package)
 endif()
 
 # Or the compiler would fold away the calls under test, and assume their results.
@@ -62,8 +65,10 @@ set_source_files_properties(malloc_test.c malloc_glibc_test.c malloc_process_tes
 uma_test(malloc_uma_names SOURCES malloc_test.c DEFINES UMA_NAMES)
 if(NOT sanitizer_has_malloc)
 	uma_test(malloc LIBS uma_malloc_shared)
-	uma_test(malloc_glibc LIBS uma_malloc_shared ${CMAKE_DL_LIBS}
-		DEFINES ZONE_LIBRARY="$<TARGET_FILE:uma_shared>")
+	if(UMA_HAVE_GLIBC)
+		uma_test(malloc_glibc LIBS uma_malloc_shared ${CMAKE_DL_LIBS}
+			DEFINES ZONE_LIBRARY="$<TARGET_FILE:uma_shared>")
+	endif()
 	uma_test(malloc_process LIBS uma_malloc_shared)
 	uma_test(malloc_process_uma_names SOURCES malloc_process_test.c DEFINES UMA_NAMES)
 	add_subdirectory(programs)

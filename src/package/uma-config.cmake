@@ -1,0 +1,5 @@
+include(CMakeFindDependencyMacro)
+find_dependency(Threads)
+include("${CMAKE_CURRENT_LIST_DIR}/uma-targets.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/uma-interface.cmake")
+uma_add_interface_targets()

@@ -1,0 +1,11 @@
+# The checks that build consumers take longer, and are in consumers.sh, which CI runs.
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.sh ${CMAKE_C_COMPILER} ${CMAKE_NM})
+if(UMA_HAVE_GLIBC)
+	set(malloc_lists "Both\\|libuma_malloc")
+else()
+	set(malloc_lists "Both\\|libuma_malloc,")
+endif()
+uma_check(exports_of_libuma_are_the_documented_names
+	COMMAND ${exports} $<TARGET_FILE:uma_shared> Both)
+uma_check(exports_of_libuma_malloc_are_the_documented_names
+	COMMAND ${exports} $<TARGET_FILE:uma_malloc_shared> ${malloc_lists})
