@@ -54,6 +54,8 @@ bench_helper(nothing)
 add_library(bench_team OBJECT worker/support.c worker/team.c)
 add_library(bench_worker_core OBJECT worker/main.c)
 add_subdirectory(lab)
+add_subdirectory(debug)
+add_subdirectory(replay)
 
 # bench_worker(NAME SOURCES file... [DEFINES macro...] [LIBS target...])
 function(bench_worker name)

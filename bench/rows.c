@@ -39,6 +39,7 @@ static const struct family families[] = {
 	{ "setup", "zones", "ns", "objects that are costly to set up", METHOD_WORKER },
 	{ "limited", "zones", "ns", "a zone with a limit against one without", METHOD_WORKER },
 	{ "smr", "zones", "ns", "read sections, and retiring objects", METHOD_WORKER },
+	{ "replay", "traces", "ms", "a recorded trace, by uma-bench replay", METHOD_WORKER },
 	{ "idle", "memory", "MiB", "resident after everything is freed", METHOD_WATCHED },
 	{ "phases", "memory", "x live", "peak over phases of different sizes", METHOD_WATCHED },
 	{ "turns", "memory", "bursts", "peak as threads take turns at a burst", METHOD_WATCHED },

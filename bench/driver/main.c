@@ -5,9 +5,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "debug/cost.h"
 #include "lab/lab.h"
 #include "plot.h"
 #include "render.h"
+#include "replay/replay.h"
 #include "rows.h"
 #include "scenario.h"
 #include "settings.h"
@@ -17,7 +19,7 @@
 #define JSON_FORMAT (JSON_INDENT(1) | JSON_REAL_PRECISION(6))
 
 static const struct scenario *const scenarios[] = { &lab_bucket_reuse, &lab_back_pressure,
-	&lab_large_alloc, NULL };
+	&lab_large_alloc, &debug_cost_scenario, NULL };
 
 static bool
 names_scenario(char *const *names, size_t count, const struct scenario *scenario)
@@ -102,6 +104,14 @@ run_scenario(const struct scenario *scenario, json_t *document)
 	return succeeded;
 }
 
+static json_t *
+begin_results(void)
+{
+	if (settings.plot_directory != NULL)
+		plot_prepare();
+	return suite_conditions();
+}
+
 static bool
 command_run(char **names, size_t count)
 {
@@ -109,10 +119,7 @@ command_run(char **names, size_t count)
 		errx(EXIT_USAGE, "run needs a row, a family, a group or all; see uma-bench list");
 	for (size_t i = 0; i < count; i++)
 		require_known(names[i]);
-	if (settings.plot_directory != NULL)
-		plot_prepare();
-	json_t *document = must(json_pack("{so si sf}", "machine", cpus_describe(), "runs",
-	    (int)settings.runs, "scale", settings.scale));
+	json_t *document = begin_results();
 	bool succeeded = suite_run(names, count, document);
 
 	if (!settings.json)
@@ -127,12 +134,32 @@ command_run(char **names, size_t count)
 	return succeeded;
 }
 
+static bool
+command_replay(char **paths, size_t count)
+{
+	if (count != 1)
+		errx(EXIT_USAGE, "replay takes one trace, as uma run --record writes it");
+	if (settings.scale != 1)
+		errx(EXIT_USAGE, "replay plays a whole trace once, and takes no --scale");
+	json_t *document = begin_results();
+	bool succeeded = replay_run(paths[0], document);
+
+	if (settings.json)
+		print_json(document);
+	else
+		replay_print(document);
+	if (settings.plot_directory != NULL)
+		render_charts(document);
+	return succeeded;
+}
+
 static const struct command {
 	const char *name, *operands, *help;
 	bool (*run)(char **operands, size_t count);
 } commands[] = {
 	{ "list", "", "name the groups, families and rows", command_list },
 	{ "run", "NAME...", "measure rows, families, groups or all", command_run },
+	{ "replay", "TRACE", "play what uma run --record wrote", command_replay },
 };
 
 static bool

@@ -207,34 +207,34 @@ is_chosen(const struct row *row, char *const *names, size_t name_count)
 	return false;
 }
 
+json_t *
+suite_conditions(void)
+{
+	return must(json_pack("{so si sf}", "machine", cpus_describe(), "runs", (int)settings.runs,
+	    "scale", settings.scale));
+}
+
 bool
-suite_run(char *const *names, size_t name_count, json_t *document)
+suite_run_rows(const struct row *const *chosen, size_t count, const struct contenders *contenders,
+    json_t *document)
 {
 	json_t *allocators = must(json_object()), *measured_rows = must(json_array());
-	struct contenders contenders;
-	size_t total = 0, started = 0;
 	bool succeeded = true;
 
-	for (size_t i = 0; i < row_count; i++)
-		total += is_chosen(&rows[i], names, name_count);
-	if (total == 0)
-		return true;
-	contenders_choose(&contenders);
-	for (size_t i = 0; i < contenders.count; i++)
-		json_object_set_new(
-		    allocators, contenders.items[i].name, contender_describe(&contenders.items[i]));
-	for (const struct row *row = rows; row < rows + row_count; row++) {
-		if (!is_chosen(row, names, name_count))
-			continue;
+	for (size_t i = 0; i < contenders->count; i++)
+		json_object_set_new(allocators, contenders->items[i].name,
+		    contender_describe(&contenders->items[i]));
+	for (size_t i = 0; i < count; i++) {
+		const struct row *row = chosen[i];
 		const char *lacking = measure_lacks(row);
 		struct race race = { .row = row };
 
-		fprintf(stderr, "[%zu/%zu] %s\n", ++started, total, row->name);
+		fprintf(stderr, "[%zu/%zu] %s\n", i + 1, count, row->name);
 		if (lacking != NULL) {
 			warnx("skipping %s: it needs %s", row->name, lacking);
 			continue;
 		}
-		line_up(&race, &contenders);
+		line_up(&race, contenders);
 		run_race(&race);
 		succeeded &= record_race(&race, measured_rows, allocators);
 	}
@@ -242,4 +242,20 @@ suite_run(char *const *names, size_t name_count, json_t *document)
 	json_object_set_new(document, "rows", measured_rows);
 	json_object_set_new(document, "summary", stats_summary(measured_rows));
 	return succeeded;
+}
+
+bool
+suite_run(char *const *names, size_t name_count, json_t *document)
+{
+	const struct row *chosen[row_count];
+	struct contenders contenders;
+	size_t count = 0;
+
+	for (const struct row *row = rows; row < rows + row_count; row++)
+		if (is_chosen(row, names, name_count))
+			chosen[count++] = row;
+	if (count == 0)
+		return true;
+	contenders_choose(&contenders);
+	return suite_run_rows(chosen, count, &contenders, document);
 }

@@ -37,6 +37,16 @@ assert_near(double actual, double expected)
 }
 
 static void
+debug_mode_is_set_against_a_malloc_that_is_libasans(NO_STATE)
+{
+	json_t *document = run_for_json(ARGV("run", "debug-cost", TINY, "--peers=none"), true);
+	json_t *results = json_object_get(document, "debug-cost");
+
+	assert_true(
+	    number_at(json_object_get(result_of(results, 0, "debug"), "speedup"), "asan") > 0);
+}
+
+static void
 every_row_runs_at_a_tiny_scale(NO_STATE)
 {
 	json_t *document = run_for_json(ARGV("run", "all", TINY, "--peers=glibc", "--floor"), true);
@@ -211,6 +221,7 @@ int
 main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(debug_mode_is_set_against_a_malloc_that_is_libasans),
 		cmocka_unit_test(every_row_runs_at_a_tiny_scale),
 		cmocka_unit_test(ratios_follow_from_the_medians),
 		cmocka_unit_test(median_and_spread_are_right),

@@ -18,9 +18,14 @@ assert_said_all(const struct child *child, int status, const char *const *texts)
 	const char *rest = child->err;
 
 	assert_child_ended(child, status, texts[0]);
-	for (; rest != NULL && *texts != NULL; texts++)
-		if ((rest = strstr(rest, *texts)) == NULL)
+	for (; *texts != NULL; texts++) {
+		const char *found = strstr(rest, *texts);
+
+		if (found == NULL)
 			fail_msg("\"%s\" is missing or out of place in:\n%s", *texts, child->err);
+		else
+			rest = found;
+	}
 }
 
 #endif

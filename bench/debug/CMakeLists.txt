@@ -1,0 +1,4 @@
+target_sources(uma-bench PRIVATE cost.c)
+
+add_library(bench_asan_options MODULE asan_options.c)
+bench_helper(asan_options)

@@ -1,0 +1,194 @@
+/*
+ * reader.c: checks each block of a trace, and decodes it.
+ */
+#include "reader.h"
+
+#include <err.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define SIZE_BITS 48
+
+static _Noreturn void
+refuse_at(const struct reader *reader, uint64_t offset, const char *fault)
+{
+	errx(EXIT_FAILURE, "%s: damaged at offset %" PRIu64 ": %s", reader->path, offset, fault);
+}
+
+uint64_t
+reader_offset(const struct reader *reader)
+{
+	return reader->block_offset + offsetof(struct trace_block, events) + reader->position;
+}
+
+void
+reader_refuse(const struct reader *reader, const char *fault)
+{
+	refuse_at(reader, reader_offset(reader), fault);
+}
+
+static size_t
+read_block(struct reader *reader, void *block)
+{
+	size_t bytes = fread(block, 1, TRACE_BLOCK_BYTES, reader->file);
+
+	if (ferror(reader->file))
+		err(EXIT_FAILURE, "cannot read %s", reader->path);
+	return bytes;
+}
+
+void
+reader_open(struct reader *reader, const char *path)
+{
+	struct trace_header *header = &reader->header;
+
+	*reader = (struct reader){ .path = path, .file = fopen(path, "rbe"), .threads = 1 };
+	if (reader->file == NULL)
+		err(EXIT_FAILURE, "cannot read %s", path);
+	size_t bytes = read_block(reader, header);
+
+	if (bytes == 0)
+		errx(EXIT_FAILURE, "%s: not a trace: it ends at offset 0, so nothing was recorded",
+		    path);
+	if (memcmp(header->magic, TRACE_MAGIC, sizeof(header->magic)) != 0)
+		errx(
+		    EXIT_FAILURE, "%s: not a trace: there is no " TRACE_MAGIC " at offset 0", path);
+	if (bytes < sizeof(*header))
+		refuse_at(reader, bytes, "it ends inside its header");
+	if (header->version != TRACE_VERSION)
+		errx(EXIT_FAILURE,
+		    "%s: version %" PRIu32 " at offset %zu, but this release reads only %u", path,
+		    header->version, offsetof(struct trace_header, version), TRACE_VERSION);
+	if (header->checksum != trace_header_checksum(header))
+		refuse_at(reader, 0, "the header's checksum is wrong");
+	header->program[sizeof(header->program) - 1] = '\0';
+	reader->checksum = header->checksum;
+}
+
+static void
+require_zeroes(const struct reader *reader, uint64_t offset, const void *data, size_t bytes)
+{
+	for (size_t i = 0; i < bytes; i++)
+		if (((const uint8_t *)data)[i] != 0)
+			refuse_at(reader, offset + i, "there is data where no event was sealed");
+}
+
+/* The recorder makes room ahead of itself, so zeroes may follow. */
+static void
+finish(struct reader *reader, enum ending ending)
+{
+	uint64_t offset = reader->block_offset + TRACE_BLOCK_BYTES;
+	uint8_t rest[TRACE_BLOCK_BYTES];
+
+	for (size_t bytes; (bytes = read_block(reader, rest)) != 0; offset += bytes)
+		require_zeroes(reader, offset, rest, bytes);
+	fclose(reader->file);
+	reader->ending = ending;
+}
+
+/* What follows a block's events is zero, but for one event that a kill left unsealed. */
+static void
+check_tail(const struct reader *reader, size_t unsealed_bytes)
+{
+	size_t from = reader->length + unsealed_bytes;
+
+	if (reader->block_offset != 0 && from < sizeof(reader->block.events))
+		require_zeroes(reader, reader_offset(reader) + unsealed_bytes,
+		    reader->block.events + from, sizeof(reader->block.events) - from);
+}
+
+static void
+next_block(struct reader *reader)
+{
+	struct trace_block block = { 0 };
+	size_t bytes = read_block(reader, &block);
+	const uint64_t offset = reader->block_offset + TRACE_BLOCK_BYTES, seal = block.seal;
+	const uint32_t length = (uint32_t)seal;
+
+	if (length > sizeof(block.events))
+		refuse_at(reader, offset, "the block's length is too great");
+	bool is_last = seal == 0 || bytes < sizeof(seal) + length;
+
+	check_tail(reader, is_last ? TRACE_EVENT_MAX_BYTES : 0);
+	memcpy(reader->block.events, block.events, sizeof(block.events));
+	reader->block_offset = offset;
+	reader->position = 0;
+	reader->length = is_last ? 0 : length;
+	if (seal == 0)
+		check_tail(reader, TRACE_EVENT_MAX_BYTES);
+	if (is_last) {
+		finish(reader, ENDING_CUT);
+		return;
+	}
+	reader->checksum = trace_hash(reader->checksum, block.events, length);
+	if (reader->checksum != seal >> 32)
+		refuse_at(reader, offset, "the block's checksum is wrong");
+}
+
+static uint64_t
+read_number(struct reader *reader)
+{
+	uint64_t number = 0;
+
+	for (unsigned int shift = 0; shift < 64 && reader->position < reader->length; shift += 7) {
+		uint8_t byte = reader->block.events[reader->position++];
+
+		number |= (uint64_t)(byte & 0x7f) << shift;
+		if (byte < 0x80)
+			return number;
+	}
+	reader_refuse(reader, "a number does not end");
+}
+
+static uint64_t
+read_below(struct reader *reader, uint64_t limit)
+{
+	uint64_t number = read_number(reader);
+
+	if (number >= limit)
+		reader_refuse(reader, "a size or an alignment is too great");
+	return number;
+}
+
+static void
+read_call(struct reader *reader, enum trace_kind kind, uint64_t distance, struct event *event)
+{
+	reader->address += distance % 2 == 0 ? distance / 2 : ~(distance / 2);
+	*event =
+	    (struct event){ .kind = kind, .thread = reader->thread, .address = reader->address };
+	if (kind != TRACE_FREE && kind != TRACE_RESIZE_FROM)
+		event->size = read_below(reader, UINT64_C(1) << SIZE_BITS);
+	if (kind == TRACE_ALIGNED)
+		event->align_log2 = (uint8_t)read_below(reader, SIZE_BITS);
+}
+
+bool
+reader_next(struct reader *reader, struct event *event)
+{
+	while (reader->ending == ENDING_UNKNOWN) {
+		if (reader->position == reader->length) {
+			next_block(reader);
+			continue;
+		}
+		uint64_t word = read_number(reader), operand = word >> TRACE_KIND_BITS;
+		enum trace_kind kind = (enum trace_kind)(word % (1u << TRACE_KIND_BITS));
+
+		if (kind == TRACE_END) {
+			if (reader->position != reader->length)
+				reader_refuse(reader, "there are events after the end");
+			check_tail(reader, 0);
+			reader->error = (int)operand;
+			finish(reader, operand == 0 ? ENDING_WHOLE : ENDING_STOPPED);
+		} else if (kind == TRACE_THREAD) {
+			if (operand > reader->threads)
+				reader_refuse(reader, "a thread's number is out of turn");
+			reader->thread = (uint32_t)operand;
+			reader->threads += operand == reader->threads;
+		} else {
+			read_call(reader, kind, operand, event);
+			return true;
+		}
+	}
+	return false;
+}

@@ -1,0 +1,13 @@
+if(NOT TARGET bench_replay)
+	return()
+endif()
+
+add_executable(recorded recorded.c)
+target_compile_options(recorded PRIVATE -fno-builtin)
+target_link_libraries(recorded PRIVATE Threads::Threads)
+uma_test(trace LIBS bench_replay DEFINES
+	RECORDED="$<TARGET_FILE:recorded>"
+	UMA_COMMAND="$<TARGET_FILE:uma_cli>"
+	BENCH="$<TARGET_FILE:uma-bench>"
+	FIXTURE="${CMAKE_CURRENT_SOURCE_DIR}/version-1.trace")
+add_dependencies(trace_test recorded uma_cli uma-bench)
