@@ -16,5 +16,6 @@ function(uma_model name violation)
 endfunction()
 
 uma_model(steal "assertion violated" NO_BARRIER NO_SWEEP_BARRIER NO_CLOSED_CHECK NO_RESTORE NO_MAX)
-uma_model(limit "invalid end state" NO_BARRIER NO_RECHECK NO_SEQUENCE NO_SLEEPER_CHECK)
+uma_model(limit "invalid end state" NO_BARRIER NO_RECHECK NO_SEQUENCE NO_TIGHT_CHECK
+	NO_LOOSEN_WAKE)
 uma_model(smr "assertion violated" NO_BARRIER NO_EARLY_LOAD NO_SCAN)
