@@ -55,6 +55,7 @@ uma_test(policy_pressure)
 uma_test(policy_reuse)
 
 if(NOT UMA_SANITIZE)
+	add_subdirectory(fuzz)
 	add_subdirectory(model)
 	add_subdirectory(package)
 endif()
