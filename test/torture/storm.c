@@ -474,9 +474,11 @@ storm_counts(void)
 	return (struct storm_counts){ operations, forks, threads, zones_made, narrow.sleeps };
 }
 
-void
+size_t
 storm_stop(void)
 {
+	size_t lasting_bytes = uma_zone_memory(zones[ZONE_RESERVED]);
+
 	burst_steps = 0;
 	pthread_barrier_wait(&barrier);
 	for (size_t i = 0; i < COUNT_OF(actors); i++)
@@ -493,4 +495,5 @@ storm_stop(void)
 		uma_zdestroy(zones[zone]);
 	}
 	REQUIRE(constructed == 0 && initialised == 0);
+	return lasting_bytes;
 }

@@ -17,7 +17,7 @@ void storm_start(struct random *random, bool faults);
 /* Every thread takes `steps` steps. Between bursts they are blocked, and items stay live. */
 void storm_burst(size_t steps);
 struct storm_counts storm_counts(void);
-/* Ends the threads and frees everything. */
-void storm_stop(void);
+/* Ends the threads and frees everything. Returns the bytes of slabs that stay for ever. */
+size_t storm_stop(void);
 
 #endif

@@ -15,6 +15,7 @@
 static void
 weather_storm(bool faults)
 {
+	static size_t lasting_bytes;
 	struct random random = random_start();
 
 	storm_start(&random, faults);
@@ -25,9 +26,10 @@ weather_storm(bool faults)
 	struct storm_counts counts = storm_counts();
 
 	assert_true(counts.forks > 0 && counts.threads > 0 && counts.zones > 1);
-	storm_stop();
+	lasting_bytes += storm_stop();
 	uma_reclaim(UMA_RECLAIM_DRAIN_CPU);
-	assert_int_equal(heap_validate(), uma_size());
+	assert_int_equal(heap_validate(), lasting_bytes);
+	assert_int_equal(uma_size(), lasting_bytes);
 }
 
 static void

@@ -1,0 +1,390 @@
+/*
+ * hazard_test.c: kinds of fault that other allocators have shipped, each in a fresh heap.
+ */
+#include "support/test.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <sys/auxv.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+#include <uma/malloc.h>
+#include <uma/smr.h>
+#include <uma/stats.h>
+#include <uma/vcpu.h>
+#include <unistd.h>
+
+#include "os/lock.h"
+#include "support/mockfs.h"
+
+#define WAIT_MS 300
+#define NO_GROUP 65534
+#define NOT_PRIVILEGED 3 /* An exit status. */
+
+/* A cmocka test that runs `body` in a child. */
+#define CHILD_TEST(body)                                       \
+	{                                                      \
+#body, run_in_child, NULL, NULL, &(struct job) \
+		{                                              \
+			body                                   \
+		}                                              \
+	}
+
+struct job {
+	void (*body)(void);
+};
+
+static sem_t ready, go_on;
+static uma_zone_t zone;
+static smr_t smr;
+
+static void
+run_job(void *job)
+{
+	sem_init(&ready, 0, 0);
+	sem_init(&go_on, 0, 0);
+	((struct job *)job)->body();
+}
+
+static void
+run_in_child(void **state)
+{
+	assert_child_succeeds(run_job, *state, NULL);
+}
+
+static pthread_t
+start(void *(*body)(void *), void *arg)
+{
+	pthread_t thread;
+
+	REQUIRE(pthread_create(&thread, NULL, body, arg) == 0);
+	return thread;
+}
+
+static void
+make_zone(int limit)
+{
+	zone = uma_zcreate("hazard", 64, NULL, NULL, NULL, NULL, UMA_ALIGN_PTR, 0);
+	uma_zone_set_max(zone, limit);
+}
+
+static struct uma_heap_stats
+heap_stats(void)
+{
+	struct uma_heap_stats heap;
+
+	uma_get_heap_stats(&heap);
+	return heap;
+}
+
+static void *
+alloc_one(void *unused)
+{
+	(void)unused;
+	return uma_zalloc(zone, M_WAITOK);
+}
+
+/* Returns the item that the sleeper waits for. */
+static void *
+start_sleeper(pthread_t *sleeper)
+{
+	make_zone(1);
+	void *item = alloc_one(NULL);
+
+	*sleeper = start(alloc_one, NULL);
+	while (!uma_zone_exhausted(zone))
+		usleep(1000);
+	return item;
+}
+
+static void *
+read_until_told(void *unused)
+{
+	uma_mfree(uma_malloc(100));
+	smr_enter(smr);
+	sem_post(&ready);
+	sem_wait(&go_on);
+	smr_exit(smr);
+	return unused;
+}
+
+static void
+start_reader(void)
+{
+	smr = smr_create("hazard", 0, 0);
+	start(read_until_told, NULL);
+	sem_wait(&ready);
+}
+
+static void
+outlive_the_threads(void *item)
+{
+	smr_synchronize(smr);
+	REQUIRE(!uma_zone_exhausted(zone));
+	uma_zfree(zone, item);
+	uma_zdestroy(zone);
+	uma_reclaim(UMA_RECLAIM_DRAIN_CPU);
+	REQUIRE(heap_stats().threads == 1 && uma_size() == 0);
+}
+
+static void
+a_forked_child_has_no_reader_sleeper_or_cache_of_a_lost_thread(void)
+{
+	pthread_t sleeper;
+
+	start_reader();
+	assert_child_succeeds(outlive_the_threads, start_sleeper(&sleeper), NULL);
+}
+
+static void
+ignore(int signal)
+{
+	(void)signal;
+}
+
+static void
+a_signal_does_not_end_a_sleep_at_a_limit(void)
+{
+	pthread_t sleeper;
+	void *item = start_sleeper(&sleeper), *got;
+
+	REQUIRE(sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = ignore }, NULL) == 0);
+	for (int i = 0; i < 20; i++) {
+		pthread_kill(sleeper, SIGUSR1);
+		usleep(1000);
+		REQUIRE(uma_zone_exhausted(zone));
+	}
+	uma_zfree(zone, item);
+	REQUIRE(pthread_join(sleeper, &got) == 0 && got == item);
+}
+
+static void
+require_asleep(pthread_t thread)
+{
+	struct timespec used;
+	clockid_t clock;
+
+	usleep(WAIT_MS * 1000);
+	REQUIRE(pthread_getcpuclockid(thread, &clock) == 0 && clock_gettime(clock, &used) == 0);
+	REQUIRE(used.tv_sec == 0 && used.tv_nsec < WAIT_MS / 4 * 1000000L);
+}
+
+static void *
+take_lock(void *lock)
+{
+	lock_acquire(lock, LOCK_ZONE);
+	lock_release(lock);
+	return NULL;
+}
+
+static void *
+synchronize(void *unused)
+{
+	smr_synchronize(smr);
+	return unused;
+}
+
+/* Or a real-time thread would keep the one that it waits for off the processor. */
+static void
+a_thread_that_waits_for_a_lock_or_a_reader_sleeps(void)
+{
+	static struct lock lock;
+
+	start_reader();
+	lock_acquire(&lock, LOCK_ZONE);
+	pthread_t locker = start(take_lock, &lock), writer = start(synchronize, NULL);
+
+	require_asleep(locker);
+	require_asleep(writer);
+	lock_release(&lock);
+	sem_post(&go_on);
+	REQUIRE(pthread_join(locker, NULL) == 0 && pthread_join(writer, NULL) == 0);
+}
+
+static size_t
+count_descriptors(void)
+{
+	DIR *dir = opendir("/proc/self/fd");
+	size_t count = 0;
+
+	REQUIRE(dir != NULL);
+	while (readdir(dir) != NULL)
+		count++;
+	closedir(dir);
+	return count;
+}
+
+/* Growth and ticks both read the cgroup's files. */
+static void
+no_descriptor_stays_open_and_no_handler_is_set(void)
+{
+	size_t descriptors = count_descriptors();
+	struct sigaction before[SIGSYS + 1], after;
+
+	for (int signal = 1; signal <= SIGSYS; signal++)
+		sigaction(signal, NULL, &before[signal]);
+	uma_mfree(uma_malloc(100 * MIB));
+	uma_clock_step(60000);
+	REQUIRE(count_descriptors() == descriptors);
+	for (int signal = 1; signal <= SIGSYS; signal++)
+		REQUIRE(sigaction(signal, NULL, &after) == 0 &&
+		    after.sa_handler == before[signal].sa_handler);
+}
+
+static size_t
+count_mappings(void)
+{
+	FILE *maps = fopen("/proc/self/maps", "re");
+	size_t lines = 0;
+
+	REQUIRE(maps != NULL);
+	for (int c; (c = getc(maps)) != EOF;)
+		lines += c == '\n';
+	fclose(maps);
+	return lines;
+}
+
+static void
+thousands_of_holes_cost_few_mappings(void)
+{
+	static void *blocks[4000];
+	size_t before = count_mappings();
+
+	for (size_t i = 0; i < LENGTH(blocks); i++)
+		REQUIRE((blocks[i] = uma_malloc(260 * KIB)) != NULL);
+	for (size_t i = 0; i < LENGTH(blocks); i += 2)
+		uma_mfree(blocks[i]);
+	uma_malloc_trim(0);
+	REQUIRE(SANITIZER_HAS_SHADOW || count_mappings() - before < 40);
+}
+
+/* Strict overcommit charges for it, and a core dump that goes down a pipe writes it out. */
+static void
+little_address_space_is_taken_early_or_kept_late(void)
+{
+	size_t before = address_space_bytes();
+
+	uma_mfree(uma_malloc(1));
+	REQUIRE(address_space_bytes() - before < 32 * MIB);
+	void *block = uma_malloc(GIB);
+
+	REQUIRE(block != NULL);
+	uma_mfree(block);
+	uma_malloc_trim(0);
+	REQUIRE(address_space_bytes() - before < 128 * MIB);
+}
+
+#define HANDED_AT_ONCE 1000
+static void *handed[HANDED_AT_ONCE];
+
+static void *
+consume(void *unused)
+{
+	while (sem_wait(&go_on) == 0) {
+		for (size_t i = 0; i < HANDED_AT_ONCE; i++)
+			uma_mfree(handed[i]);
+		sem_post(&ready);
+	}
+	return unused;
+}
+
+static void
+what_a_consumer_frees_returns_to_the_producer(void)
+{
+	start(consume, NULL);
+	for (size_t round = 0; round < 300; round++) {
+		for (size_t i = 0; i < HANDED_AT_ONCE; i++)
+			handed[i] = uma_malloc(KIB);
+		sem_post(&go_on);
+		sem_wait(&ready);
+	}
+	REQUIRE(heap_stats().peak_resident_bytes < 16 * MIB);
+}
+
+static void
+memory_freed_in_one_class_serves_the_next(void)
+{
+	enum {
+		PHASE_BYTES = 32 << 20
+	};
+	static void *blocks[PHASE_BYTES / 256];
+
+	for (size_t size = 256; size <= MIB; size *= 4) {
+		for (size_t i = 0; i < PHASE_BYTES / size; i++)
+			blocks[i] = uma_malloc(size);
+		for (size_t i = 0; i < PHASE_BYTES / size; i++)
+			uma_mfree(blocks[i]);
+	}
+	REQUIRE(heap_stats().peak_resident_bytes < (size_t)PHASE_BYTES / 2 * 3);
+}
+
+static void
+more_virtual_cpus_than_real_ones_stay_in_bounds(void)
+{
+	long *counter = uma_zalloc_pcpu(pcpu_zone_8, M_WAITOK | M_ZERO), sum = 0;
+	const long cpus = 3L * uma_ncpus() + 1;
+
+	for (long i = 0; i < cpus; i++) {
+		uma_vcpu_bind(uma_vcpu_create(0));
+		++*zpcpu_get(counter);
+	}
+	for (unsigned cpu = 0; cpu < uma_ncpus(); cpu++)
+		sum += *zpcpu_get_cpu(counter, cpu);
+	REQUIRE(sum == cpus);
+}
+
+static int
+report_privileged_start(void)
+{
+	if (getauxval(AT_SECURE) == 0)
+		return NOT_PRIVILEGED;
+	return heap_stats().memory_limit != 0 || uma_ndomains() != 1;
+}
+
+/* The copy lies in a private directory, and its group can do nothing. */
+static void
+a_privileged_program_ignores_the_environment(void **state)
+{
+	char path[PATH_MAX];
+	int self = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
+	int copy = creat(mockfs_path(*state, "/privileged", path), S_IRWXU);
+
+	assert_true(self >= 0 && copy >= 0 && sendfile(copy, self, NULL, GIB) > 0);
+	bool made = fchown(copy, (uid_t)-1, NO_GROUP) == 0 &&
+	    fchmod(copy, S_ISGID | S_IRWXU | S_IXGRP) == 0;
+
+	close(self);
+	close(copy);
+	if (!made || access(path, X_OK) != 0)
+		skip();
+	const struct child *child = child_exec((const char *[]){ path, "privileged", NULL },
+	    (const char *[]){
+		"UMA_CONF=memory_limit=9M,bad", "HWLOC_SYNTHETIC=node:2 pu:1", NULL });
+
+	if (child->status == NOT_PRIVILEGED)
+		skip();
+	assert_child_ended(child, EXIT_SUCCESS, NULL);
+}
+
+int
+main(int argc, char **argv)
+{
+	const struct CMUnitTest tests[] = {
+		CHILD_TEST(a_forked_child_has_no_reader_sleeper_or_cache_of_a_lost_thread),
+		CHILD_TEST(a_signal_does_not_end_a_sleep_at_a_limit),
+		CHILD_TEST(a_thread_that_waits_for_a_lock_or_a_reader_sleeps),
+		CHILD_TEST(no_descriptor_stays_open_and_no_handler_is_set),
+		CHILD_TEST(thousands_of_holes_cost_few_mappings),
+		CHILD_TEST(little_address_space_is_taken_early_or_kept_late),
+		CHILD_TEST(what_a_consumer_frees_returns_to_the_producer),
+		CHILD_TEST(memory_freed_in_one_class_serves_the_next),
+		CHILD_TEST(more_virtual_cpus_than_real_ones_stay_in_bounds),
+		MOCKFS_TEST(a_privileged_program_ignores_the_environment),
+	};
+
+	(void)argv;
+	return argc > 1 ? report_privileged_start() : cmocka_run_group_tests(tests, NULL, NULL);
+}
