@@ -46,6 +46,7 @@ function(uma_test name)
 	uma_check(${name} COMMAND ${name}_test ENV ${arg_ENV} TIMEOUT ${arg_TIMEOUT})
 endfunction()
 
+add_subdirectory(zone)
 uma_test(cgroup)
 add_subdirectory(torture)
 add_subdirectory(cxx)

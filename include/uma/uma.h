@@ -165,7 +165,7 @@ void uma_zone_reserve(uma_zone_t zone, int nitems);
 int uma_zone_reserve_kva(uma_zone_t zone, int nitems);
 /* Printed at the limit, at most every five minutes. The string is borrowed. */
 void uma_zone_set_warning(uma_zone_t zone, const char *warning);
-/* Called by a thread that meets the limit. Hits during a call merge into the next. */
+/* Run by the helper thread, or else by one that meets the limit. Hits in quick succession merge. */
 void uma_zone_set_maxaction(uma_zone_t zone, uma_maxaction_t maxaction);
 void uma_zone_set_init(uma_zone_t zone, uma_init uminit);
 void uma_zone_set_fini(uma_zone_t zone, uma_fini fini);

@@ -1,0 +1,237 @@
+/*
+ * keg_test.c: slab layout, page sources, reserves, and the flags that shape slabs.
+ */
+#include "support/zone.h"
+
+static void
+m_novm_uses_only_slabs_that_exist(void)
+{
+	uma_zone_t zone = with_source(flagged_zone(64, 0));
+
+	assert_null(uma_zalloc(zone, M_NOWAIT | M_NOVM));
+	assert_int_equal(source.allocs, 0);
+	uma_prealloc(zone, 1);
+	assert_non_null(uma_zalloc(zone, M_NOWAIT | M_NOVM));
+	assert_int_equal(source.allocs, 1);
+}
+
+static void
+reserve_serves_only_m_use_reserve(void)
+{
+	uma_zone_t zone = with_source(flagged_zone(4096, 0));
+	void *items[5];
+
+	uma_zone_reserve(zone, 4);
+	uma_prealloc(zone, 4);
+	source.refuses = true;
+	assert_null(uma_zalloc(zone, M_NOWAIT));
+	assert_int_equal(allocate_all(zone, items, 5, M_NOWAIT | M_USE_RESERVE), 4);
+}
+
+static void
+drain_frees_preallocated_slabs_down_to_the_reserve(void)
+{
+	for (int reserve = 0; reserve <= 10; reserve += 10) {
+		uma_zone_t zone = flagged_zone(64, 0);
+
+		uma_zone_reserve(zone, reserve);
+		uma_prealloc(zone, 100);
+		assert_int_equal(stats_of(zone).pages, 2);
+		assert_int_equal(stats_of(zone).free, 128);
+		assert_int_equal(stats_of(zone).used, 0);
+		uma_reclaim(UMA_RECLAIM_DRAIN);
+		assert_int_equal(stats_of(zone).pages, reserve != 0);
+	}
+}
+
+static void
+preallocated_slabs_outlast_idleness(void)
+{
+	uma_zone_t zone = flagged_zone(64, 0);
+
+	uma_prealloc(zone, 5000);
+	burst(zone, 5000);
+	uma_clock_step(60000);
+	assert_true(uma_zone_memory(zone) >= (size_t)5000 * 64);
+}
+
+static void
+reserve_kva_limits_the_zone_to_whole_slabs_that_stay(void)
+{
+	uma_zone_t zone = flagged_zone(64, 0);
+	void *items[129];
+
+	assert_int_equal(uma_zone_reserve_kva(zone, 100), 1);
+	assert_int_equal(uma_zone_get_max(zone), 128);
+	assert_int_equal(allocate_all(zone, items, 129, M_NOWAIT | M_ZERO), 128);
+	free_each(zone, items, 128);
+	uma_zone_reclaim(zone, UMA_RECLAIM_DRAIN_CPU);
+	assert_int_equal(stats_of(zone).pages, 2);
+	uma_zdestroy(zone);
+}
+
+static void
+slabs_waste_under_a_tenth(void)
+{
+	static const size_t sizes[] = { 8, 16, 64, 100, 128, 256, 512, 1024, 1500, 2048, 2200, 3000,
+		4096, 5000, 9216, 65536 };
+
+	for (size_t i = 0; i < LENGTH(sizes); i++) {
+		struct uma_zone_stats stats = stats_of(flagged_zone(sizes[i], 0));
+
+		assert_int_equal(stats.rsize, (sizes[i] + 7) / 8 * 8);
+		assert_in_range(
+		    stats.ipers * stats.rsize, stats.ppera * PAGE * 9 / 10, stats.ppera * PAGE);
+	}
+}
+
+static void
+contig_takes_the_smallest_slab(void)
+{
+	assert_int_equal(stats_of(flagged_zone(2200, UMA_ZONE_CONTIG)).ppera, 1);
+	assert_int_equal(stats_of(flagged_zone(5000, UMA_ZONE_CONTIG)).ppera, 2);
+}
+
+static void
+cachespread_starts_items_on_every_line_of_a_page(void)
+{
+	uma_zone_t zone = uma_zcreate(
+	    "spread", 256, NULL, NULL, NULL, NULL, 63, UMA_ZONE_CACHESPREAD | UMA_ZONE_NOBUCKET);
+	uint64_t lines = 0;
+
+	for (unsigned i = 0; i < 64; i++)
+		lines |= UINT64_C(1) << (uintptr_t)uma_zalloc(zone, M_WAITOK) % PAGE / 64;
+	assert_int_equal(lines, UINT64_MAX);
+	assert_int_equal(stats_of(zone).pages, 5);
+}
+
+static void
+notouch_zone_works_on_inaccessible_memory(void)
+{
+	static const size_t sizes[] = { 8, 100, 5000, 3 * MIB };
+
+	source.inaccessible = true;
+	for (size_t i = 0; i < 2 * LENGTH(sizes); i++) {
+		uma_zone_t zone = with_source(
+		    flagged_zone(sizes[i / 2], UMA_ZONE_NOTOUCH | (i % 2 ? UMA_ZONE_NOTPAGE : 0)));
+
+		burst(zone, sizes[i / 2] < MIB ? 3000 : 10);
+		uma_zone_reclaim(zone, UMA_RECLAIM_DRAIN_CPU);
+		assert_int_equal(source.frees, source.allocs);
+		uma_zdestroy(zone);
+	}
+	assert_int_not_equal(source.allocs, 0);
+}
+
+static void
+per_cpu_item_has_a_zeroed_copy_for_each_cpu(void)
+{
+	assert_int_equal(uma_ncpus(), 5);
+	for (unsigned round = 0; round < 2; round++) {
+		long *item = uma_zalloc_pcpu(pcpu_zone_8, M_WAITOK | M_ZERO);
+
+		for (unsigned cpu = 0; cpu < 5; cpu++) {
+			assert_ptr_equal(
+			    zpcpu_get_cpu(item, cpu), (char *)item + (size_t)cpu * PAGE);
+			assert_int_equal((*zpcpu_get_cpu(item, cpu))++, 0);
+		}
+		assert_int_equal(*zpcpu_get(item), 1);
+		uma_zfree_pcpu(pcpu_zone_8, item);
+	}
+	uma_zfree_pcpu(pcpu_zone_8, NULL);
+	uma_zone_reclaim(pcpu_zone_8, UMA_RECLAIM_DRAIN_CPU);
+	assert_int_equal(uma_zone_memory(pcpu_zone_8), 0);
+}
+
+static bool
+is_left_out_of_dumps(const void *address)
+{
+	FILE *maps = fopen("/proc/self/smaps", "r");
+	bool inside = false, marked = false;
+	char line[512], *rest;
+
+	assert_non_null(maps);
+	while (fgets(line, sizeof(line), maps) != NULL) {
+		uintptr_t start = strtoul(line, &rest, 16);
+
+		if (*rest == '-')
+			inside = start <= (uintptr_t)address &&
+			    (uintptr_t)address < strtoul(rest + 1, NULL, 16);
+		marked |=
+		    inside && strncmp(line, "VmFlags:", 8) == 0 && strstr(line, " dd") != NULL;
+	}
+	fclose(maps);
+	return marked;
+}
+
+static void
+nodump_marks_slabs_only_while_the_zone_has_them(void)
+{
+	uma_zone_t zone = flagged_zone(64, UMA_ZONE_NODUMP);
+	void *item = uma_zalloc(zone, M_WAITOK);
+
+	assert_true(is_left_out_of_dumps(item));
+	uma_zfree(zone, item);
+	uma_zdestroy(zone);
+	assert_false(is_left_out_of_dumps(item));
+}
+
+static void
+vm_zone_makes_no_slab_for_its_buckets(void)
+{
+	uma_zone_t zone = flagged_zone(64, UMA_ZONE_VM);
+
+	burst(zone, 10);
+	assert_int_equal(stats_of(zone).cpu_items + zone_named("256 Bucket").pages, 0);
+	burst(flagged_zone(64, 0), 1);
+	burst(zone, 10);
+	assert_int_not_equal(stats_of(zone).cpu_items, 0);
+}
+
+static void
+every_flag_gives_a_zone_that_works(void)
+{
+	for (uint32_t flag = 1; flag <= UMA_ZONE_NOKASAN; flag *= 2) {
+		if (flag == UMA_ZONE_SECONDARY || flag == UMA_ZONE_SMR)
+			continue;
+		uma_zone_t zone = flagged_zone(72, flag);
+
+		burst(zone, 1000);
+		assert_true(stats_of(zone).flags & flag);
+		assert_int_equal(stats_of(zone).frees, 1000);
+		uma_zdestroy(zone);
+	}
+}
+
+static void
+cache_alignment_can_be_set(void)
+{
+	assert_int_equal(UMA_ALIGN_CACHE, 63);
+	uma_set_cache_align_mask(127);
+	assert_int_equal(UMA_ALIGN_CACHE_AND_MASK(15), 127);
+}
+
+int
+main(void)
+{
+	const struct CMUnitTest tests[] = {
+		POLICY_TEST(m_novm_uses_only_slabs_that_exist, DEFAULTS),
+		POLICY_TEST(reserve_serves_only_m_use_reserve, DEFAULTS),
+		POLICY_TEST(reserve_serves_only_m_use_reserve, FREEBSD),
+		POLICY_TEST(drain_frees_preallocated_slabs_down_to_the_reserve, FREEBSD),
+		POLICY_TEST(preallocated_slabs_outlast_idleness, DEFAULTS),
+		POLICY_TEST(reserve_kva_limits_the_zone_to_whole_slabs_that_stay, FREEBSD),
+		POLICY_TEST(slabs_waste_under_a_tenth, DEFAULTS),
+		POLICY_TEST(slabs_waste_under_a_tenth, FREEBSD),
+		POLICY_TEST(contig_takes_the_smallest_slab, DEFAULTS),
+		POLICY_TEST(cachespread_starts_items_on_every_line_of_a_page, DEFAULTS),
+		POLICY_TEST(notouch_zone_works_on_inaccessible_memory, DEFAULTS),
+		POLICY_TEST(per_cpu_item_has_a_zeroed_copy_for_each_cpu, "cpus=5"),
+		POLICY_TEST(nodump_marks_slabs_only_while_the_zone_has_them, DEFAULTS),
+		POLICY_TEST(vm_zone_makes_no_slab_for_its_buckets, FREEBSD),
+		POLICY_TEST(every_flag_gives_a_zone_that_works, DEFAULTS),
+		POLICY_TEST(cache_alignment_can_be_set, DEFAULTS),
+	};
+
+	return RUN_TESTS(tests);
+}
