@@ -19,7 +19,7 @@
 #define JSON_FORMAT (JSON_INDENT(1) | JSON_REAL_PRECISION(6))
 
 static const struct scenario *const scenarios[] = { &lab_bucket_reuse, &lab_back_pressure,
-	&lab_large_alloc, &debug_cost_scenario, NULL };
+	&lab_large_alloc, &lab_scaling, &debug_cost_scenario, NULL };
 
 static bool
 names_scenario(char *const *names, size_t count, const struct scenario *scenario)

@@ -6,6 +6,6 @@
 
 #include "scenario.h"
 
-extern const struct scenario lab_bucket_reuse, lab_back_pressure, lab_large_alloc;
+extern const struct scenario lab_bucket_reuse, lab_back_pressure, lab_large_alloc, lab_scaling;
 
 #endif

@@ -53,8 +53,13 @@ expose_items_locked(
 	if (stack_settle(cache) == 0) {
 		if (cache->spare == NULL || cache->spare->count == 0)
 			return false;
-		cache->spare = stack_replace(cache, cache->spare);
-		thread_note_allocated(vcpu, cache->active->count * zone->size);
+		thread_note_allocated(vcpu, cache->spare->count * zone->size);
+		/* Or a small bucket at the bottom would be swapped in and out for ever. */
+		if (zone->policy.grow_on_traffic && cache->active != NULL &&
+		    cache->active->capacity > cache->spare->capacity)
+			stack_pour_spare(cache);
+		else
+			cache->spare = stack_replace(cache, cache->spare);
 		if (zone->policy.grow_on_traffic && ++vcpu->swaps % SWAPS_PER_GROWTH == 0) {
 			zone_grow_on_traffic(zone);
 			if (cache->spare != NULL &&
@@ -80,6 +85,14 @@ refill_in_transit(struct uma_zone *zone, struct uma_vcpu *vcpu, int flags)
 
 	if (allowed && !ready)
 		bucket = stack_replace(cache, NULL);
+	/* A large bucket that this CPU has earned stays, for the frees to come. */
+	if (allowed && !ready && bucket != NULL && zone->policy.grow_on_traffic &&
+	    (cache->spare == NULL || cache->spare->capacity < bucket->capacity)) {
+		struct bucket *smaller = cache->spare;
+
+		cache->spare = bucket;
+		bucket = smaller;
+	}
 	lock_release(&vcpu->lock);
 	bucket_free(zone, bucket, flags);
 	if (ready || !allowed)

@@ -120,6 +120,18 @@ stack_replace(struct cache *cache, struct bucket *bucket)
 	return old;
 }
 
+/* Moves the spare's items into the active bucket, which is settled, empty and large enough. */
+static inline void
+stack_pour_spare(struct cache *cache)
+{
+	struct bucket *active = cache->active, *spare = cache->spare;
+
+	memcpy(active->items, spare->items, spare->count * sizeof(void *));
+	active->count = spare->count;
+	spare->count = 0;
+	stack_move_top(cache, (uintptr_t)(active->items + active->count));
+}
+
 static inline struct bucket *
 stack_take_spare(struct cache *cache)
 {

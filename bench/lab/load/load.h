@@ -38,5 +38,7 @@ void load_reads_played(void);
 void load_lone_bucket(void);
 void load_file_server(void);
 void load_volume(void);
+void load_many_cpus(void);
+void load_tenfold(void);
 
 #endif

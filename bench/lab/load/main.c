@@ -19,6 +19,8 @@ static const struct {
 	{ "lone-bucket", load_lone_bucket },
 	{ "file-server", load_file_server },
 	{ "volume", load_volume },
+	{ "many-cpus", load_many_cpus },
+	{ "tenfold", load_tenfold },
 };
 
 static char **arguments;
