@@ -27,3 +27,8 @@ foreach(source ${header_sources})
 		target_compile_options(${name}_test PRIVATE -pedantic-errors)
 	endforeach()
 endforeach()
+
+foreach(example connections own_pool packets smr_table)
+	uma_test(example_${example} SOURCES ${PROJECT_SOURCE_DIR}/docs/examples/${example}.c
+		LIBS uma_shared)
+endforeach()
