@@ -187,10 +187,10 @@ release(void *block)
 	block_free(block);
 }
 
-bool
+void
 debug_release_blocks(void)
 {
-	return quarantine_empty(release);
+	quarantine_empty(release);
 }
 
 static bool
@@ -258,11 +258,9 @@ alloc_checked(size_t size, size_t room, size_t align, int flags, unsigned type, 
 		release(leaving);
 	if (size > POOL_MAX_BYTES)
 		return NULL;
-	if (unlikely(!obtain(bytes + room, align, (flags & ~M_WAITOK) | M_NOWAIT, &piece))) {
-		debug_release_blocks();
-		if (!obtain(bytes, align, flags, &piece))
-			return NULL;
-	}
+	if ((room == 0 || !obtain_large(bytes + room, align, M_NOWAIT | M_OPTIONAL, &piece)) &&
+	    !obtain(bytes, align, flags, &piece))
+		return NULL;
 	piece_allocate(&piece, size, type, backtrace);
 	if (flags & M_ZERO && slab_in_pool(piece.base) != NULL)
 		memset(piece.base, 0, size);

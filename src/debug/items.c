@@ -80,10 +80,10 @@ imported(const struct uma_zone *zone, void *item)
 void
 debug_prepare_zone(struct zone_args *args)
 {
-	static const struct keg_watcher spaced = { REDZONE_BYTES, slabs_adopt, slabs_abandon,
+	static const struct keg_watcher spaced = { REDZONE_BYTES, slabs_adopt, slabs_release,
+		slabs_forget, imported, debug_item_destructed };
+	static const struct keg_watcher packed = { 0, slabs_adopt, slabs_release, slabs_forget,
 		imported, debug_item_destructed };
-	static const struct keg_watcher packed = { 0, slabs_adopt, slabs_abandon, imported,
-		debug_item_destructed };
 
 	if (debug_start() && !(args->flags & ZONE_CACHE))
 		args->watcher =

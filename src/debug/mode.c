@@ -35,6 +35,7 @@ start_locked(enum checker checker)
 	/* memcheck keeps its own backtraces, and would object to how these are taken. */
 	backtrace_start(checker != CHECKER_MEMCHECK ? conf.debug_frames : 0);
 	checker_add_to_reports(describe_address);
+	atomic_store(&reclaim_quarantine, debug_release_blocks);
 	panic_epilogue = backtrace_print_current;
 	atomic_store(&debug.on, true);
 }

@@ -49,7 +49,7 @@ void *debug_block_resize(void *block, size_t size, int flags, struct caller call
 /* For reports: the block, or item of the pool, that `address` lies in, if it was ever used. */
 bool debug_find_around(const char *address, struct piece *piece);
 void debug_report_type_leaks(unsigned type);
-/* Ends the quarantine of every block. Returns whether there was one. */
-bool debug_release_blocks(void);
+/* Ends the quarantine of every block. */
+void debug_release_blocks(void);
 
 #endif

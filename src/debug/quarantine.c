@@ -75,11 +75,9 @@ quarantine_review(void (*look)(void *block))
 	return swap(at, block);
 }
 
-bool
+void
 quarantine_empty(void (*release)(void *block))
 {
-	bool found = false;
-
 	for (const struct ring *ring = rings; ring < rings + COUNT_OF(rings); ring++) {
 		for (place *at = ring->places; at != NULL && at < ring->places + ring->count;
 		     at++) {
@@ -87,8 +85,6 @@ quarantine_empty(void (*release)(void *block))
 
 			if (block != NULL)
 				release(block);
-			found |= block != NULL;
 		}
 	}
-	return found;
 }

@@ -15,7 +15,7 @@ void quarantine_start(size_t budget_bytes);
 void *quarantine_add(void *block, size_t capacity);
 /* Lends `look` the block that this thread added last, once. Returns one that has to leave. */
 void *quarantine_review(void (*look)(void *block));
-/* Hands every block to `release`. Returns whether there was one. */
-bool quarantine_empty(void (*release)(void *block));
+/* Hands every block to `release`. */
+void quarantine_empty(void (*release)(void *block));
 
 #endif

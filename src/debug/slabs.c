@@ -64,21 +64,26 @@ expose_piece(const struct piece *piece, void *unused)
 }
 
 void
-slabs_abandon(struct slab *slab)
+slabs_forget(struct slab *slab)
 {
-	const struct keg *keg = slab->keg;
-	const size_t bytes = history_bytes(keg);
-	void *histories = *slab_notes(slab);
+	const size_t bytes = history_bytes(slab->keg);
 
-	if (debug.checker != CHECKER_NONE && slabs_contents(keg) != CONTENTS_UNKNOWN)
-		checker_show(slab->base, keg->layout.slab_bytes);
-	if (histories == NULL)
-		return;
-	visit_slab(slab, expose_piece, NULL);
 	if (bytes <= META_MAX_BYTES)
-		meta_free(histories);
+		meta_free(*slab_notes(slab));
 	else
-		pool_free(histories, round_up(bytes, os_page_size()));
+		pool_free(*slab_notes(slab), round_up(bytes, os_page_size()));
 }
 
-const struct keg_watcher block_watcher = { 0, slabs_adopt, slabs_abandon, NULL, NULL };
+void
+slabs_release(struct slab *slab)
+{
+	if (debug.checker != CHECKER_NONE && slabs_contents(slab->keg) != CONTENTS_UNKNOWN)
+		checker_show(slab->base, slab->keg->layout.slab_bytes);
+	if (*slab_notes(slab) == NULL)
+		return;
+	visit_slab(slab, expose_piece, NULL);
+	slabs_forget(slab);
+}
+
+const struct keg_watcher block_watcher = { 0, slabs_adopt, slabs_release, slabs_forget, NULL,
+	NULL };

@@ -13,9 +13,10 @@
 /* Marks the zones that hold checked blocks of malloc's. */
 extern HIDDEN const struct keg_watcher block_watcher;
 
-/* For a watcher: after a slab's init, and before its fini. */
+/* For a watcher: a slab is made, doomed or leaked. */
 bool slabs_adopt(struct slab *slab);
-void slabs_abandon(struct slab *slab);
+void slabs_release(struct slab *slab);
+void slabs_forget(struct slab *slab);
 
 /* Blocks are sampled as they are allocated. Items are sampled by address, as in the kernel. */
 static inline size_t

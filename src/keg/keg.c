@@ -141,6 +141,8 @@ abandon_slabs(const struct keg *keg, const struct keg_domain *home)
 		for (struct link *link = home->slabs[list].first, *next; link != NULL;
 		     link = next) {
 			next = link->next;
+			if (keg->watcher != NULL)
+				keg->watcher->slab_leaked(slab_of(link));
 			slab_of(link)->keg = NULL;
 			if (keg_is_hashed(keg))
 				meta_free(slab_of(link));

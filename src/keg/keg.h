@@ -80,6 +80,7 @@ struct keg_watcher {
 	size_t redzone_bytes;                   /* After each item. */
 	bool (*slab_made)(struct slab *slab);   /* After init. False if memory has run out. */
 	void (*slab_doomed)(struct slab *slab); /* Before fini. */
+	void (*slab_leaked)(struct slab *slab); /* It outlives the keg. */
 	void (*imported)(const struct uma_zone *zone, void *item); /* Before zinit. */
 	void (*destructed)(const struct uma_zone *zone, void *item);
 };

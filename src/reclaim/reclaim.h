@@ -32,6 +32,18 @@ struct reclaim_counts {
 
 extern HIDDEN struct reclaim_counts reclaim_counts;
 
+/* Frees what debug mode keeps from reuse. NULL with that off. */
+extern HIDDEN void (*_Atomic reclaim_quarantine)(void);
+
+static inline void
+reclaim_end_quarantine(void)
+{
+	void (*release)(void) = atomic_load(&reclaim_quarantine);
+
+	if (release != NULL)
+		release();
+}
+
 /* request.c: FreeBSD's three requests. */
 bool zone_is_within(const struct uma_zone *zone, enum reach reach);
 void reclaim_zone(struct uma_zone *zone, int request, int domain);

@@ -5,6 +5,7 @@
 #include "reclaim/reclaim.h"
 
 struct reclaim_counts reclaim_counts;
+void (*_Atomic reclaim_quarantine)(void);
 
 bool
 zone_is_within(const struct uma_zone *zone, enum reach reach)
@@ -57,6 +58,7 @@ reclaim_all(int request, int domain)
 	struct uma_zone *zone;
 
 	if (request == UMA_RECLAIM_DRAIN_CPU) {
+		reclaim_end_quarantine();
 		tally(&reclaim_counts.cpu_purges, 1);
 		caches_purge(&(struct sweep){ .filter = is_managed, .domain = domain });
 	}

@@ -116,6 +116,8 @@ reclaim_note_settings(void)
 static size_t
 respond_paused(enum hook_event event, size_t bytes, unsigned attempt)
 {
+	if (event == HOOK_EXHAUSTED && attempt == 0)
+		reclaim_end_quarantine();
 	if (event == HOOK_EXHAUSTED)
 		return pressure_exhausted(bytes, attempt);
 	if (event == HOOK_FRAGMENTED)

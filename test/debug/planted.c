@@ -547,6 +547,7 @@ reuse_the_budget(void)
 {
 	for (unsigned i = 0; i < 8; i++)
 		drop_it(make_it());
+	REQUIRE(uma_zalloc(zone_named("giants", 0), M_NOWAIT) != NULL);
 }
 
 /* clang-format off */
