@@ -173,7 +173,8 @@ compete(void *arg)
 			REQUIRE(allocate_all(race.zone, items, count, race.flags) == count);
 		else
 			REQUIRE(uma_zalloc_batch(race.zone, items, count, race.flags) == count);
-		REQUIRE((race.live += (int)count) <= uma_zone_get_max(race.zone));
+		REQUIRE(atomic_fetch_add(&race.live, (int)count) + (int)count <=
+		    uma_zone_get_max(race.zone));
 		for (size_t i = 0; i < count; i++)
 			claim(items[i]);
 		if (round % 16 == 0)
