@@ -16,11 +16,12 @@
 #define LEAST_STEP_BYTES (256 * KIB)
 #define FIRST_STEP_BYTES (4 * MIB)
 #define MOST_STEP_BYTES (64 * MIB)
+/* The process may be moved to another group. Finding it means reading every mount. */
+#define FIND_INTERVAL_MS 30000
 
 /* Guarded by pressure_lock. */
 SPARSE HIDDEN struct cgroup gauged_cgroup;
-static bool cgroup_found;
-static uint64_t last_stall_us, last_stall_ms;
+static uint64_t next_find_ms, last_stall_us, last_stall_ms;
 static _Atomic uint64_t read_at_grown_bytes;
 static _Atomic size_t step_bytes = FIRST_STEP_BYTES;
 
@@ -40,9 +41,10 @@ may_read_locked(void)
 {
 	if (!conf.watch_pressure || !conf.extras)
 		return false;
-	if (!cgroup_found)
+	if (clock_ms() >= next_find_ms) {
 		cgroup_find(&gauged_cgroup, conf.system_root);
-	cgroup_found = true;
+		next_find_ms = clock_ms() + FIND_INTERVAL_MS;
+	}
 	return true;
 }
 

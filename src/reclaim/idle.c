@@ -190,11 +190,10 @@ idle_enforce_bound(void)
 			drain_zones();
 			cached = cached_bytes();
 		}
-		if (cached > target) {
+		/* They still count, since their next buckets fill before any slow path says so. */
+		if (cached > target)
 			caches_purge(
 			    &(struct sweep){ .filter = feeds_pool, .domain = UMA_ANYDOMAIN });
-			cached = cached_bytes();
-		}
 		purge_dirty(excess(cached + pool_dirty_bytes(), target));
 	}
 	return max_size(

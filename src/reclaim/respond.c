@@ -33,6 +33,9 @@ on_growth(size_t bytes)
 	if (grown + bytes < mark ||
 	    !atomic_compare_exchange_strong(&hook.growth_mark, &mark, grown + bytes + MIB))
 		return;
+	/* Threads that have not allocated yet have not announced themselves. */
+	if (!os_never_threaded() && !helper_is_running())
+		poke(&hook.alloc_due_ms, 0);
 	size_t step = idle_sweep_before_growth(bytes);
 
 	step = min_size(step, pressure_check_growth(bytes));
