@@ -1,0 +1,159 @@
+/*
+ * huge_test.c: where the heap asks for huge pages. It checks the advice that the kernel holds,
+ * since whether a huge page is then to be had is up to the machine.
+ */
+#include <sys/prctl.h>
+#include <uma/conf.h>
+#include <unistd.h>
+
+#include "support/heap.h"
+#include "support/mockfs.h"
+
+#define MOCKED "watch_pressure=on,system_root=.,"
+#define HEAP (64 * MIB)
+#define HUGE_FLAG " hg"
+#define NO_HUGE_FLAG " nh"
+
+/* The bytes of the mappings that have `flag`, and that hold `address` unless it is NULL. */
+static size_t
+advised_bytes(const char *flag, const void *address)
+{
+	FILE *smaps = fopen("/proc/self/smaps", "re");
+	uintptr_t start = 0, end = 0;
+	size_t bytes = 0;
+	char line[PATH_MAX], *rest;
+
+	assert_non_null(smaps);
+	while (fgets(line, sizeof(line), smaps) != NULL) {
+		uintptr_t number = strtoul(line, &rest, 16);
+
+		if (*rest == '-') {
+			start = number;
+			end = strtoul(rest + 1, NULL, 16);
+		} else if (strstr(line, "VmFlags:") == line && strstr(line, flag) != NULL &&
+		    (address == NULL || (uintptr_t)address - start < end - start)) {
+			bytes += end - start;
+		}
+	}
+	fclose(smaps);
+	return bytes;
+}
+
+static size_t
+huge_bytes(void)
+{
+	return advised_bytes(HUGE_FLAG, NULL);
+}
+
+static void
+a_small_heap_refuses_them(void)
+{
+	assert_true(advised_bytes(NO_HUGE_FLAG, chain_make(MIB, 256)) > 0);
+	assert_int_equal(huge_bytes(), 0);
+}
+
+static void
+slabs_ask_for_them(void)
+{
+	chain_make(HEAP, 256);
+	assert_in_range(huge_bytes(), HEAP * 3 / 4, heap_now().resident_bytes);
+}
+
+static void
+large_blocks_that_get_filled_ask_for_them(void)
+{
+	chain_make(HEAP, 4 * MIB);
+	assert_in_range(huge_bytes(), HEAP / 2, heap_now().resident_bytes);
+}
+
+static void
+blocks_that_are_hardly_touched_stay_small(void)
+{
+	for (size_t size = 128 * KIB; size <= 32 * MIB; size *= 4) {
+		for (size_t bytes = 0; bytes < 2 * HEAP; bytes += size)
+			*(volatile char *)uma_malloc(size) = 1;
+	}
+	assert_in_range(huge_bytes(), 0, 4 * MIB);
+	assert_true(rss_is_within(12 * MIB));
+}
+
+static void
+nothing_asks_for_them(void)
+{
+	chain_make(HEAP, 256);
+	assert_int_equal(huge_bytes(), 0);
+}
+
+static void
+a_program_that_disabled_them_is_obeyed(void)
+{
+	assert_int_equal(prctl(PR_SET_THP_DISABLE, 1L, 0L, 0L, 0L), 0);
+	nothing_asks_for_them();
+}
+
+/* Or else khugepaged would fill each region again around its one live block. */
+static void
+regions_with_purged_pages_refuse_them(void)
+{
+	void *chain = chain_make(HEAP, 256), *survivor = NULL;
+
+	while (chain != NULL) {
+		survivor = chain;
+		chain = *(void **)survivor;
+		chain_shorten(&chain, MIB / 256);
+	}
+	assert_true(huge_bytes() > HEAP / 4);
+	uma_clock_step(10000);
+	assert_int_equal(huge_bytes(), 0);
+	assert_true(advised_bytes(NO_HUGE_FLAG, survivor) > 0);
+	assert_true(rss_is_within(HEAP / 8));
+}
+
+static size_t
+huge_growth_with_room(const struct mockfs *fs, size_t room)
+{
+	mockfs_memory_v2(fs, MOCKFS_V2 "/app",
+	    (struct mockfs_memory){ .limit = 64 * GIB, .anon = 64 * GIB - room });
+	uma_clock_step(2000);
+	size_t before = huge_bytes();
+
+	chain_make(HEAP / 2, 256);
+	return huge_bytes() > before ? huge_bytes() - before : 0;
+}
+
+static void
+high_pressure_stops_the_asking_until_it_ends(void)
+{
+	struct mockfs *fs = mockfs_create();
+
+	assert_int_equal(chdir(fs->root), 0);
+	mockfs_join_v2(fs, "/app");
+	assert_int_equal(huge_growth_with_room(fs, 3 * GIB), 0);
+	assert_true(huge_growth_with_room(fs, 32 * GIB) > HEAP / 4);
+	assert_int_equal(uma_conf_set("pressure_no_huge=off,pressure_release=off", NULL), 0);
+	assert_true(huge_growth_with_room(fs, 3 * GIB) > HEAP / 4);
+	mockfs_destroy(fs);
+}
+
+int
+main(void)
+{
+	const struct CMUnitTest tests[] = {
+		POLICY_TEST(a_small_heap_refuses_them, ""),
+		POLICY_TEST(slabs_ask_for_them, ""),
+		POLICY_TEST(large_blocks_that_get_filled_ask_for_them, ""),
+		POLICY_TEST(blocks_that_are_hardly_touched_stay_small, ""),
+		POLICY_TEST(nothing_asks_for_them, "huge_pages=off"),
+		POLICY_TEST(a_program_that_disabled_them_is_obeyed, ""),
+		POLICY_TEST(regions_with_purged_pages_refuse_them, ""),
+		POLICY_TEST(high_pressure_stops_the_asking_until_it_ends, MOCKED),
+	};
+
+	if (access("/sys/kernel/mm/transparent_hugepage", F_OK) != 0 || getpagesize() != 4 * KIB ||
+	    prctl(PR_GET_THP_DISABLE, 0L, 0L, 0L, 0L) == 1) {
+		puts("Skipped: this system offers no huge pages of 2 MiB");
+		return EXIT_SUCCESS;
+	}
+	policy_test_enter(tests, LENGTH(tests));
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,177 @@
+/*
+ * idle_test.c: memory that nobody uses goes back, and memory that somebody uses does not.
+ */
+#include "os/clock.h"
+#include "support/crowd.h"
+#include "support/heap.h"
+
+#define KEEP_FREE (32 * MIB)
+#define PROMISED_MS 10000
+#define LARGE MIB
+
+static struct crowd crowd;
+
+static void
+use_mixed_sizes(void)
+{
+	churn(2 * MIB, MIXED_SIZES);
+}
+
+static void
+blocked_threads_lose_their_caches_within_ten_seconds(void)
+{
+	crowd_gather(&crowd, 32, use_mixed_sizes);
+	assert_true(heap_now().cpu_cache_bytes > MIB);
+	uma_clock_step(PROMISED_MS);
+	assert_int_equal(free_bytes(), 0);
+	assert_true(rss_is_within(heap_now().resident_bytes));
+	crowd_dismiss(&crowd);
+}
+
+static int
+init_nothing(void *item, int size, int flags)
+{
+	(void)item, (void)size, (void)flags;
+	return 0;
+}
+
+static void
+zone_with_an_init_loses_its_slabs_within_ten_seconds(void)
+{
+	static void *items[4096];
+	uma_zone_t zone = uma_zcreate("kept", KIB, NULL, NULL, init_nothing, NULL, 0, 0);
+
+	allocate_each(zone, items, LENGTH(items), M_WAITOK);
+	free_each(zone, items, LENGTH(items));
+	assert_true(zone_named("kept").free >= LENGTH(items));
+	uma_clock_step(PROMISED_MS);
+	assert_int_equal(zone_named("kept").pages, 0);
+	assert_int_equal(heap_now().pool_free_bytes, 0);
+}
+
+static void
+busy_zones_keep_their_working_set(void)
+{
+	uint64_t faulted_bytes = 0;
+
+	for (unsigned second = 0; second < 40; second++) {
+		if (second == 10)
+			faulted_bytes = heap_now().released_bytes + heap_now().resident_bytes;
+		churn(8 * MIB, 256);
+		churn(8 * MIB, LARGE);
+		uma_clock_step(1000);
+	}
+	faulted_bytes = heap_now().released_bytes + heap_now().resident_bytes - faulted_bytes;
+	/* Of 480 MiB allocated. Each tick takes the pool's fragments, and no more. */
+	assert_in_range(faulted_bytes, 0, 48 * MIB);
+}
+
+static void
+free_and_check_all_the_way(size_t size, size_t bound)
+{
+	void *chain = chain_make(4 * KEEP_FREE, size);
+
+	while (chain != NULL) {
+		chain_shorten(&chain, size == MIXED_SIZES ? 200 : MIB / size);
+		assert_in_range(free_bytes(), 0, bound);
+	}
+	assert_true(rss_is_within(bound));
+}
+
+static void
+one_thread_keeps_32m_of_small_blocks(void)
+{
+	free_and_check_all_the_way(128, KEEP_FREE);
+}
+
+static void
+one_thread_keeps_32m_of_mixed_blocks(void)
+{
+	free_and_check_all_the_way(MIXED_SIZES, KEEP_FREE);
+}
+
+static void
+one_thread_keeps_32m_of_large_blocks(void)
+{
+	free_and_check_all_the_way(LARGE, KEEP_FREE);
+	assert_true(free_bytes() > KEEP_FREE / 2);
+}
+
+static void
+keep_free_moves_the_bound(void)
+{
+	free_and_check_all_the_way(MIXED_SIZES, 4 * MIB);
+}
+
+static void
+earn_a_surplus(void)
+{
+	for (unsigned round = 0; round < 3; round++)
+		churn(3 * KEEP_FREE, LARGE);
+	assert_true(free_bytes() >= 3 * KEEP_FREE);
+}
+
+static void
+pages_that_were_faulted_back_in_are_kept(void)
+{
+	earn_a_surplus();
+	uint64_t released = heap_now().released_bytes;
+
+	churn(3 * KEEP_FREE, LARGE);
+	assert_int_equal(heap_now().released_bytes, released);
+}
+
+/* Unlike uma_clock_step(), clock_step() does no periodic work: the process only sleeps. */
+static void
+the_surplus_expires_at_a_slow_path_after_ten_seconds(void)
+{
+	earn_a_surplus();
+	clock_step(PROMISED_MS - 1000);
+	churn(LARGE, LARGE);
+	assert_true(free_bytes() > 2 * KEEP_FREE);
+	clock_step(2000);
+	churn(LARGE, LARGE);
+	assert_in_range(free_bytes(), 0, KEEP_FREE);
+	assert_true(rss_is_within(KEEP_FREE));
+}
+
+static void
+memory_freed_in_one_size_serves_the_next(void)
+{
+	for (size_t size = 64; size <= LARGE; size *= 4)
+		churn(64 * MIB, size);
+	assert_in_range(heap_now().peak_resident_bytes, 64 * MIB, 72 * MIB);
+}
+
+static void
+malloc_trim_empties_every_threads_cache(void)
+{
+	crowd_gather(&crowd, 8, use_mixed_sizes);
+	assert_true(heap_now().cpu_cache_bytes > 0);
+	assert_int_equal(uma_malloc_trim(0), 1);
+	assert_int_equal(free_bytes(), 0);
+	assert_true(rss_is_within(heap_now().resident_bytes));
+	assert_int_equal(uma_malloc_trim(0), 0);
+	crowd_dismiss(&crowd);
+}
+
+int
+main(void)
+{
+	const struct CMUnitTest tests[] = {
+		POLICY_TEST(blocked_threads_lose_their_caches_within_ten_seconds, ""),
+		POLICY_TEST(zone_with_an_init_loses_its_slabs_within_ten_seconds, ""),
+		POLICY_TEST(busy_zones_keep_their_working_set, ""),
+		POLICY_TEST(one_thread_keeps_32m_of_small_blocks, ""),
+		POLICY_TEST(one_thread_keeps_32m_of_mixed_blocks, ""),
+		POLICY_TEST(one_thread_keeps_32m_of_large_blocks, ""),
+		POLICY_TEST(keep_free_moves_the_bound, "keep_free=4M"),
+		POLICY_TEST(pages_that_were_faulted_back_in_are_kept, ""),
+		POLICY_TEST(the_surplus_expires_at_a_slow_path_after_ten_seconds, ""),
+		POLICY_TEST(memory_freed_in_one_size_serves_the_next, "keep_free=1G"),
+		POLICY_TEST(malloc_trim_empties_every_threads_cache, ""),
+	};
+
+	policy_test_enter(tests, LENGTH(tests));
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
