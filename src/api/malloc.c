@@ -27,7 +27,7 @@ alloc_slow(size_t size, size_t align, int flags)
 	return block;
 }
 
-void *
+FAST_ENTRY void *
 uma_malloc(size_t size)
 {
 	void *block;
@@ -35,7 +35,7 @@ uma_malloc(size_t size)
 	return likely(malloc_fast(size, &block)) ? block : alloc_slow(size, MALLOC_ALIGN, 0);
 }
 
-void
+FAST_ENTRY void
 uma_mfree(void *block)
 {
 	if (unlikely(!free_fast(block)) && block != NULL)

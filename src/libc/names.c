@@ -37,7 +37,7 @@ int mallopt(int parameter, int value);
 struct mallinfo mallinfo(void);
 struct mallinfo2 mallinfo2(void);
 
-void *
+FAST_ENTRY void *
 malloc(size_t size)
 {
 	void *block;
@@ -45,14 +45,14 @@ malloc(size_t size)
 	return likely(malloc_fast(size, &block)) ? block : uma_malloc(size);
 }
 
-void
+FAST_ENTRY void
 free(void *block)
 {
 	if (unlikely(!free_fast(block)) && block != NULL)
 		uma_mfree(block);
 }
 
-size_t
+FAST_ENTRY size_t
 malloc_usable_size(void *block)
 {
 	size_t size = usable_size_fast(block);
@@ -84,7 +84,7 @@ calloc(size_t count, size_t size)
 	return uma_calloc(count, size);
 }
 
-void *
+FAST_ENTRY void *
 realloc(void *block, size_t size)
 {
 	return likely(realloc_fast(&block, size)) ? block : uma_realloc(block, size);

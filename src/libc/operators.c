@@ -87,7 +87,7 @@ __asm__(".symver uma_operator_new, _Znwm@GLIBCXX_3.4\n"
 	".symver uma_operator_delete, _ZdlPv@GLIBCXX_3.4\n"
 	".symver uma_operator_delete_sized, _ZdlPvm@CXXABI_1.3.9");
 
-void *
+FAST_ENTRY void *
 uma_operator_new(size_t size)
 {
 	void *block;
@@ -95,14 +95,14 @@ uma_operator_new(size_t size)
 	return likely(peek(&direct) && malloc_fast(size, &block)) ? block : new_slow(size);
 }
 
-void
+FAST_ENTRY void
 uma_operator_delete(void *block)
 {
 	if (unlikely(!peek(&direct) || !free_fast(block)))
 		delete_slow(block, 0, DELETE);
 }
 
-void
+FAST_ENTRY void
 uma_operator_delete_sized(void *block, size_t size)
 {
 	if (unlikely(!peek(&direct) || !free_fast(block)))

@@ -24,9 +24,9 @@
  * call to the slow path.
  */
 struct malloc_view {
-	struct tag_map map;
+	alignas(SLOT_BYTES) struct tag_map map;
 	size_t zone_max;
-	alignas(SLOT_BYTES) uint16_t offsets[CLASS_TABLE_BYTES / MALLOC_ALIGN + 1];
+	uint16_t offsets[CLASS_TABLE_BYTES / MALLOC_ALIGN + 1];
 	uint32_t sizes[CLASS_COUNT];
 };
 

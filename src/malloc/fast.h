@@ -7,6 +7,9 @@
 
 #include "malloc/class.h"
 
+/* An entry point whose fast path fits one line of the instruction cache, if it starts on one. */
+#define FAST_ENTRY __attribute__((aligned(CACHE_LINE)))
+
 UMA_ALWAYS_INLINE struct malloc_view *
 malloc_view(void)
 {
@@ -22,7 +25,7 @@ malloc_fast(size_t size, void **block)
 	void **item;
 
 	if (likely(size <= CLASS_TABLE_BYTES))
-		offset = view->offsets[(size + MALLOC_ALIGN - 1) / MALLOC_ALIGN];
+		offset = view->offsets[((unsigned)size + MALLOC_ALIGN - 1) / MALLOC_ALIGN];
 	else if (likely(size <= view->zone_max))
 		offset = class_offset(class_of_medium(size));
 	else
