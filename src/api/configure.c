@@ -47,11 +47,17 @@ int
 uma_zone_set_max(uma_zone_t zone, int nitems)
 {
 	size_t items = count_of(zone, __func__, nitems);
+	bool first = !zone_has(zone, ZONE_LIMIT);
 
-	if (!zone_has(zone, ZONE_LIMIT))
+	/* A sweep of preallocated slabs must not end a transit that it never began. */
+	if (first) {
 		require_cold(zone, __func__);
+		slot_hide_zone(zone->slot);
+	}
 	zone_fit_limit(zone, items);
 	limit_set(zone, items);
+	if (first)
+		slot_publish(zone->slot, SLOT_ZONE, zone);
 	/* Cached items above a lowered limit must not be handed out. */
 	if (items != 0 && atomic_load(&zone->limit.charged) > items)
 		cache_recall(zone);

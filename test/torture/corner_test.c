@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 #include "support/block.h"
-#include "vcpu/slot.h"
+#include "zone/limit.h"
 
 #define SLOW_US 100000
 
@@ -176,20 +176,43 @@ static void
 a_child_forked_during_a_change_of_policy_still_reclaims_the_zone(NO_STATE)
 {
 	pthread_t thread;
-	unsigned slot = SLOT_NONE;
 
 	zone = uma_zcreate("changing", 64, NULL, NULL, NULL, NULL, UMA_ALIGN_PTR, 0);
 	uma_zfree(zone, uma_zalloc(zone, M_WAITOK));
-	while (slot_next(&slot, SLOT_ZONE) != zone)
-		continue;
+	slot_hold(zone->slot, SLOT_ZONE);
 	assert_int_equal(pthread_create(&thread, NULL, set_policy, NULL), 0);
-	while (slots.table[slot].kind == SLOT_ZONE)
+	while (slots.table[zone->slot].kind == SLOT_ZONE)
 		usleep(1000);
 	const struct child *child = child_run(reclaim_zone_in_child, NULL);
 
-	slot_drop(slot);
+	slot_drop(zone->slot);
 	pthread_join(thread, NULL);
 	assert_child_ended(child, EXIT_SUCCESS, NULL);
+}
+
+static void *
+set_limit(void *unused)
+{
+	uma_zone_set_max(zone, 1);
+	return unused;
+}
+
+/* The test plays the sweep. */
+static void
+a_first_limit_waits_for_a_sweep_of_the_zone(NO_STATE)
+{
+	pthread_t thread;
+
+	zone = uma_zcreate("limited", 64, NULL, NULL, NULL, NULL, UMA_ALIGN_PTR, 0);
+	slot_hold(zone->slot, SLOT_ZONE);
+	limit_begin_transit(zone);
+	assert_int_equal(pthread_create(&thread, NULL, set_limit, NULL), 0);
+	while (slots.table[zone->slot].kind == SLOT_ZONE && !zone_has(zone, ZONE_LIMIT))
+		usleep(1000);
+	limit_end_transit(zone);
+	slot_drop(zone->slot);
+	pthread_join(thread, NULL);
+	assert_int_equal(zone->limit.transits, 0);
 }
 
 int
@@ -202,6 +225,7 @@ main(void)
 		cmocka_unit_test(m_zero_clears_the_class_that_straddles_zone_max),
 		cmocka_unit_test(zinit_outranks_the_malloc_flag),
 		cmocka_unit_test(a_child_forked_during_a_change_of_policy_still_reclaims_the_zone),
+		cmocka_unit_test(a_first_limit_waits_for_a_sweep_of_the_zone),
 	};
 
 	sem_init(&entered, 0, 0);
