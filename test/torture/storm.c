@@ -42,6 +42,7 @@ enum shared_zone {
 	ZONE_WIDE,
 	ZONE_RESERVED,
 	ZONE_SMR,
+	ZONE_SMR_LIMITED,
 	ZONES,
 	FROM_MALLOC
 };
@@ -218,12 +219,13 @@ static void
 read_and_replace(struct random *random)
 {
 	smr_t smr = uma_zone_get_smr(zones[ZONE_SMR]);
-	void *fresh = uma_zalloc_smr(zones[ZONE_SMR], wait_flag());
+	unsigned source = random_below(random, 4) == 0 ? ZONE_SMR_LIMITED : ZONE_SMR;
+	void *fresh = uma_zalloc_smr(zones[source], wait_flag());
 	struct stamp *old = atomic_exchange(&published[random_below(random, PUBLISHED)],
-	    stamp(fresh, ZONE_SMR, sizeof(struct stamp), (uintptr_t)fresh));
+	    stamp(fresh, source, sizeof(struct stamp), (uintptr_t)fresh));
 
 	if (old != NULL)
-		uma_zfree_smr(zones[ZONE_SMR], old);
+		uma_zfree_smr(zones[old->source], old);
 	/* A reader that cannot get a virtual CPU aborts. */
 	spared = true;
 	smr_enter(smr);
@@ -447,6 +449,9 @@ storm_start(struct random *random, bool faults)
 	REQUIRE(uma_zone_reserve_kva(zones[ZONE_RESERVED], WIDE_LIMIT));
 	zones[ZONE_SMR] =
 	    uma_zcreate("smr", 32, count_ctor, count_dtor, NULL, NULL, UMA_ALIGN_PTR, UMA_ZONE_SMR);
+	zones[ZONE_SMR_LIMITED] =
+	    uma_zsecond_create("smr limited", count_ctor, count_dtor, NULL, NULL, zones[ZONE_SMR]);
+	uma_zone_set_max(zones[ZONE_SMR_LIMITED], 5 * PUBLISHED);
 	brief_zone = make_brief_zone(random);
 	with_faults = faults;
 	os_fault = faults ? fail_some : NULL;
@@ -486,9 +491,12 @@ storm_stop(void)
 	pthread_barrier_destroy(&barrier);
 	for (size_t i = 0; i < MAILBOXES; i++)
 		discard(atomic_exchange(&mailboxes[i], NULL));
-	for (size_t i = 0; i < PUBLISHED; i++)
-		if (published[i] != NULL)
-			uma_zfree_smr(zones[ZONE_SMR], atomic_exchange(&published[i], NULL));
+	for (size_t i = 0; i < PUBLISHED; i++) {
+		struct stamp *item = atomic_exchange(&published[i], NULL);
+
+		if (item != NULL)
+			uma_zfree_smr(zones[item->source], item);
+	}
 	uma_zdestroy(brief_zone);
 	for (size_t zone = ZONES; zone-- > 0;) {
 		REQUIRE(uma_zone_get_cur(zones[zone]) == 0);

@@ -16,8 +16,10 @@
 #include "stats/collect.h"
 #include "support/require.h"
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name to declare. */
 #define LIST_FOREACH(link, list) \
 	for (struct link *link = (list)->first; (link) != NULL; (link) = (link)->next)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static size_t
 list_length(const struct list *list)
