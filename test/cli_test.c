@@ -95,14 +95,14 @@ help_lists_every_setting(void **state)
 {
 	static const char *const scripts[] = { "\"$UMA\" --help", RUN "--help" };
 
-	assert_non_null(uma_conf_key(0));
+	assert_non_null(uma_conf_key_at(0));
 	for (size_t i = 0; i < LENGTH(scripts); i++) {
 		const struct child *child = shell(state, scripts[i]);
 
 		assert_child_ended(child, 0, NULL);
-		for (size_t key = 0; uma_conf_key(key) != NULL; key++) {
-			assert_non_null(strstr(child->out, uma_conf_key(key)->name));
-			assert_non_null(strstr(child->out, uma_conf_key(key)->help));
+		for (size_t key = 0; uma_conf_key_at(key) != NULL; key++) {
+			assert_non_null(strstr(child->out, uma_conf_key_at(key)->name));
+			assert_non_null(strstr(child->out, uma_conf_key_at(key)->help));
 		}
 	}
 }

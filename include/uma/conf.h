@@ -28,10 +28,7 @@ int uma_conf_set(const char *settings, char error[UMA_CONF_ERROR_SIZE]);
 /* The same verdict on a value for UMA_CONF, where start-up keys are valid too. Applies nothing. */
 int uma_conf_check(const char *settings, char error[UMA_CONF_ERROR_SIZE]);
 /* Key number `index`, or NULL past the last. */
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wshadow" /* In C++ it hides the struct's constructor. */
-const struct uma_conf_key *uma_conf_key(size_t index);
-#pragma GCC diagnostic pop
+const struct uma_conf_key *uma_conf_key_at(size_t index);
 const char *uma_version(void);
 
 UMA_END_API

@@ -34,7 +34,7 @@ uma_vcpu_destroy(uma_vcpu_t vcpu)
 		panic("uma_vcpu_destroy: virtual CPU %u is %s", vcpu->id,
 		    bound ? "bound to a thread" : "already destroyed");
 	thread_pause();
-	cache_flush_all(vcpu);
+	cache_flush_all(vcpu, NULL);
 	thread_resume();
 	vcpu_give_back(vcpu);
 }

@@ -36,7 +36,7 @@ uma_conf_set(const char *settings, char error[UMA_CONF_ERROR_SIZE])
 }
 
 const struct uma_conf_key *
-uma_conf_key(size_t index)
+uma_conf_key_at(size_t index)
 {
 	return conf_key(index) != NULL ? &conf_key(index)->text : NULL;
 }

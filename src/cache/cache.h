@@ -94,7 +94,8 @@ struct sweep {
 
 /* Hands both buckets of a cache on. No other thread may be on its fast path. */
 void cache_flush(struct uma_zone *zone, struct uma_vcpu *vcpu, unsigned slot, int flags);
-void cache_flush_all(struct uma_vcpu *vcpu);
+/* The same for every zone that passes the filter; NULL passes all. */
+void cache_flush_all(struct uma_vcpu *vcpu, zone_filter *filter);
 /* Takes every item, even from running and blocked threads. */
 void caches_purge(struct sweep *sweep);
 /* Takes the items of caches that were not used since the last sweep, and marks the others. */

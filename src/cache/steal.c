@@ -53,15 +53,16 @@ cache_flush(struct uma_zone *zone, struct uma_vcpu *vcpu, unsigned slot, int fla
 }
 
 void
-cache_flush_all(struct uma_vcpu *vcpu)
+cache_flush_all(struct uma_vcpu *vcpu, zone_filter *filter)
 {
 	for (unsigned slot = SLOT_NONE; (slot = vcpu_next_used(vcpu, slot)) != SLOT_NONE;) {
 		struct uma_zone *zone = hold_zone(slot);
 
-		if (zone != NULL) {
+		if (zone == NULL)
+			continue;
+		if (filter == NULL || filter(zone))
 			cache_flush(zone, vcpu, slot, 0);
-			slot_drop(slot);
-		}
+		slot_drop(slot);
 	}
 }
 

@@ -39,7 +39,7 @@ thread_exit(void *unused)
 		return;
 	if (own == peek(&main_vcpu))
 		poke(&main_vcpu, NULL);
-	cache_flush_all(own);
+	cache_flush_all(own, NULL);
 	vcpu_give_back(own);
 	hook.call(HOOK_THREADS, 0, 0);
 }
@@ -58,13 +58,20 @@ watch_exit(void)
 		pthread_setspecific(exit_key, &self);
 }
 
+/* This happens inside malloc, where no callback may run. Other zones use their far items up. */
+static bool
+can_follow(const struct uma_zone *zone)
+{
+	return zone_has(zone, UMA_ZONE_FIRSTTOUCH) && !zone_has_callbacks(zone);
+}
+
 static void
 move_to_domain(struct uma_vcpu *vcpu, unsigned domain)
 {
 	if (domain == peek(&vcpu->domain))
 		return;
 	thread_pause();
-	cache_flush_all(vcpu);
+	cache_flush_all(vcpu, can_follow);
 	thread_resume();
 	vcpu_set_domain(vcpu, domain);
 }

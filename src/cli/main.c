@@ -64,7 +64,7 @@ print_help(void)
 		printf(
 		    "\numa %s %s\n%s", (*command)->name, (*command)->arguments, (*command)->help);
 	puts("\nSettings, for --conf and UMA_CONF, as \"key=value,key=value\":");
-	for (size_t i = 0; (key = uma_conf_key(i)) != NULL; i++)
+	for (size_t i = 0; (key = uma_conf_key_at(i)) != NULL; i++)
 		printf("  %s: %s\n      %s\n", key->name, key->valid, key->help);
 	return finish_output();
 }

@@ -60,8 +60,8 @@ unknown_key_lists_every_valid_one(void)
 	char error[UMA_CONF_ERROR_SIZE];
 
 	assert_int_equal(uma_conf_check("nonsense=1", error), EINVAL);
-	for (size_t i = 0; uma_conf_key(i) != NULL; i++)
-		assert_non_null(strstr(error, uma_conf_key(i)->name));
+	for (size_t i = 0; uma_conf_key_at(i) != NULL; i++)
+		assert_non_null(strstr(error, uma_conf_key_at(i)->name));
 }
 
 static void
