@@ -4,7 +4,7 @@ add_library(uma_objects OBJECT
 	os/textfile.c os/topology.c
 	pool/arena.c pool/density.c pool/hook.c pool/huge.c pool/ledger.c pool/meta.c pool/pagemap.c
 	pool/pool.c pool/purge.c pool/space.c
-	keg/hash.c keg/import.c keg/keg.c keg/layout.c keg/release.c keg/slab.c
+	keg/hash.c keg/hollow.c keg/import.c keg/keg.c keg/layout.c keg/release.c keg/slab.c
 	vcpu/epoch.c vcpu/slot.c vcpu/vcpu.c
 	zone/bucket_cache.c zone/items.c zone/limit.c zone/sizing.c zone/working_set.c zone/zone.c
 	cache/admit.c cache/alloc.c cache/dispatch.c cache/free.c cache/steal.c cache/supply.c

@@ -155,6 +155,90 @@ malloc_trim_empties_every_threads_cache(void)
 	crowd_dismiss(&crowd);
 }
 
+/* Leaves one block in `one_in` live, each filled with its own number. Returns how many. */
+static size_t
+thin_out(unsigned char **blocks, size_t count, size_t size, size_t one_in)
+{
+	for (size_t i = 0; i < count; i++)
+		memset(blocks[i] = uma_malloc(size), (int)(i / one_in % 255 + 1), size);
+	for (size_t i = 0; i < count; i++) {
+		if (i % one_in == 0)
+			blocks[i / one_in] = blocks[i];
+		else
+			uma_mfree(blocks[i]);
+	}
+	return count / one_in;
+}
+
+static void
+pinned_slabs_give_up_their_free_pages(void (*release)(void))
+{
+	enum {
+		COUNT = 32768,
+		SIZE = 3000,
+		ONE_IN = 16
+	};
+	static unsigned char *blocks[COUNT];
+	size_t live = thin_out(blocks, COUNT, SIZE, ONE_IN);
+
+	release();
+	assert_true(heap_now().slab_free_bytes > COUNT * SIZE / 2);
+	/* A live block may straddle two pages. */
+	assert_true(rss_is_within(live * 2 * heap_now().page_size));
+	churn(COUNT * SIZE, SIZE);
+	for (size_t i = 0; i < live; i++)
+		for (size_t byte = 0; byte < SIZE; byte++)
+			REQUIRE(blocks[i][byte] == i % 255 + 1);
+}
+
+static void
+wait_ten_seconds(void)
+{
+	uma_clock_step(PROMISED_MS);
+}
+
+static void
+trim(void)
+{
+	assert_int_equal(uma_malloc_trim(0), 1);
+}
+
+static void
+pinned_slabs_give_up_their_free_pages_within_ten_seconds(void)
+{
+	pinned_slabs_give_up_their_free_pages(wait_ten_seconds);
+}
+
+static void
+pinned_slabs_give_up_their_free_pages_to_malloc_trim(void)
+{
+	pinned_slabs_give_up_their_free_pages(trim);
+}
+
+static void
+a_zones_free_item_is_never_half_purged(void)
+{
+	enum {
+		COUNT = 1024,
+		SIZE = 5000,
+		ONE_IN = 8
+	};
+	static unsigned char *items[COUNT];
+	uma_zone_t zone = uma_zcreate("straddling", SIZE, NULL, NULL, NULL, NULL, 0, 0);
+
+	for (size_t i = 0; i < COUNT; i++)
+		memset(items[i] = uma_zalloc(zone, M_WAITOK), 1, SIZE);
+	for (size_t i = 0; i < COUNT; i++)
+		if (i % ONE_IN != 0)
+			uma_zfree(zone, items[i]);
+	uma_reclaim(UMA_RECLAIM_DRAIN_CPU);
+	for (size_t i = 0; i < COUNT; i++) {
+		const unsigned char *item = uma_zalloc(zone, M_WAITOK);
+
+		assert_int_equal(item[0], item[SIZE - 1]);
+	}
+}
+
 int
 main(void)
 {
@@ -170,6 +254,9 @@ main(void)
 		POLICY_TEST(the_surplus_expires_at_a_slow_path_after_ten_seconds, ""),
 		POLICY_TEST(memory_freed_in_one_size_serves_the_next, "keep_free=1G"),
 		POLICY_TEST(malloc_trim_empties_every_threads_cache, ""),
+		POLICY_TEST(pinned_slabs_give_up_their_free_pages_within_ten_seconds, ""),
+		POLICY_TEST(pinned_slabs_give_up_their_free_pages_to_malloc_trim, ""),
+		POLICY_TEST(a_zones_free_item_is_never_half_purged, ""),
 	};
 
 	policy_test_enter(tests, LENGTH(tests));

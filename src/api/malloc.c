@@ -153,12 +153,18 @@ uma_malloc_usable_size(const void *block)
 	return block != NULL ? heap_size(block) : 0;
 }
 
+static uint64_t
+purged_bytes(void)
+{
+	return peek(&ledger.released_bytes) + peek(&ledger.hollowed_bytes);
+}
+
 int
 uma_malloc_trim(size_t pad)
 {
-	uint64_t released = peek(&ledger.released_bytes);
+	uint64_t released = purged_bytes();
 
 	(void)pad;
 	uma_reclaim(UMA_RECLAIM_DRAIN_CPU);
-	return peek(&ledger.released_bytes) != released;
+	return purged_bytes() != released;
 }

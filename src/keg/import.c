@@ -61,6 +61,7 @@ take_locked(const struct keg *keg, struct keg_domain *home, void **end, size_t c
 		taken += share;
 	}
 	home->free_items -= count;
+	home->fewest_free_items = min_size(home->fewest_free_items, home->free_items);
 	return count;
 }
 

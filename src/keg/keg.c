@@ -18,7 +18,7 @@ keg_create(const struct keg_args *args)
 	keg->layout = keg_layout(args);
 	keg->stride_inverse = (UINT64_C(1) << 32) / keg->layout.stride + 1;
 	keg->list_scale =
-	    ((SLABS_EMPTY - SLABS_FULLEST) << LIST_SCALE_SHIFT) / keg->layout.slab_items;
+	    ((SLABS_HOLLOW - SLABS_FULLEST) << LIST_SCALE_SHIFT) / keg->layout.slab_items;
 	keg->name = args->name;
 	keg->flags = args->flags;
 	keg->tag = args->tag;

@@ -30,7 +30,8 @@
 enum {
 	SLABS_FULL,
 	SLABS_FULLEST,
-	SLABS_EMPTY = SLABS_FULLEST + 4,
+	SLABS_HOLLOW = SLABS_FULLEST + 4, /* Whatever their share, their free pages are purged. */
+	SLABS_EMPTY,
 	SLAB_LISTS
 };
 
@@ -54,7 +55,9 @@ struct keg_domain {
 	size_t free_items;
 	_Atomic size_t slab_count;
 	_Atomic size_t empty_slabs;
-	size_t unused_slabs; /* The fewest that were empty since the keg last aged. */
+	size_t unused_slabs;      /* The fewest that were empty since the keg last aged. */
+	size_t fewest_free_items; /* After any import since then; SIZE_MAX if there was none. */
+	size_t hollow_slabs;
 };
 
 /* Finds slabs whose memory is not the pool's, and so may hold other entries in the page map. */
@@ -140,6 +143,8 @@ enum keg_drain {
 
 /* Frees the empty slabs that neither NOFREE nor the reserve holds. */
 void keg_drain(struct keg *keg, int domain, enum keg_drain which);
+/* Purges the free pages in slabs that are at least half free. Returns whether more may follow. */
+bool keg_hollow(struct keg *keg, enum keg_drain which);
 /* Whether its empty slabs wait for a reclaim or the timer. */
 bool keg_keeps_empty_slabs(const struct keg *keg);
 /* Bytes in empty slabs that KEG_DRAIN_UNUSED may yet free. */

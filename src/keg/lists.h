@@ -29,6 +29,7 @@ slab_enlist(struct keg_domain *home, struct slab *slab, unsigned list)
 {
 	slab->list = (uint8_t)list;
 	list_push(&home->slabs[list], &slab->link);
+	home->hollow_slabs += list == SLABS_HOLLOW;
 	if (list == SLABS_EMPTY)
 		poke(&home->empty_slabs, peek(&home->empty_slabs) + 1);
 }
@@ -37,6 +38,7 @@ static inline void
 slab_unlist(struct keg_domain *home, struct slab *slab)
 {
 	list_remove(&home->slabs[slab->list], &slab->link);
+	home->hollow_slabs -= slab->list == SLABS_HOLLOW;
 	if (slab->list == SLABS_EMPTY) {
 		poke(&home->empty_slabs, peek(&home->empty_slabs) - 1);
 		home->unused_slabs = min_size(home->unused_slabs, peek(&home->empty_slabs));

@@ -16,6 +16,7 @@ struct ledger {
 	_Atomic size_t peak_bytes;
 	_Atomic uint64_t grown_bytes;    /* All charges so far. */
 	_Atomic uint64_t released_bytes; /* All refunds so far. */
+	_Atomic uint64_t hollowed_bytes; /* All purges inside slabs, which refund nothing. */
 	size_t owed_bytes;               /* Released, and not faulted back in since. */
 	struct {
 		uint64_t second;

@@ -132,6 +132,18 @@ purge_unused(void)
 }
 
 void
+purge_in_use(struct range pages)
+{
+	struct arena *arena = &pool.arenas[pagemap_owner(pages.start) - 1];
+
+	lock_acquire(&arena->lock, LOCK_ARENA);
+	huge_disable(pages);
+	lock_release(&arena->lock);
+	if (os_advise((void *)pages.start, range_bytes(pages), OS_PURGE))
+		tally(&ledger.hollowed_bytes, range_bytes(pages));
+}
+
+void
 purge_address_space(void)
 {
 	for (struct arena *arena = NULL; (arena = pool_next_arena(arena)) != NULL;) {

@@ -107,6 +107,8 @@ idle_tick(enum reach reach)
 			more |= kernel_tick(zone);
 		else
 			more |= zone_cached_items(zone) != 0;
+		if (zone->policy.release_idle && zone->keg != NULL && zone->keg->primary == zone)
+			more |= keg_hollow(zone->keg, KEG_DRAIN_UNUSED);
 		zone_age_buckets(zone);
 	}
 	purge_unused();

@@ -110,11 +110,18 @@ relieve_zones(enum uma_pressure level, enum reach reach)
 void
 pressure_apply(enum uma_pressure level, enum reach reach)
 {
+	struct uma_zone *zone;
+
 	if (level == UMA_PRESSURE_NONE)
 		return;
 	relieve_zones(level, reach);
-	if (conf.policy.pressure_release)
-		purge_dirty(SIZE_MAX);
+	if (!conf.policy.pressure_release)
+		return;
+	purge_dirty(SIZE_MAX);
+	ZONE_FOREACH (zone, slot) {
+		if (level >= UMA_PRESSURE_HIGH && zone_is_within(zone, REACH_PLAIN_ZONES))
+			keg_hollow(zone->keg, KEG_DRAIN_ALL);
+	}
 }
 
 static enum reach

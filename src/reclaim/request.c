@@ -42,6 +42,8 @@ reclaim_zone(struct uma_zone *zone, int request, int domain)
 	if (request == UMA_RECLAIM_DRAIN_CPU)
 		caches_purge(&(struct sweep){ .zone = zone, .domain = domain });
 	drain_buckets(zone, request, domain);
+	if (zone->keg != NULL)
+		keg_hollow(zone->keg, KEG_DRAIN_ALL);
 	purge_dirty(SIZE_MAX);
 }
 
@@ -68,8 +70,10 @@ reclaim_all(int request, int domain)
 	}
 	/* Later zones have freed buckets, and their zfini items, into the kegs of earlier ones. */
 	ZONE_FOREACH (zone, slot) {
-		if (is_asked(zone, request) && zone->keg != NULL)
+		if (is_asked(zone, request) && zone->keg != NULL) {
 			keg_drain(zone->keg, domain, KEG_DRAIN_ALL);
+			keg_hollow(zone->keg, KEG_DRAIN_ALL);
+		}
 	}
 	purge_dirty(SIZE_MAX);
 }

@@ -1,0 +1,122 @@
+/*
+ * hollow.c: giving back the free pages inside slabs that a few live items pin.
+ *
+ * A slab that is at least half free has the pages between its live items purged, and then waits on
+ * a list that imports turn to last. The ledger goes on counting it, since it can be touched at any
+ * time. Any import or release lists it afresh.
+ */
+#include "keg/lists.h"
+#include "os/topology.h"
+#include "pool/purge.h"
+
+#define SLABS_PER_LOCK 16
+/* Unasked, a keg gives up its huge pages only if this much of it, and this share, lay free. */
+#define LEAST_UNUSED_BYTES (512 * KIB)
+#define LEAST_UNUSED_SHARE 4
+
+/* The first item from `index` on that is free, or that is not; or else slab_items. */
+static size_t
+next_item(const struct keg *keg, const struct slab *slab, size_t index, bool free)
+{
+	for (; index < keg->layout.slab_items; index = (index | 63) + 1) {
+		uint64_t word =
+		    (free ? slab->free_map[index / 64] : ~slab->free_map[index / 64]) >> index % 64;
+
+		if (word != 0)
+			return min_size(index + lowest_bit(word), keg->layout.slab_items);
+	}
+	return keg->layout.slab_items;
+}
+
+static void
+hollow_out(const struct keg *keg, const struct slab *slab)
+{
+	const size_t stride = keg->layout.stride, page = os_page_size();
+
+	for (size_t first = 0, end = 0;
+	     (first = next_item(keg, slab, end, true)) < keg->layout.slab_items;) {
+		end = next_item(keg, slab, first, false);
+		struct range pages = { round_up((uintptr_t)slab->base + first * stride, page),
+			round_down((uintptr_t)slab->base + end * stride, page) };
+
+		if (pages.start < pages.end)
+			purge_in_use(pages);
+	}
+}
+
+static struct link *
+emptiest_locked(const struct keg_domain *home)
+{
+	struct link *link = list_last(&home->slabs[SLABS_HOLLOW - 1]);
+
+	return link != NULL ? link : list_last(&home->slabs[SLABS_HOLLOW - 2]);
+}
+
+static bool
+is_worthwhile(const struct keg *keg, const struct keg_domain *home, size_t free_items)
+{
+	return free_items * keg->layout.stride >= LEAST_UNUSED_BYTES &&
+	    free_items * LEAST_UNUSED_SHARE >= peek(&home->slab_count) * keg->layout.slab_items;
+}
+
+/* How many more slabs may be hollowed. Ends the period. */
+static size_t
+quota_locked(const struct keg *keg, struct keg_domain *home)
+{
+	size_t unused = min_size(home->fewest_free_items, home->free_items);
+	bool imported = home->fewest_free_items != SIZE_MAX;
+
+	home->fewest_free_items = SIZE_MAX;
+	if (!is_worthwhile(keg, home, unused))
+		return 0;
+	return imported ? excess(unused / keg->layout.slab_items, home->hollow_slabs)
+			: peek(&home->slab_count);
+}
+
+static bool
+hollow_domain(const struct keg *keg, struct keg_domain *home, enum keg_drain which)
+{
+	struct link *link;
+
+	lock_acquire(&home->lock, LOCK_KEG);
+	size_t quota = which == KEG_DRAIN_ALL ? peek(&home->slab_count) : quota_locked(keg, home);
+
+	while (quota > 0 && (link = emptiest_locked(home)) != NULL) {
+		hollow_out(keg, slab_of(link));
+		slab_unlist(home, slab_of(link));
+		slab_enlist(home, slab_of(link), SLABS_HOLLOW);
+		if (--quota % SLABS_PER_LOCK == 0) {
+			lock_release(&home->lock);
+			lock_acquire(&home->lock, LOCK_KEG);
+		}
+	}
+	bool more = emptiest_locked(home) != NULL && is_worthwhile(keg, home, home->free_items);
+
+	lock_release(&home->lock);
+	return more;
+}
+
+/* A zone's free item may come back as it was or as new, but never as half of each. */
+static bool
+may_hollow(const struct keg *keg)
+{
+	const size_t stride = keg->layout.stride, page = os_page_size();
+
+	if (keg_keeps_empty_slabs(keg) || keg->watcher != NULL || keg->flags & UMA_ZONE_PCPU)
+		return false;
+	return keg->flags & (UMA_ZONE_MALLOC | ZONE_BUCKET) || stride % page == 0 ||
+	    page % stride == 0;
+}
+
+bool
+keg_hollow(struct keg *keg, enum keg_drain which)
+{
+	bool more = false;
+
+	if (!may_hollow(keg))
+		return false;
+	for (unsigned i = 0; i < topology_domains(); i++)
+		if (peek(&keg->domains[i]->slab_count) != 0)
+			more |= hollow_domain(keg, keg->domains[i], which);
+	return more;
+}
