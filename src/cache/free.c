@@ -4,7 +4,7 @@
  */
 #include "cache/cache.h"
 
-/* Opens the cache if either bucket has room. Adds what a swap put aside to `*bytes`. */
+/* Opens the cache if either bucket has room. Adds what a swap made room for to `*bytes`. */
 static bool
 expose_room_locked(const struct uma_zone *zone, struct cache *cache, size_t *bytes)
 {
@@ -17,7 +17,7 @@ expose_room_locked(const struct uma_zone *zone, struct cache *cache, size_t *byt
 		if (cache->spare == NULL || cache->spare->count == cache->spare->capacity)
 			return false;
 		cache->spare = stack_replace(cache, cache->spare);
-		*bytes += count * zone->size;
+		*bytes += (size_t)(cache->active->capacity - cache->active->count) * zone->size;
 	}
 	stack_open(cache, zone);
 	if (unlikely(push_only) && zone->smr == NULL && !zone_has(zone, ZONE_BUCKET))
@@ -88,8 +88,6 @@ make_room_in_transit(
 	lock_release(&vcpu->lock);
 	if (ready || !allowed)
 		return ready;
-	if (slot != zone->slot && bucket != NULL)
-		*bytes += bucket->count * zone->size;
 	bucket =
 	    trade_bucket(zone, vcpu, slot, bucket, zone_empty_bucket_size(zone, previous), flags);
 	if (bucket == NULL)
