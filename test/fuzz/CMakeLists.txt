@@ -40,4 +40,4 @@ uma_fuzzer(trace RUNS 2000
 	FLAGS -Derrx=fuzz_errx)
 # The collector does arithmetic on the other process's addresses, which need not be valid here.
 uma_fuzzer(view RUNS 3000 SOURCES src/stats/collect.c src/stats/snapshot.c DEPENDS uma_static
-	FLAGS -fno-sanitize=alignment,null,pointer-overflow $<TARGET_FILE:uma_static>)
+	FLAGS -DNDEBUG -fno-sanitize=alignment,null,pointer-overflow $<TARGET_FILE:uma_static>)
