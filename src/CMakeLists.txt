@@ -35,6 +35,8 @@ endforeach()
 target_compile_definitions(uma_objects PRIVATE UMA_VERSION="${PROJECT_VERSION}")
 # Or the compiler could turn the body of calloc into a call to calloc.
 target_compile_options(uma_libc_objects PRIVATE -fno-builtin)
+# Whatever the libc, malloc is there from the start, and can have the fastest thread-local access.
+target_compile_options(uma_libc_objects PRIVATE -ftls-model=initial-exec)
 
 # Only its headers: the library is opened at run time, and only where there are several nodes.
 include(CheckIncludeFile)

@@ -33,6 +33,12 @@
 #define UMA_LIKELY(x) __builtin_expect(!!(x), 1)
 #define UMA_UNLIKELY(x) __builtin_expect(!!(x), 0)
 #define UMA_CACHES uma_caches_v1
+/* glibc's other models may allocate. musl's never do, and its dlopen() refuses this one. */
+#ifdef __GLIBC__
+#define UMA_TLS_MODEL __attribute__((tls_model("initial-exec")))
+#else
+#define UMA_TLS_MODEL
+#endif
 
 UMA_BEGIN_API
 
@@ -55,7 +61,7 @@ struct uma_zone_head {
 };
 
 /* The table of the calling thread's virtual CPU. Never NULL. */
-extern __thread char *UMA_CACHES __attribute__((tls_model("initial-exec")));
+extern __thread char *UMA_CACHES UMA_TLS_MODEL;
 
 UMA_END_API
 

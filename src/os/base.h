@@ -19,8 +19,7 @@
  * variables, which then share a page; start-up refuses it huge pages.
  */
 #define SPARSE __attribute__((common))
-/* Any other model may allocate on first access. */
-#define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
+#define THREAD_LOCAL __thread UMA_TLS_MODEL
 
 #define KIB ((size_t)1 << 10)
 #define MIB ((size_t)1 << 20)
