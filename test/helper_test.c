@@ -48,7 +48,7 @@ status_after(long thread, const char *key)
 {
 	static __thread char text[4096];
 
-	snprintf(text, sizeof(text), "/proc/self/task/%ld/status", thread);
+	snprintf(text, sizeof(text), "%s/%ld/status", proc_self("task"), thread);
 	FILE *file = fopen(text, "re");
 
 	if (file == NULL)
@@ -86,7 +86,7 @@ count_entries(const char *path)
 static long
 find_helper(void)
 {
-	DIR *tasks = opendir("/proc/self/task");
+	DIR *tasks = opendir(proc_self("task"));
 	long found = 0;
 
 	assert_non_null(tasks);
@@ -128,14 +128,14 @@ ignore_pressure(void *arg, enum uma_pressure level)
 static void
 work_gains_no_thread(void *unused)
 {
-	size_t threads = count_entries("/proc/self/task");
+	size_t threads = count_entries(proc_self("task"));
 
 	(void)unused;
 	uma_lowmem_register(ignore_pressure, NULL);
 	churn(64 * MIB, MIXED_SIZES);
 	uma_reclaim_wakeup();
 	use_mixed_sizes();
-	assert_int_equal(count_entries("/proc/self/task"), threads);
+	assert_int_equal(count_entries(proc_self("task")), threads);
 	assert_in_range(free_bytes(), 0, 32 * MIB);
 }
 
@@ -159,12 +159,14 @@ static void
 it_starts_beside_threads_that_never_allocate(void *unused)
 {
 	(void)unused;
+	if (access("/proc/self", F_OK) != 0) /* Only it tells the library of such threads. */
+		return;
 	use_mixed_sizes();
 	crowd_gather(&crowd, 1, do_nothing);
-	size_t threads = count_entries("/proc/self/task");
+	size_t threads = count_entries(proc_self("task"));
 
 	churn(16 * MIB, MIXED_SIZES);
-	assert_int_equal(count_entries("/proc/self/task"), threads + 1);
+	assert_int_equal(count_entries(proc_self("task")), threads + 1);
 }
 
 static void
@@ -206,6 +208,9 @@ the_process_ends_after_pthread_exit(void *unused)
 	static pthread_t main_thread, thread;
 
 	(void)unused;
+#ifndef __GLIBC__
+	return; /* musl 1.2.3 hangs, whatever the malloc, if the thread that forked exits first. */
+#endif
 	main_thread = pthread_self();
 	use_mixed_sizes();
 	assert_int_equal(pthread_create(&thread, NULL, outlive_main, &main_thread), 0);
@@ -216,7 +221,7 @@ the_process_ends_after_pthread_exit(void *unused)
 static void
 it_releases_idle_memory_holds_no_descriptor_and_stops_waking(void *unused)
 {
-	size_t descriptors = count_entries("/proc/self/fd");
+	size_t descriptors = count_entries(proc_self("fd"));
 
 	(void)unused;
 	use_mixed_sizes();
@@ -236,7 +241,7 @@ it_releases_idle_memory_holds_no_descriptor_and_stops_waking(void *unused)
 		usleep(OVER_A_TICK_US);
 	} while (switches != status_field(helper, "\nvoluntary_ctxt_switches:", 10));
 	assert_int_equal(find_helper(), helper);
-	assert_int_equal(count_entries("/proc/self/fd"), descriptors);
+	assert_int_equal(count_entries(proc_self("fd")), descriptors);
 
 	uint64_t ticks = heap_now().ticks;
 

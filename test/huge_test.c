@@ -18,7 +18,7 @@
 static size_t
 advised_bytes(const char *flag, const void *address)
 {
-	FILE *smaps = fopen("/proc/self/smaps", "re");
+	FILE *smaps = fopen(proc_self("smaps"), "re");
 	uintptr_t start = 0, end = 0;
 	size_t bytes = 0;
 	char line[PATH_MAX], *rest;

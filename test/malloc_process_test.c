@@ -8,6 +8,7 @@
 #include <limits.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <sys/auxv.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -86,7 +87,12 @@ start_early(void)
 	churn();
 }
 
-__attribute__((section(".preinit_array"), used)) static void (*const preinit)(void) = start_early;
+#ifdef __GLIBC__
+#define EARLIEST_SECTION ".preinit_array"
+#else /* musl ignores that one. */
+#define EARLIEST_SECTION ".init_array.00000"
+#endif
+__attribute__((section(EARLIEST_SECTION), used)) static void (*const preinit)(void) = start_early;
 
 static void
 a_block_from_before_the_constructors_is_an_ordinary_one(NO_STATE)
@@ -170,7 +176,10 @@ malloc_is_no_cancellation_point_and_fits_the_smallest_stack(NO_STATE)
 	void *result;
 
 	pthread_attr_init(&attributes);
-	pthread_attr_setstacksize(&attributes, (size_t)PTHREAD_STACK_MIN);
+	/* glibc's least on x86-64; refused where the least is more. musl's would not hold churn().
+	 */
+	if (pthread_attr_setstacksize(&attributes, 16 * KIB) != 0)
+		pthread_attr_setstacksize(&attributes, (size_t)PTHREAD_STACK_MIN);
 	assert_int_equal(
 	    pthread_create(&thread, &attributes, churn_with_cancellation_pending, &result), 0);
 	pthread_join(thread, &result);
@@ -265,6 +274,9 @@ fork_among_streams(void *arg)
 static void
 fork_does_not_deadlock_with_stdio(NO_STATE)
 {
+#ifndef __GLIBC__
+	skip(); /* musl offers no way to take that lock first. */
+#endif
 	SKIP_IF_EMULATED();
 	assert_child_succeeds(fork_among_streams, NULL, NULL);
 }
@@ -369,14 +381,18 @@ leave_through_pthread_exit(void *arg)
 	pthread_exit(NULL);
 }
 
+/* In a new program: musl 1.2.3 hangs, whatever the malloc, if the thread that forked exits first.
+ */
 static void
 the_process_ends_with_its_last_thread(NO_STATE)
 {
-	assert_child_succeeds(leave_through_pthread_exit, NULL, NULL);
+	const char *const argv[] = { (const char *)getauxval(AT_EXECFN), "leave", NULL };
+
+	assert_child_ended(child_exec(argv, NULL), EXIT_SUCCESS, NULL);
 }
 
 int
-main(void)
+main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_block_from_before_the_constructors_is_an_ordinary_one),
@@ -391,5 +407,7 @@ main(void)
 		cmocka_unit_test(the_process_ends_with_its_last_thread),
 	};
 
+	if (argc > 1)
+		leave_through_pthread_exit(argv);
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

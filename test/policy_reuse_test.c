@@ -108,6 +108,7 @@ play_round(int flags)
 static void
 use_up_the_spare_buckets(void)
 {
+	skip_with_larger_pages();
 	open_unprimed(UMA_ZONE_VM);
 	prime();
 	assert_int_equal(zone_named("pages").bucket_size, BUCKET);
@@ -208,6 +209,7 @@ reuse_runs_zfini_and_loses_no_page(void)
 static void
 reuse_refunds_the_limit(void)
 {
+	skip_with_larger_pages();
 	open_unprimed(UMA_ZONE_VM);
 	uma_zone_set_max(pages, TOKENS);
 	uma_zone_set_maxcache(pages, 8 * BUCKET);

@@ -2,6 +2,7 @@
  * debug_test.c: plants each kind of bug in a child, and reads the report.
  */
 #include <signal.h>
+#include <unistd.h>
 
 #include "report.h"
 
@@ -121,6 +122,8 @@ write_after_free_is_found_at_the_next_allocation_or_at_exit(NO_STATE)
 {
 	static const char *const bugs[] = { "write_freed", "write_freed_then_exit" };
 
+	if (getpagesize() > 4096)
+		SKIP_IF_EMULATED(); /* Large blocks are checked through mincore(). */
 	for (size_t i = 0; i < LENGTH(bugs); i++)
 		for (EACH_SOURCE(each))
 			assert_said(plant(bugs[i], each->kind, each->size), ABORTED,
@@ -171,6 +174,9 @@ backtrace_is_not_taken_for_one_that_starts_alike(NO_STATE)
 static void
 backtrace_crosses_a_system_library(NO_STATE)
 {
+#ifndef __GLIBC__
+	skip(); /* musl is built without unwind tables. */
+#endif
 	assert_said(plant("free_twice_under_libc", "malloc", "40"), ABORTED, ALLOCATED, "libc.so",
 	    " free_twice_under_libc", "freed at:");
 }

@@ -44,13 +44,14 @@ main(void)
 	int status;
 
 	REQUIRE(pthread_create(&thread, NULL, use_every_call, NULL) == 0);
+	REQUIRE(!IS_EMULATED() || pthread_join(thread, NULL) == 0);
 
 	pid_t pid = fork();
 
 	use_every_call(NULL);
 	if (pid == 0)
 		return 0;
-	REQUIRE(pthread_join(thread, NULL) == 0);
+	REQUIRE(IS_EMULATED() || pthread_join(thread, NULL) == 0);
 	REQUIRE(waitpid(pid, &status, 0) == pid && status == 0);
 #ifdef __GLIBC__
 	REQUIRE(mallopt(M_ARENA_MAX, 1) == 1 && mallinfo2().arena > 0);

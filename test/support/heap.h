@@ -73,11 +73,11 @@ free_bytes(void)
 	return heap.resident_bytes - heap.in_use_bytes - heap.metadata_bytes;
 }
 
-/* The kernel's word on it, give or take stacks and code. A sanitizer's shadow would swamp it. */
+/* The kernel's word on it, give or take stacks and code. A sanitizer or qemu would swamp it. */
 static inline bool
 rss_is_within(size_t bytes)
 {
-	return SANITIZER_HAS_SHADOW || rss_bytes() <= bytes + 6 * MIB;
+	return SANITIZER_HAS_SHADOW || IS_EMULATED() || rss_bytes() <= bytes + 6 * MIB;
 }
 
 #endif

@@ -1,20 +1,23 @@
 #include "test.h"
 
 #include <fcntl.h>
-#include <limits.h>
 #include <string.h>
 #include <unistd.h>
 
-/* Where /proc is hidden from the library, $TEST_PROC says where the tests find it. */
+const char *
+proc_self_in(char path[PROC_PATH_SIZE], const char *file)
+{
+	const char *proc = getenv("TEST_PROC");
+
+	snprintf(path, PROC_PATH_SIZE, "%s/self/%s", proc != NULL ? proc : "/proc", file);
+	return path;
+}
+
 static size_t
 read_kib_field(const char *file, const char *key)
 {
-	const char *proc = getenv("TEST_PROC");
-	char path[PATH_MAX], text[4096] = "";
-
-	snprintf(path, sizeof(path), "%s/self/%s", proc != NULL ? proc : "/proc", file);
-
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	char text[4096] = "";
+	int fd = open(proc_self(file), O_RDONLY | O_CLOEXEC);
 
 	REQUIRE(fd >= 0 && read(fd, text, sizeof(text) - 1) > 0);
 	close(fd);

@@ -15,4 +15,9 @@
 size_t rss_bytes(void);
 size_t address_space_bytes(void);
 
+/* The path of /proc/self/`file`. $TEST_PROC stands in for a /proc that is hidden. */
+#define PROC_PATH_SIZE 512
+#define proc_self(file) proc_self_in((char[PROC_PATH_SIZE]){ 0 }, file)
+const char *proc_self_in(char path[PROC_PATH_SIZE], const char *file);
+
 #endif

@@ -13,6 +13,7 @@
 #include "test.h"
 
 #define POLICY_TEST_VARIABLE "UMA_POLICY_TEST"
+#define POLICY_TEST_SKIPPED 77
 
 struct policy_test {
 	const char *env[3];
@@ -37,8 +38,26 @@ policy_test_start(void **state)
 {
 	const char *const argv[] = { (const char *)getauxval(AT_EXECFN), NULL };
 	const struct policy_test *test = *state;
+	const struct child *child = child_exec(argv, test->env);
 
-	assert_child_ended(child_exec(argv, test->env), EXIT_SUCCESS, NULL);
+	if (child->status == POLICY_TEST_SKIPPED)
+		skip();
+	assert_child_ended(child, EXIT_SUCCESS, NULL);
+}
+
+/* cmocka's skip(), for a body. */
+static inline void
+skip_if(bool condition)
+{
+	if (condition)
+		exit(POLICY_TEST_SKIPPED);
+}
+
+/* For a body whose counts follow from the kernel's slabs of 4 KiB. */
+static inline void
+skip_with_larger_pages(void)
+{
+	skip_if(getauxval(AT_PAGESZ) > 4 * KIB);
 }
 
 /* In a test's own process, runs its body and exits. Otherwise does nothing. */

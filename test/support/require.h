@@ -9,6 +9,12 @@
 
 #define REQUIRE(condition) ((condition) ? (void)0 : require_failed(__FILE__, __LINE__, #condition))
 
+/*
+ * qemu-user ignores limits and most advice on memory, adds its own memory and threads to what /proc
+ * shows, and gives mincore() in the host's pages. It may deadlock in a fork while a thread starts.
+ */
+#define IS_EMULATED() (getenv("TEST_EMULATED") != NULL)
+
 /* Exits rather than aborts, so that it cannot pass for an abort that a test expects. */
 __attribute__((noreturn)) static inline void
 require_failed(const char *file, int line, const char *condition)

@@ -24,11 +24,7 @@
 /* The parameter of a test that has no fixture. */
 #define NO_STATE __attribute__((unused)) void **state /* NOLINT(bugprone-macro-parentheses) */
 
-/*
- * qemu-user ignores limits on memory, adds its own to the resident size, and deadlocks on a lock of
- * its own if one thread forks while another starts or exits.
- */
-#define SKIP_IF_EMULATED() (getenv("TEST_EMULATED") != NULL ? skip() : (void)0)
+#define SKIP_IF_EMULATED() (IS_EMULATED() ? skip() : (void)0)
 
 /* cmocka does not declare that a failed assertion never returns, so the analyser follows it on. */
 #ifdef __clang_analyzer__

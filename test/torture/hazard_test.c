@@ -207,7 +207,7 @@ a_thread_that_waits_for_a_lock_or_a_reader_sleeps(void)
 static size_t
 count_descriptors(void)
 {
-	DIR *dir = opendir("/proc/self/fd");
+	DIR *dir = opendir(proc_self("fd"));
 	size_t count = 0;
 
 	REQUIRE(dir != NULL);
@@ -237,7 +237,7 @@ no_descriptor_stays_open_and_no_handler_is_set(void)
 static size_t
 count_mappings(void)
 {
-	FILE *maps = fopen("/proc/self/maps", "re");
+	FILE *maps = fopen(proc_self("maps"), "re");
 	size_t lines = 0;
 
 	REQUIRE(maps != NULL);
@@ -349,7 +349,7 @@ static void
 a_privileged_program_ignores_the_environment(void **state)
 {
 	char path[PATH_MAX];
-	int self = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
+	int self = open(proc_self("exe"), O_RDONLY | O_CLOEXEC);
 	int copy = creat(mockfs_path(*state, "/privileged", path), S_IRWXU);
 
 	assert_true(self >= 0 && copy >= 0 && sendfile(copy, self, NULL, GIB) > 0);

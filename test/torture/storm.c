@@ -388,7 +388,7 @@ fork_child(struct random *random)
 {
 	int status;
 
-	if (!seldom(random, 256))
+	if (!seldom(random, 256) || IS_EMULATED())
 		return;
 	pid_t child = fork();
 

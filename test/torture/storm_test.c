@@ -25,7 +25,7 @@ weather_storm(bool faults)
 	}
 	struct storm_counts counts = storm_counts();
 
-	assert_true(counts.forks > 0 && counts.threads > 0 && counts.zones > 1);
+	assert_true((counts.forks > 0 || IS_EMULATED()) && counts.threads > 0 && counts.zones > 1);
 	lasting_bytes += storm_stop();
 	uma_reclaim(UMA_RECLAIM_DRAIN_CPU);
 	assert_int_equal(heap_validate(), lasting_bytes);

@@ -18,7 +18,7 @@ m_novm_uses_only_slabs_that_exist(void)
 static void
 reserve_serves_only_m_use_reserve(void)
 {
-	uma_zone_t zone = with_source(flagged_zone(4096, 0));
+	uma_zone_t zone = with_source(flagged_zone(getauxval(AT_PAGESZ), 0));
 	void *items[5];
 
 	uma_zone_reserve(zone, 4);
@@ -31,6 +31,7 @@ reserve_serves_only_m_use_reserve(void)
 static void
 drain_frees_preallocated_slabs_down_to_the_reserve(void)
 {
+	skip_with_larger_pages();
 	for (int reserve = 0; reserve <= 10; reserve += 10) {
 		uma_zone_t zone = flagged_zone(64, 0);
 
@@ -58,6 +59,7 @@ preallocated_slabs_outlast_idleness(void)
 static void
 reserve_kva_limits_the_zone_to_whole_slabs_that_stay(void)
 {
+	skip_with_larger_pages();
 	uma_zone_t zone = flagged_zone(64, 0);
 	void *items[129];
 
@@ -78,16 +80,17 @@ slabs_waste_under_a_tenth(void)
 
 	for (size_t i = 0; i < LENGTH(sizes); i++) {
 		struct uma_zone_stats stats = stats_of(flagged_zone(sizes[i], 0));
+		size_t slab_bytes = stats.ppera * getauxval(AT_PAGESZ);
 
 		assert_int_equal(stats.rsize, (sizes[i] + 7) / 8 * 8);
-		assert_in_range(
-		    stats.ipers * stats.rsize, stats.ppera * PAGE * 9 / 10, stats.ppera * PAGE);
+		assert_in_range(stats.ipers * stats.rsize, slab_bytes * 9 / 10, slab_bytes);
 	}
 }
 
 static void
 contig_takes_the_smallest_slab(void)
 {
+	skip_with_larger_pages();
 	assert_int_equal(stats_of(flagged_zone(2200, UMA_ZONE_CONTIG)).ppera, 1);
 	assert_int_equal(stats_of(flagged_zone(5000, UMA_ZONE_CONTIG)).ppera, 2);
 }
@@ -95,6 +98,7 @@ contig_takes_the_smallest_slab(void)
 static void
 cachespread_starts_items_on_every_line_of_a_page(void)
 {
+	skip_with_larger_pages();
 	uma_zone_t zone = uma_zcreate(
 	    "spread", 256, NULL, NULL, NULL, NULL, 63, UMA_ZONE_CACHESPREAD | UMA_ZONE_NOBUCKET);
 	uint64_t lines = 0;
@@ -146,7 +150,7 @@ per_cpu_item_has_a_zeroed_copy_for_each_cpu(void)
 static bool
 is_left_out_of_dumps(const void *address)
 {
-	FILE *maps = fopen("/proc/self/smaps", "r");
+	FILE *maps = fopen(proc_self("smaps"), "r");
 	bool inside = false, marked = false;
 	char line[512], *rest;
 
@@ -167,6 +171,7 @@ is_left_out_of_dumps(const void *address)
 static void
 nodump_marks_slabs_only_while_the_zone_has_them(void)
 {
+	skip_if(IS_EMULATED());
 	uma_zone_t zone = flagged_zone(64, UMA_ZONE_NODUMP);
 	void *item = uma_zalloc(zone, M_WAITOK);
 

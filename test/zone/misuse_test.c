@@ -42,7 +42,8 @@ check_child(int pid, int err, const char *text)
 	if (!WIFSIGNALED(status) || WTERMSIG(status) != SIGABRT || strstr(line, text) == NULL)
 		fail_msg(
 		    "wanted an abort and \"%s\"; got status %#x and \"%s\"", text, status, line);
-	assert_string_equal(strchr(line, '\n'), "\n");
+	if (!IS_EMULATED()) /* qemu adds a line. */
+		assert_string_equal(strchr(line, '\n'), "\n");
 }
 
 static int

@@ -136,6 +136,7 @@ maxbucket_starts_at_254_and_never_shrinks(void)
 static void
 one_allocation_imports_one_bucket(void)
 {
+	skip_with_larger_pages();
 	uma_zone_t zone = plain_zone("one", 64);
 
 	assert_non_null(uma_zalloc(zone, M_WAITOK));
@@ -237,7 +238,7 @@ threads_pay_only_for_the_zones_they_use(void)
 
 	crowd_gather(&crowd, CROWD_MOST, cache_some, zones[LENGTH(zones) - 1]);
 	/* A cache of 64 bytes for each zone would be 625 KiB a thread. */
-	if (!SANITIZER_HAS_SHADOW)
+	if (!SANITIZER_HAS_SHADOW && !IS_EMULATED())
 		assert_true(rss_bytes() < before + CROWD_MOST * 200 * KIB);
 	crowd_dismiss(&crowd);
 	for (size_t i = 0; i < LENGTH(zones); i++)
