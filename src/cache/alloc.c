@@ -3,7 +3,6 @@
  * zone, fill one from the keg, or at last import a single item.
  */
 #include "cache/cache.h"
-#include "os/topology.h"
 
 /* One swap in so many grows its zone's buckets. A prime, so that no zone always misses its turn. */
 #define SWAPS_PER_GROWTH 13
@@ -163,8 +162,8 @@ cache_alloc_many(struct uma_zone *zone, void **items, size_t count, int flags)
 	/* A bucket is wanted in the middle of other work, which has had its turn at this. */
 	if (!zone_has(zone, ZONE_BUCKET)) {
 		hook_poll(HOOK_ALLOC_TIME);
-		if (vcpu != NULL && unlikely(topology_domains() > 1))
-			thread_check_domain(vcpu);
+		if (vcpu != NULL)
+			thread_note_refill(vcpu);
 	}
 	for (bool worth_trying = vcpu != NULL; worth_trying;
 	     worth_trying = refill(zone, vcpu, flags)) {

@@ -11,6 +11,9 @@
 /* A thread that frees this much has the hook look at the heap for the first time. */
 #define FIRST_ALLOWANCE_BYTES MIB
 #define REFILLS_PER_DOMAIN_CHECK 64
+#define REFILLS_PER_PACE 8
+/* Refills this far apart cost about 1% of the time. */
+#define LEISURELY_REFILL_US 10
 
 /* No list points here, since the storage goes with the thread. */
 static THREAD_LOCAL struct {
@@ -148,9 +151,17 @@ thread_bound(void)
 }
 
 void
-thread_check_domain(struct uma_vcpu *vcpu)
+thread_note_refill(struct uma_vcpu *vcpu)
 {
-	if (vcpu == self.own && vcpu->refills++ % REFILLS_PER_DOMAIN_CHECK == 0)
+	if (vcpu->refills % REFILLS_PER_PACE == 0) {
+		uint64_t now_us = clock_us();
+
+		zone_thread_at_leisure = !clock_is_stepped() &&
+		    now_us - vcpu->paced_us > REFILLS_PER_PACE * LEISURELY_REFILL_US;
+		vcpu->paced_us = now_us;
+	}
+	if (vcpu->refills++ % REFILLS_PER_DOMAIN_CHECK == 0 && topology_domains() > 1 &&
+	    vcpu == self.own)
 		move_to_domain(vcpu, topology_current_domain(vcpu->id));
 }
 

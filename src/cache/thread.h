@@ -25,8 +25,8 @@ bool thread_insist_on_vcpu(void);
 bool thread_bind(struct uma_vcpu *vcpu);
 /* What it is bound to, even while paused. May be the placeholder. */
 struct uma_vcpu *thread_bound(void);
-/* Follows the thread to the NUMA node where it now runs. */
-void thread_check_domain(struct uma_vcpu *vcpu);
+/* Now and then takes the pace of refills, and follows the thread to the node where it runs. */
+void thread_note_refill(struct uma_vcpu *vcpu);
 
 /* Between these, which nest, the thread uses no cache: what a reclaim frees stays freed. */
 void thread_pause(void);

@@ -168,7 +168,7 @@ zone_note_import(struct uma_zone *zone, unsigned domain, size_t items)
 	struct zone_domain *cache = zone->domains[domain];
 
 	lock_acquire(&cache->lock, LOCK_ZONE);
-	size_t regretted = min_size(items, cache->spilled_items);
+	size_t regretted = zone_thread_at_leisure ? 0 : min_size(items, cache->spilled_items);
 
 	cache->spilled_items -= regretted;
 	cache->earned_items += regretted;

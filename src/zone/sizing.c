@@ -15,6 +15,7 @@
 #define RAMP_BYTES (64 * KIB)
 
 _Atomic bool zone_growth_suspended;
+THREAD_LOCAL bool zone_thread_at_leisure;
 static _Atomic size_t all_grown_bytes;
 
 static unsigned
@@ -149,6 +150,8 @@ zone_grow_on_traffic(struct uma_zone *zone)
 {
 	unsigned size = peek(&zone->bucket_size), most = peek(&zone->most_bucket_size);
 
+	if (zone_thread_at_leisure)
+		return;
 	if (!peek(&zone->had_traffic))
 		poke(&zone->had_traffic, true);
 	if (!zone->policy.grow_on_traffic || size >= most || peek(&zone_growth_suspended))

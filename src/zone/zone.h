@@ -189,6 +189,8 @@ enum shrink {
 
 /* Set under memory pressure: traffic grows no bucket. */
 extern HIDDEN _Atomic bool zone_growth_suspended;
+/* Set while the thread's slow paths are too rare for larger caches to be worth their memory. */
+extern HIDDEN THREAD_LOCAL bool zone_thread_at_leisure;
 void zone_set_maxcache(struct uma_zone *zone, size_t items);
 /* Sizes buckets afresh, and then as zone_set_maxcache() would if that is smaller. 0 is no limit. */
 void zone_fit_limit(struct uma_zone *zone, size_t items);
