@@ -1,3 +1,7 @@
+# The host's clang links one of them with this build's library.
+if(CMAKE_CROSSCOMPILING OR NOT UMA_HAVE_GLIBC)
+	return()
+endif()
 find_program(CLANG clang)
 if(CLANG)
 	execute_process(COMMAND ${CLANG} -print-runtime-dir
