@@ -83,6 +83,7 @@ use_mixed_sizes(void)
 static void
 blocked_threads_caches_go_before_malloc_fails(void)
 {
+	skip_without_membarrier();
 	void *chain = NULL;
 
 	crowd_gather(&crowd, THREADS, use_mixed_sizes);
@@ -154,6 +155,7 @@ refuse_mmap(enum os_call call)
 static void
 a_failed_mmap_brings_a_full_reclaim_before_null(void)
 {
+	skip_without_membarrier();
 	crowd_gather(&crowd, THREADS, use_mixed_sizes);
 	use_mixed_sizes();
 	uma_lowmem_register(count_call, NULL);

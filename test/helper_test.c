@@ -31,7 +31,7 @@ static struct crowd crowd;
 static void
 in_a_child(void **state)
 {
-	assert_child_succeeds((child_body *)*state, NULL, NULL);
+	assert_passed_or_skip(child_run((child_body *)*state, NULL));
 }
 
 static void
@@ -159,8 +159,7 @@ static void
 it_starts_beside_threads_that_never_allocate(void *unused)
 {
 	(void)unused;
-	if (access("/proc/self", F_OK) != 0) /* Only it tells the library of such threads. */
-		return;
+	skip_if(access("/proc/self", F_OK) != 0); /* Only it tells of such threads. */
 	use_mixed_sizes();
 	crowd_gather(&crowd, 1, do_nothing);
 	size_t threads = count_entries(proc_self("task"));
@@ -209,7 +208,7 @@ the_process_ends_after_pthread_exit(void *unused)
 
 	(void)unused;
 #ifndef __GLIBC__
-	return; /* musl 1.2.3 hangs, whatever the malloc, if the thread that forked exits first. */
+	skip_if(true); /* musl 1.2.3 itself hangs if the thread that forked exits first. */
 #endif
 	main_thread = pthread_self();
 	use_mixed_sizes();
@@ -221,6 +220,7 @@ the_process_ends_after_pthread_exit(void *unused)
 static void
 it_releases_idle_memory_holds_no_descriptor_and_stops_waking(void *unused)
 {
+	skip_without_membarrier();
 	size_t descriptors = count_entries(proc_self("fd"));
 
 	(void)unused;

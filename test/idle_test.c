@@ -20,6 +20,7 @@ use_mixed_sizes(void)
 static void
 blocked_threads_lose_their_caches_within_ten_seconds(void)
 {
+	skip_without_membarrier();
 	crowd_gather(&crowd, 32, use_mixed_sizes);
 	assert_true(heap_now().cpu_cache_bytes > MIB);
 	uma_clock_step(PROMISED_MS);
@@ -146,6 +147,7 @@ memory_freed_in_one_size_serves_the_next(void)
 static void
 malloc_trim_empties_every_threads_cache(void)
 {
+	skip_without_membarrier();
 	crowd_gather(&crowd, 8, use_mixed_sizes);
 	assert_true(heap_now().cpu_cache_bytes > 0);
 	assert_int_equal(uma_malloc_trim(0), 1);

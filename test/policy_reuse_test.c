@@ -209,6 +209,7 @@ reuse_runs_zfini_and_loses_no_page(void)
 static void
 reuse_refunds_the_limit(void)
 {
+	skip_without_membarrier();
 	skip_with_larger_pages();
 	open_unprimed(UMA_ZONE_VM);
 	uma_zone_set_max(pages, TOKENS);
@@ -251,6 +252,7 @@ zone_that_may_make_buckets_never_starves(void)
 static void
 secondary_zone_resolves_each_page_once(void)
 {
+	skip_without_membarrier();
 	uma_zone_t primary = plain_zone("clusters", 4096);
 
 	producer = new_cpu();

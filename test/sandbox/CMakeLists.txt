@@ -10,5 +10,6 @@ add_executable(without_membarrier without_membarrier.c)
 target_link_libraries(without_membarrier PRIVATE test_filter)
 
 uma_test(membarrier LIBS uma_static test_filter)
-uma_check(membarrier_refused_from_the_start
-	COMMAND without_membarrier $<TARGET_FILE:membarrier_test>)
+foreach(subject membarrier limit drain smr)
+	uma_check(${subject}_under_a_filter COMMAND without_membarrier $<TARGET_FILE:${subject}_test>)
+endforeach()

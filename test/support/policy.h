@@ -7,8 +7,10 @@
 
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/syscall.h>
 #include <uma/stats.h>
 #include <uma/vcpu.h>
+#include <unistd.h>
 
 #include "test.h"
 
@@ -32,17 +34,22 @@ struct policy_test {
 		}                                                                               \
 	}
 
+static inline void
+assert_passed_or_skip(const struct child *child)
+{
+	if (child->status == POLICY_TEST_SKIPPED)
+		skip();
+	assert_child_ended(child, EXIT_SUCCESS, NULL);
+}
+
 /* The library reads UMA_CONF as it is loaded, so a fork would not do. */
 static inline void
 policy_test_start(void **state)
 {
 	const char *const argv[] = { (const char *)getauxval(AT_EXECFN), NULL };
 	const struct policy_test *test = *state;
-	const struct child *child = child_exec(argv, test->env);
 
-	if (child->status == POLICY_TEST_SKIPPED)
-		skip();
-	assert_child_ended(child, EXIT_SUCCESS, NULL);
+	assert_passed_or_skip(child_exec(argv, test->env));
 }
 
 /* cmocka's skip(), for a body. */
@@ -51,6 +58,13 @@ skip_if(bool condition)
 {
 	if (condition)
 		exit(POLICY_TEST_SKIPPED);
+}
+
+/* For a body that needs idle threads' caches emptied, or a zone with a limit to cache. */
+static inline void
+skip_without_membarrier(void)
+{
+	skip_if(syscall(SYS_membarrier, 0, 0, 0) < 0);
 }
 
 /* For a body whose counts follow from the kernel's slabs of 4 KiB. */

@@ -1,9 +1,6 @@
 foreach(subject zone callback keg limit drain smr kmalloc misuse settings)
 	uma_test(${subject})
 endforeach()
-foreach(subject limit drain smr)
-	uma_check(${subject}_without_membarrier COMMAND ${subject}_test ENV UMA_CONF=membarrier=off)
-endforeach()
 
 if(UMA_HAVE_HWLOC)
 	uma_test(numa ENV DOMAINS=2 "HWLOC_SYNTHETIC=numa:2 pu:2")

@@ -8,6 +8,7 @@
 static void
 drain_spares_cpu_caches_and_drain_cpu_empties_idle_threads(void)
 {
+	skip_without_membarrier();
 	uma_zone_t zone = flagged_zone(64, 0);
 	struct crowd crowd;
 

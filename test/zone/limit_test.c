@@ -246,6 +246,7 @@ repeated_failures_interrupt_other_threads_once(void)
 static void
 caching_resumes_once_there_is_room(void)
 {
+	skip_without_membarrier();
 	uma_zone_t zone = limited_zone(LIMIT);
 
 	check_limit_is_exact(zone);
