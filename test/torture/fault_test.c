@@ -9,6 +9,7 @@
 #include <uma/vcpu.h>
 
 #include "length.h"
+#include "os/conf.h"
 
 #define STEPS 60
 #define NEVER_REACHED 3 /* An exit status. */
@@ -65,7 +66,10 @@ any_mmap_may_fail(NO_STATE)
 static void
 any_munmap_may_fail(NO_STATE)
 {
+	/* Otherwise it is called only if the kernel happens to misalign a mapping. */
+	conf.large = LARGE_MMAP;
 	fail_at_each_point(OS_MUNMAP);
+	conf.large = LARGE_POOL;
 }
 
 static void
