@@ -133,7 +133,7 @@ find(const char *block, struct piece *piece)
 	const struct keg *keg = slab != NULL ? slab->keg : NULL;
 
 	if (likely(keg != NULL && keg->watcher == &block_watcher)) {
-		size_t index = slab_index(keg, (size_t)(block - slab->base));
+		size_t index = slab_index(&keg->layout, (size_t)(block - slab->base));
 
 		if (likely(index < keg->layout.slab_items))
 			return slabs_piece(slab, index, piece);
@@ -167,8 +167,9 @@ release(void *block)
 		/* It is the next to be used, and has been out of the processor's cache for long. */
 		struct piece next;
 
-		if (slabs_piece(
-			slab, slab_index(slab->keg, (size_t)((char *)block - slab->base)), &next)) {
+		if (slabs_piece(slab,
+			slab_index(&slab->keg->layout, (size_t)((char *)block - slab->base)),
+			&next)) {
 			__builtin_prefetch(next.history);
 			__builtin_prefetch(next.base);
 			__builtin_prefetch(next.base + next.capacity - 1);

@@ -27,7 +27,8 @@ find(const struct uma_zone *zone, const char *item, struct piece *piece)
 	if (keg == NULL || keg->watcher == NULL)
 		return false;
 	const struct slab *slab = slab_find(keg, item);
-	size_t index = slab != NULL ? slab_index(keg, (size_t)(item - slab->base)) : SLAB_MAX_ITEMS;
+	size_t index =
+	    slab != NULL ? slab_index(&keg->layout, (size_t)(item - slab->base)) : SLAB_MAX_ITEMS;
 
 	if (unlikely(index >= keg->layout.slab_items))
 		report_stray(zone, item);

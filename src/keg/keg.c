@@ -16,7 +16,6 @@ keg_create(const struct keg_args *args)
 	if (keg == NULL)
 		return NULL;
 	keg->layout = keg_layout(args);
-	keg->stride_inverse = (UINT64_C(1) << 32) / keg->layout.stride + 1;
 	keg->list_scale =
 	    ((SLABS_HOLLOW - SLABS_FULLEST) << LIST_SCALE_SHIFT) / keg->layout.slab_items;
 	keg->name = args->name;

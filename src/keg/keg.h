@@ -71,8 +71,9 @@ struct slab_hash {
 };
 
 struct keg_layout {
-	size_t size;   /* As requested. */
-	size_t stride; /* From one item to the next. */
+	size_t size;             /* As requested. */
+	size_t stride;           /* From one item to the next. */
+	uint64_t stride_inverse; /* 2^32 / stride, rounded up. */
 	size_t align;
 	size_t slab_bytes, slab_align;
 	uint32_t slab_items;
@@ -91,7 +92,6 @@ struct keg_watcher {
 /* Constant once its zone is warm, except where marked. */
 struct keg {
 	struct keg_layout layout;
-	uint64_t stride_inverse; /* 2^32 / stride, rounded up. */
 	uint32_t list_scale;
 	uint32_t flags;
 	uint16_t tag; /* For the tag map; 0 for none. */

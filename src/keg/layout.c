@@ -58,6 +58,7 @@ keg_layout(const struct keg_args *args)
 	return (struct keg_layout){
 		.size = args->size,
 		.stride = stride,
+		.stride_inverse = (UINT64_C(1) << 32) / stride + 1,
 		.align = args->align,
 		.slab_bytes = bytes,
 		.slab_align = max_size(step, args->align),

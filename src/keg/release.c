@@ -31,30 +31,40 @@ run_length(void *const *items, size_t most, uintptr_t step)
 	return count;
 }
 
-/* The first item, and with it any neighbours that follow in rising or falling order. */
-static inline struct stretch
-locate(struct keg *keg, void *const *items, size_t count)
+/* Fills up to STRETCHES_AT_ONCE, and returns how many. `*done` counts the items. */
+static inline __attribute__((always_inline)) size_t
+locate(struct keg *keg, bool hashed, void *const *items, size_t count, size_t *done,
+    struct stretch *stretches)
 {
-	const size_t stride = keg->layout.stride, slab_items = keg->layout.slab_items;
-	struct slab *slab = slab_find(keg, items[0]);
+	/* A copy, which the compiler can keep in registers across the stores. */
+	const struct keg_layout layout = keg->layout;
+	const size_t stride = layout.stride, slab_items = layout.slab_items;
+	void *const *item = items + *done, *const *end = items + count;
+	size_t filled = 0;
 
-	if (unlikely(slab == NULL))
-		bad_free(keg, "invalid", items[0]);
-	size_t index = slab_index(keg, (uintptr_t)items[0] - (uintptr_t)slab->base);
-	uintptr_t step = count > 1 ? (uintptr_t)items[1] - (uintptr_t)items[0] : 0;
+	for (; item < end && filled < STRETCHES_AT_ONCE; item += stretches[filled++].count) {
+		struct slab *slab = hashed ? slab_hash_find(keg, *item) : slab_in_pool(*item);
 
-	if (unlikely(index >= slab_items))
-		bad_free(keg, "unaligned", items[0]);
-	if (unlikely(step == stride)) {
-		count = run_length(items, min_size(count, slab_items - index), step);
-	} else if (unlikely(step == -stride)) {
-		count = run_length(items, min_size(count, index + 1), step);
-		index -= count - 1;
-	} else {
-		count = 1;
+		if (unlikely(slab == NULL || slab->keg != keg))
+			bad_free(keg, "invalid", *item);
+		size_t index = slab_index(&layout, (uintptr_t)*item - (uintptr_t)slab->base);
+		uintptr_t step = item + 1 < end ? (uintptr_t)item[1] - (uintptr_t)item[0] : 0;
+		size_t length = 1;
+
+		if (unlikely(index >= slab_items))
+			bad_free(keg, "unaligned", *item);
+		if (unlikely(step == stride)) {
+			length = run_length(
+			    item, min_size((size_t)(end - item), slab_items - index), step);
+		} else if (unlikely(step == -stride)) {
+			length = run_length(item, min_size((size_t)(end - item), index + 1), step);
+			index -= length - 1;
+		}
 		__builtin_prefetch(&slab->free_map[index / 64], 1);
+		stretches[filled] = (struct stretch){ slab, (uint32_t)index, (uint32_t)length };
 	}
-	return (struct stretch){ slab, (uint32_t)index, (uint32_t)count };
+	*done = (size_t)(item - items);
+	return filled;
 }
 
 static inline void
@@ -128,10 +138,11 @@ keg_release(struct keg *keg, void *const *items, size_t count)
 	if (keg_keeps_empty_slabs(keg))
 		keep = KEEP_ALL;
 	for (size_t done = 0; done < count;) {
-		struct stretch *end = stretches;
+		const struct stretch *end = stretches +
+		    (unlikely(keg_is_hashed(keg))
+			    ? locate(keg, true, items, count, &done, stretches)
+			    : locate(keg, false, items, count, &done, stretches));
 
-		for (; done < count && end < stretches + STRETCHES_AT_ONCE; done += end++->count)
-			*end = locate(keg, items + done, count - done);
 		for (const struct stretch *next = stretches; next < end;)
 			next = free_stretches(keg, next, end, keep, &doomed);
 	}

@@ -62,11 +62,11 @@ slab_find(struct keg *keg, const void *item)
 
 /* The number of the item at an offset within a slab, or slab_items or more if none starts there. */
 static inline size_t
-slab_index(const struct keg *keg, size_t offset)
+slab_index(const struct keg_layout *layout, size_t offset)
 {
-	size_t index = offset * keg->stride_inverse >> 32;
+	size_t index = offset * layout->stride_inverse >> 32;
 
-	return likely(index * keg->layout.stride == offset) ? index : SLAB_MAX_ITEMS;
+	return likely(index * layout->stride == offset) ? index : SLAB_MAX_ITEMS;
 }
 
 #endif

@@ -53,7 +53,8 @@ owner_of(const void *block, const char *call)
 	if (page_kind(entry) >= PAGE_LARGE && (uintptr_t)block % os_page_size() == 0)
 		return (struct owner){ .entry = entry };
 	if (slab != NULL && slab->keg != NULL && slab->keg->tag != 0 &&
-	    slab_index(slab->keg, (size_t)((const char *)block - slab->base)) < SLAB_MAX_ITEMS)
+	    slab_index(&slab->keg->layout, (size_t)((const char *)block - slab->base)) <
+		SLAB_MAX_ITEMS)
 		return (struct owner){ .zone = slab->keg->primary };
 	if (slab != NULL && slab->keg != NULL && slab->keg->tag == 0)
 		panic("%s of %p, which is an item of zone %s", call, block, slab->keg->name);

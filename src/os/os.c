@@ -264,7 +264,7 @@ os_thread_id(void)
 bool
 os_is_main_thread(void)
 {
-	return os_thread_id() == getpid();
+	return conf.extras && os_thread_id() == getpid();
 }
 
 bool

@@ -158,7 +158,8 @@ walk_items(struct walk *walk, const struct bucket *bucket, size_t first, size_t 
 		struct slab *slab = slab_find(keg, bucket->items[i]);
 
 		REQUIRE(slab != NULL);
-		size_t index = slab_index(keg, (size_t)((char *)bucket->items[i] - slab->base));
+		size_t index =
+		    slab_index(&keg->layout, (size_t)((char *)bucket->items[i] - slab->base));
 
 		REQUIRE(index < keg->layout.slab_items);
 		REQUIRE((slab->free_map[index / 64] >> index % 64 & 1) != walk->marking);
