@@ -6,8 +6,8 @@ cd "$(dirname "$0")/.."
 
 copy=$PWD/build-mutants
 # The quick tests of the library, in the order in which they are tried.
-tests=(calls corner hazard storm fault zone callback keg limit drain smr kmalloc misuse numa budget
-	policy_pressure policy_reuse malloc_uma_names)
+tests=(pool corner calls hazard storm fault zone callback keg limit drain smr kmalloc misuse numa
+	budget policy_pressure policy_reuse malloc_uma_names)
 status=0 number=0
 
 first_failure() {

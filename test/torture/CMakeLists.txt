@@ -6,14 +6,12 @@ target_link_libraries(soak PRIVATE torture)
 
 set(two_nodes "HWLOC_SYNTHETIC=node:2 pu:2")
 
+uma_test(pool LIBS torture)
 uma_test(hazard)
 if(UMA_HAVE_GLIBC AND NOT sanitizer_has_malloc)
 	uma_test(reentry LIBS uma_malloc_shared ${CMAKE_DL_LIBS})
 endif()
 uma_test(corner ENV UMA_CONF=zone_max=1000 ${two_nodes})
-
-# The library binds memory only to nodes that it takes for real.
-uma_test(fault LIBS torture ENV ${two_nodes} HWLOC_THISSYSTEM=1)
 
 uma_test(storm LIBS torture)
 uma_check(storm_on_two_nodes COMMAND storm_test ENV ${two_nodes})
@@ -21,6 +19,14 @@ foreach(settings policy=freebsd membarrier=off background=off,keep_free=0
 		debug=on,debug_quarantine=0)
 	uma_check(storm_with_${settings} COMMAND storm_test ENV UMA_CONF=${settings})
 endforeach()
+
+# The rest have one thread.
+if(UMA_SANITIZE STREQUAL thread)
+	return()
+endif()
+
+# The library binds memory only to nodes that it takes for real.
+uma_test(fault LIBS torture ENV ${two_nodes} HWLOC_THISSYSTEM=1)
 
 uma_test(calls LIBS torture)
 uma_check(calls_on_two_nodes COMMAND calls_test ENV ${two_nodes})

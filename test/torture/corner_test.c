@@ -12,10 +12,11 @@
 #include <uma/vcpu.h>
 #include <unistd.h>
 
+#include "cache/cache.h"
 #include "support/block.h"
-#include "zone/limit.h"
 
 #define SLOW_US 100000
+#define ROOMY_LIMIT 20000 /* Enough for buckets on any machine. */
 
 static sem_t entered, may_leave;
 static uma_zone_t zone;
@@ -215,6 +216,58 @@ a_first_limit_waits_for_a_sweep_of_the_zone(NO_STATE)
 	assert_int_equal(zone->limit.transits, 0);
 }
 
+/* As another thread would, on meeting the limit. */
+static int
+recall(void *item, int size, int flags)
+{
+	(void)item, (void)size, (void)flags;
+	cache_recall(zone);
+	return 0;
+}
+
+static void
+a_bucket_filled_during_a_recall_is_not_stranded(NO_STATE)
+{
+	zone = uma_zcreate("recalled", 64, NULL, NULL, NULL, NULL, UMA_ALIGN_PTR, 0);
+	uma_zone_set_max(zone, ROOMY_LIMIT);
+	uma_zone_set_zinit(zone, recall);
+	assert_non_null(uma_zalloc(zone, M_NOWAIT));
+	assert_int_equal(zone->limit.charged, 1);
+}
+
+static void *
+free_when_told(void *unused)
+{
+	void *item = alloc_one(NULL);
+
+	sem_post(&entered);
+	sem_wait(&may_leave);
+	uma_zfree(zone, item);
+	sem_post(&entered);
+	sem_wait(&may_leave);
+	return unused;
+}
+
+static void
+nor_is_an_item_freed_by_a_thread_that_was_robbed(NO_STATE)
+{
+	pthread_t thread;
+
+	zone = uma_zcreate("robbed", 64, NULL, NULL, NULL, NULL, UMA_ALIGN_PTR, 0);
+	uma_zone_set_max(zone, ROOMY_LIMIT);
+	assert_int_equal(pthread_create(&thread, NULL, free_when_told, NULL), 0);
+	sem_wait(&entered);
+	while (uma_zalloc(zone, M_NOWAIT) != NULL)
+		continue;
+	sem_post(&may_leave);
+	sem_wait(&entered);
+	void *item = uma_zalloc(zone, M_NOWAIT);
+
+	sem_post(&may_leave);
+	pthread_join(thread, NULL);
+	assert_non_null(item);
+}
+
 int
 main(void)
 {
@@ -226,6 +279,8 @@ main(void)
 		cmocka_unit_test(zinit_outranks_the_malloc_flag),
 		cmocka_unit_test(a_child_forked_during_a_change_of_policy_still_reclaims_the_zone),
 		cmocka_unit_test(a_first_limit_waits_for_a_sweep_of_the_zone),
+		cmocka_unit_test(a_bucket_filled_during_a_recall_is_not_stranded),
+		cmocka_unit_test(nor_is_an_item_freed_by_a_thread_that_was_robbed),
 	};
 
 	sem_init(&entered, 0, 0);
