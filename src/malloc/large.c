@@ -49,7 +49,8 @@ large_alloc(size_t size, size_t align, int flags)
 	const struct pool_request request = { .bytes = round_up(max_size(size, 1), os_page_size()),
 		.align = max_size(align, os_page_size()),
 		.domain = peek(&thread_bound()->domain),
-		.flags = (flags & M_ZERO ? POOL_ZERO : 0u) | (flags & M_OPTIONAL ? POOL_OPTIONAL : 0u) };
+		.flags =
+		    (flags & M_ZERO ? POOL_ZERO : 0u) | (flags & M_OPTIONAL ? POOL_OPTIONAL : 0u) };
 	void *block;
 
 	hook_poll(HOOK_ALLOC_TIME);

@@ -19,6 +19,7 @@ static struct topology topology; /* Constant once published. */
 #include <hwloc.h>
 
 #define HWLOC_LIBRARY "libhwloc.so.15" /* The ABI of all of hwloc 2. */
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): it is a declaration. */
 #define IMPORT(library, name) __typeof__(name) *name##_ = (__typeof__(name) *)dlsym(library, #name)
 
 static bool
@@ -109,7 +110,9 @@ topology_current_domain(unsigned turn)
 {
 	unsigned domains = topology_domains();
 
-	if (domains == 1 || !topology.is_real)
+	if (domains <= 1)
+		return 0;
+	if (!topology.is_real)
 		return turn % domains;
 	unsigned node = os_current_node();
 

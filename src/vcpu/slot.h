@@ -60,6 +60,6 @@ void slots_after_fork(void);
 
 /* Holds each owner in turn. Leaving the loop early needs a slot_drop(). */
 #define SLOT_FOREACH(owner, slot, kind) \
-	for (unsigned slot = SLOT_NONE; ((owner) = slot_next(&(slot), kind)) != NULL;)
+	for (unsigned(slot) = SLOT_NONE; ((owner) = slot_next(&(slot), kind)) != NULL;)
 
 #endif

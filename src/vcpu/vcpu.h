@@ -58,8 +58,8 @@ extern HIDDEN struct vcpus vcpus;
 /* Stands for a thread that has none. It is shared, and all its caches are closed. */
 extern HIDDEN struct uma_vcpu vcpu_placeholder;
 
-#define VCPU_FOREACH(vcpu)                                                       \
-	for (struct uma_vcpu *vcpu = atomic_load(&vcpus.newest); (vcpu) != NULL; \
+#define VCPU_FOREACH(vcpu)                                                          \
+	for (struct uma_vcpu * (vcpu) = atomic_load(&vcpus.newest); (vcpu) != NULL; \
 	     (vcpu) = (vcpu)->next)
 
 static inline struct uma_vcpu *

@@ -2,6 +2,7 @@
  * tenfold.c: replaces random items in many zones from many virtual CPUs, to show what an operation
  * costs as each count grows. A walk that only touches the same lines shows what the misses cost.
  */
+#include <err.h>
 #include <uma/uma.h>
 
 #include "common.h"
@@ -68,6 +69,8 @@ load_tenfold(void)
 		.live = parameter("live") };
 	size_t operations = parameter("operations");
 
+	if ((uint32_t)world.zone_count == 0)
+		errx(EXIT_FAILURE, "the load needs at least one zone");
 	world.zones = scratch(world.zone_count, sizeof(*world.zones));
 	world.vcpus = vcpus_create(world.cpus);
 	world.items = scratch(world.live, sizeof(*world.items));
