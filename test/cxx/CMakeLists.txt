@@ -19,6 +19,10 @@ target_link_libraries(forms_replaced_by_library PRIVATE uma::malloc replacement)
 uma_check(operators_replaced_by_the_program_get_every_form COMMAND forms_replaced_by_program)
 uma_check(operators_replaced_by_a_later_library_get_every_form COMMAND forms_replaced_by_library)
 
+# A sanitizer's runtime brings libstdc++ with it.
+if(UMA_SANITIZE)
+	return()
+endif()
 add_library(cxx_plugin MODULE plugin.cc)
 add_executable(c_host c_host.c)
 target_link_libraries(c_host PRIVATE uma::malloc ${CMAKE_DL_LIBS})

@@ -115,7 +115,7 @@ static void
 start_reader(void)
 {
 	smr = smr_create("hazard", 0, 0);
-	start(read_until_told, NULL);
+	pthread_detach(start(read_until_told, NULL));
 	sem_wait(&ready);
 }
 
