@@ -4,6 +4,7 @@
 #ifndef UMA_STATS_H
 #define UMA_STATS_H
 
+#include <stdio.h>
 #include <uma/uma.h>
 
 #define UMA_NAME_SIZE 64
@@ -39,6 +40,8 @@ struct uma_cache_stats {
 
 struct uma_zone_stats {
 	char name[UMA_NAME_SIZE];
+	uint32_t id;     /* No two live zones share one. */
+	uint32_t keg_id; /* The id of its keg's primary zone; 0 in a cache zone. */
 	uint32_t flags;
 	uint64_t size;
 
@@ -102,6 +105,16 @@ struct uma_snapshot {
 /* Takes its memory from the kernel, so that it changes no count. NULL if there is none. */
 struct uma_snapshot *uma_snapshot_take(void);
 void uma_snapshot_free(struct uma_snapshot *snapshot);
+
+enum uma_print {
+	UMA_PRINT_ZONES = 1,   /* The table of vmstat -z. */
+	UMA_PRINT_TYPES = 2,   /* The table of vmstat -m. */
+	UMA_PRINT_KEGS = 4,    /* umastat's view: kegs, buckets and working sets. */
+	UMA_PRINT_SUMMARY = 8, /* Where the resident memory is. */
+};
+
+/* Prints a sum of enum uma_print, as uma stat does. Returns 0, or -1 with errno set. */
+int uma_snapshot_print(const struct uma_snapshot *snapshot, FILE *stream, unsigned int parts);
 
 /* Parts of a snapshot, without allocating. */
 void uma_get_zone_stats(uma_zone_t zone, struct uma_zone_stats *stats);

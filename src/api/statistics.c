@@ -4,6 +4,7 @@
 #include "malloc/class.h"
 #include "process/boot.h"
 #include "stats/collect.h"
+#include "stats/print.h"
 
 struct uma_snapshot *
 uma_snapshot_take(void)
@@ -16,6 +17,12 @@ void
 uma_snapshot_free(struct uma_snapshot *snapshot)
 {
 	snapshot_free(snapshot);
+}
+
+int
+uma_snapshot_print(const struct uma_snapshot *snapshot, FILE *stream, unsigned parts)
+{
+	return print_snapshot(snapshot, stream, parts) ? 0 : -1;
 }
 
 void

@@ -80,7 +80,7 @@ refill_in_transit(struct uma_zone *zone, struct uma_vcpu *vcpu, int flags)
 	lock_acquire(&vcpu->lock, LOCK_VCPU);
 	bool allowed = cache_is_allowed(zone);
 	bool ready = allowed && expose_items_locked(zone, vcpu, cache, &bucket);
-	size_t held = excess(cache->fast.allocs, stack_frees(cache));
+	size_t held = stack_held(cache);
 
 	if (allowed && !ready)
 		bucket = stack_replace(cache, NULL);

@@ -65,6 +65,15 @@ stack_frees(const struct cache *cache)
 	    (uint64_t)((intptr_t)(cache->fast.top - cache->origin) / (intptr_t)sizeof(void *));
 }
 
+/* How many more it has allocated than freed, or 0. */
+static inline size_t
+stack_held(const struct cache *cache)
+{
+	intptr_t bytes = (intptr_t)(cache->origin - cache->fast.top);
+
+	return bytes > 0 ? (size_t)bytes / sizeof(void *) : 0;
+}
+
 static inline void
 stack_move_top(struct cache *cache, uintptr_t top)
 {

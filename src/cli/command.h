@@ -19,9 +19,10 @@ struct command {
 	int (*main)(int argc, char **argv);
 };
 
-extern const struct command run_command;
+extern const struct command run_command, stat_command;
 
 /* Each returns the exit status. */
+int finish_output(void);
 int print_help(void);
 int print_version(void);
 int suggest_help(void);

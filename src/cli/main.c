@@ -13,7 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const struct command *const commands[] = { &run_command, NULL };
+static const struct command *const commands[] = { &run_command, &stat_command, NULL };
 
 char *
 format(const char *pattern, ...)
@@ -44,7 +44,7 @@ hide_settings(void)
 	unsetenv("UMA_CONF");
 }
 
-static int
+int
 finish_output(void)
 {
 	if (fflush(stdout) == 0 && !ferror(stdout))

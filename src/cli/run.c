@@ -9,11 +9,12 @@
 #include "program.h"
 #include "record.h"
 
-#include <uma/conf.h>
+#include "os/conf.h"
 
 #include <err.h>
 #include <errno.h>
 #include <getopt.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -84,12 +85,32 @@ preload(char *path)
 	extend("LD_PRELOAD", entry, ':', AT_FRONT);
 }
 
+/* Or else each program that starts in another directory would leave a file there. */
+static void
+anchor_stats_file(void)
+{
+	struct conf settings = { 0 };
+	char error[UMA_CONF_ERROR_SIZE], directory[PATH_MAX];
+
+	conf_parse(&settings, getenv("UMA_CONF"), CONF_STARTUP, error);
+	if (settings.stats_file[0] == '\0' || settings.stats_file[0] == '/')
+		return;
+	if (getcwd(directory, sizeof(directory)) == NULL || strchr(directory, ',') != NULL)
+		errx(EXIT_UMA_FAILED, "stats_file: give an absolute path with no comma");
+	char *setting = format("stats_file=%s/%s", directory, settings.stats_file);
+
+	check_settings("with its directory", setting);
+	extend("UMA_CONF", setting, ',', AT_BACK);
+	free(setting);
+}
+
 static int
 start(char **argv, const char *trace)
 {
 	char *library = library_find();
 
 	check_settings("UMA_CONF", getenv("UMA_CONF"));
+	anchor_stats_file();
 	preload(library);
 	free(library);
 	if (trace != NULL)
@@ -112,12 +133,13 @@ run_main(int argc, char **argv)
 		{ "debug", no_argument, NULL, 'd' },
 		{ "help", no_argument, NULL, 'h' },
 		{ "record", required_argument, NULL, 'r' },
+		{ "stats", no_argument, NULL, 's' },
 		{ "version", no_argument, NULL, 'V' },
 		{ NULL, 0, NULL, 0 },
 	};
 	const char *trace = NULL;
 
-	for (int option; (option = getopt_long(argc, argv, "+c:dhr:V", options, NULL)) != -1;) {
+	for (int option; (option = getopt_long(argc, argv, "+c:dhr:sV", options, NULL)) != -1;) {
 		switch (option) {
 		case 'c':
 			check_settings("--conf", optarg);
@@ -130,6 +152,9 @@ run_main(int argc, char **argv)
 			return print_help();
 		case 'r':
 			trace = optarg;
+			break;
+		case 's':
+			extend("UMA_CONF", "stats_at_exit=on", ',', AT_BACK);
 			break;
 		case 'V':
 			return print_version();
@@ -151,6 +176,7 @@ const struct command run_command = {
 		"  -d, --debug          catch misuse of the heap; the same as --conf debug=on\n"
 		"  -r, --record FILE    write its allocations to FILE, for uma-bench replay;\n"
 		"                       those of other processes go to FILE.PID\n"
+		"  -s, --stats          print statistics on stderr as each program exits\n"
 		"  The exit status is PROGRAM's; or 125 if uma fails, 126 if PROGRAM cannot be\n"
 		"  run, and 127 if it is not found.\n",
 	.main = run_main,

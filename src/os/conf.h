@@ -44,12 +44,14 @@ struct conf {
 	bool membarrier;
 	bool extras;
 	bool zone_warnings;
+	bool stats_at_exit;
 	bool debug;
 	bool checkers;
 	bool fail_malloc;
 	size_t debug_sample, debug_frames, debug_quarantine;
 	size_t fail_one_in, fail_seed;
 	char system_root[CONF_PATH_SIZE];
+	char stats_file[CONF_PATH_SIZE];
 };
 
 enum conf_time {

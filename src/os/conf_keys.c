@@ -66,6 +66,10 @@ static const struct conf_key keys[] = {
 	KEY("large", large, STARTUP, CONF_CHOICE, "pool|mmap", 0, 0,
 	    "source of larger blocks: the pool (default), or a mapping each"),
 
+	KEY("stats_file", stats_file, STARTUP, CONF_PATH, "a file, in up to 255 bytes", 0, 0,
+	    "keep a recent snapshot there for uma stat; %p is the process id; default none"),
+	SWITCH(stats_at_exit, STARTUP, "print statistics on stderr at exit; default off"),
+
 	SWITCH(debug, STARTUP, "catch bad frees, and writes after free or past the end; default off"),
 	KEY("debug_sample", debug_sample, STARTUP, CONF_COUNT, "1 to 1000000000", 1, 1000000000,
 	    "debug checks one block or item in this many; default 1"),

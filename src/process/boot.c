@@ -9,6 +9,8 @@
 #include "os/conf.h"
 #include "os/topology.h"
 #include "reclaim/reclaim.h"
+#include "stats/at_exit.h"
+#include "stats/file.h"
 
 _Atomic unsigned boot_stage;
 static bool settings_loaded; /* Guarded by setup_lock. */
@@ -106,12 +108,16 @@ uma_process_start(void)
 	lock_release(&setup_lock);
 	if (topology_discover(&found))
 		adopt_topology(&found);
+	stats_file_start();
+	stats_at_exit_start();
 }
 
 void
 uma_process_stop(void)
 {
 	helper_stop();
+	stats_file_finish();
+	stats_at_exit_finish();
 }
 
 /* In a static link, before the program's own constructors and after its destructors. */

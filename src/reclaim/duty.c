@@ -8,6 +8,7 @@
 
 static _Atomic uint64_t next_tick_ms, next_reclaim_ms;
 static _Atomic bool reclaim_wanted, more_to_release;
+void (*_Atomic duty_observer)(enum duty_occasion occasion);
 
 /* Whether the time has come, in which case exactly one caller moves it on. */
 static bool
@@ -17,6 +18,15 @@ claim(_Atomic uint64_t *due_ms, uint64_t interval_ms)
 
 	return now_ms >= then_ms &&
 	    atomic_compare_exchange_strong(due_ms, &then_ms, now_ms + interval_ms);
+}
+
+void
+duty_tell_observer(enum duty_occasion occasion)
+{
+	void (*observer)(enum duty_occasion) = atomic_load(&duty_observer);
+
+	if (observer != NULL)
+		observer(occasion);
 }
 
 void
@@ -70,6 +80,7 @@ duty_run(enum reach reach)
 	if (claim(&next_tick_ms, TICK_MS)) {
 		pressure_tick(reach);
 		poke(&more_to_release, idle_tick(reach));
+		duty_tell_observer(DUTY_TICK);
 	}
 	return peek(&more_to_release) || atomic_load(&reclaim_wanted);
 }

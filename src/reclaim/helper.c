@@ -112,8 +112,9 @@ serve(void)
 		if (settled && !busy && atomic_load(&hook.free_due_ms) == 0) {
 			if (!thread_main_is_attached() || helper_count_other_threads() < 2)
 				return;
-			/* Callbacks could answer pressure that comes from outside. */
-			if (!lowmem_has_callbacks() || !conf.watch_pressure)
+			/* Callbacks answer pressure from outside, and fast paths move counters. */
+			if ((!lowmem_has_callbacks() || !conf.watch_pressure) &&
+			    peek(&duty_observer) == NULL)
 				timeout_us = OS_FOREVER;
 		}
 		os_wait(&wakeups, seen, timeout_us);

@@ -79,6 +79,13 @@ void lowmem_notify(enum uma_pressure level);
 void lowmem_after_fork(void);
 
 /* duty.c: what is due, whichever thread does it. */
+/* Set at start-up, if at all. Called after each tick, and now and then as the heap grows. */
+enum duty_occasion {
+	DUTY_TICK,
+	DUTY_GROWTH
+};
+extern HIDDEN void (*_Atomic duty_observer)(enum duty_occasion occasion);
+void duty_tell_observer(enum duty_occasion occasion);
 /* The next tick is a whole period from now. */
 void duty_restart(void);
 void duty_request_reclaim(void);

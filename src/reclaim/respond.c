@@ -39,6 +39,7 @@ on_growth(size_t bytes)
 	size_t step = idle_sweep_before_growth(bytes);
 
 	step = min_size(step, pressure_check_growth(bytes));
+	duty_tell_observer(DUTY_GROWTH);
 	poke(&hook.growth_mark, grown + step + (bytes < step ? bytes : 0));
 }
 

@@ -5,10 +5,8 @@
 #include "stats/collect.h"
 
 #include "os/conf.h"
-#include "os/topology.h"
 #include "pool/ledger.h"
 #include "pool/meta.h"
-#include "pool/space.h"
 #include "reclaim/reclaim.h"
 
 #define MOST_VCPUS (1u << 20)
@@ -16,6 +14,10 @@
 static_assert(UMA_NAME_SIZE == NAME_SIZE && UMA_MAX_DOMAINS == MAX_DOMAINS, "the public limits");
 
 #define READ(view, to, from) (view)->read(view, to, from, sizeof(*(to)))
+/* &pointer->field, for a pointer that may be null, misaligned or wild. */
+#define AT(pointer, field) \
+	((const void *)((uintptr_t)(pointer) + offsetof(__typeof__(*(pointer)), field)))
+#define MOST_REREADS 3
 
 /* Owners update their counters without a lock or an atomic, and a stale word is harmless. */
 static void __attribute__((no_sanitize("thread")))
@@ -34,8 +36,6 @@ read_own(const struct view *view, void *to, const void *from, size_t bytes)
 		((char *)to)[done] = ((const volatile char *)from)[done];
 }
 
-static const struct heap_root own_root = { &slots, &vcpus, &pool, &ledger, &conf, &reclaim_counts,
-	meta_shards, os_call_counts, &os_page_shift, &topology_domain_count, &space_mapped_bytes };
 const struct view own_view = { read_own, &own_root, true };
 
 static uint64_t
@@ -97,9 +97,30 @@ next_vcpu(const struct view *view, struct vcpu_walk *walk)
 		walk->vcpu = atomic_load(&vcpus.newest);
 	else
 		READ(view, &walk->vcpu,
-		    walk->vcpu != NULL ? (const void *)&walk->vcpu->next
-				       : &view->root->vcpus->newest);
-	return walk->vcpu != NULL && (walk->id = read_unsigned(view, &walk->vcpu->id)) < bound;
+		    walk->vcpu != NULL ? AT(walk->vcpu, next) : AT(view->root->vcpus, newest));
+	return walk->vcpu != NULL && (walk->id = read_unsigned(view, AT(walk->vcpu, id))) < bound;
+}
+
+static const void *
+slot_address(const struct uma_vcpu *vcpu, unsigned slot)
+{
+	return AT(vcpu, table[(size_t)slot * SLOT_BYTES]);
+}
+
+/* With no lock, a copy made while the owner changes buckets pairs one's top with another's origin.
+ */
+static void
+reread_until_steady(const struct view *view, struct cache *cache, const void *from)
+{
+	for (unsigned i = 0; i < MOST_REREADS; i++) {
+		const struct cache before = *cache;
+
+		READ(view, cache, from);
+		if (cache->origin == before.origin && cache->active == before.active) {
+			*cache = before;
+			return;
+		}
+	}
 }
 
 static void
@@ -109,11 +130,13 @@ add_cache(const struct view *view, struct uma_vcpu *vcpu, unsigned slot, bool si
 	struct cache cache;
 	struct bucket active = { 0 }, spare = { 0 };
 
-	READ(view, &cache, vcpu_slot(vcpu, slot));
+	READ(view, &cache, slot_address(vcpu, slot));
 	if (cache.active != NULL || cache.spare != NULL) {
 		if (view->is_own) {
 			lock_acquire(&vcpu->lock, LOCK_VCPU);
-			READ(view, &cache, vcpu_slot(vcpu, slot));
+			READ(view, &cache, slot_address(vcpu, slot));
+		} else {
+			reread_until_steady(view, &cache, slot_address(vcpu, slot));
 		}
 		if (cache.active != NULL)
 			READ(view, &active, cache.active);
@@ -186,6 +209,7 @@ add_keg(const struct view *view, const struct keg *address, struct uma_zone_stat
 	READ(view, &keg, address);
 	READ(view, &name, keg.name);
 	copy_name(stats->keg_name, name);
+	stats->keg_id = read_unsigned(view, AT(keg.primary, slot));
 	stats->rsize = keg.layout.stride;
 	stats->ppera = keg.layout.slab_bytes >> read_page_shift(view);
 	stats->ipers = keg.layout.slab_items;
@@ -213,7 +237,8 @@ collect_zone(const struct view *view, struct sink *sink, const struct uma_zone *
 	struct uma_zone zone;
 
 	READ(view, &zone, address);
-	*stats = (struct uma_zone_stats){ .flags = peek(&zone.flags),
+	*stats = (struct uma_zone_stats){ .id = zone.slot,
+		.flags = peek(&zone.flags),
 		.size = zone.size,
 		.limit = peek(&zone.limit.max_items),
 		.requests = peek(&zone.allocs),
@@ -235,7 +260,7 @@ collect_zone(const struct view *view, struct sink *sink, const struct uma_zone *
 		add_keg(view, zone.keg, stats);
 	stats->used = excess(stats->requests, stats->frees);
 	stats->free = stats->cpu_items + stats->bucket_items + stats->keg_items;
-	return zone.keg != NULL && read_word(view, &zone.keg->allocf) == 0;
+	return zone.keg != NULL && read_word(view, AT(zone.keg, allocf)) == 0;
 }
 
 void
@@ -262,7 +287,7 @@ collect_type(const struct view *view, const struct account *address, struct uma_
 			stats->classes[i] |= peek(&counts->classes[i]);
 		if (!next_vcpu(view, &walk))
 			break;
-		READ(view, &account.shared, vcpu_slot(walk.vcpu, account.slot % SLOT_COUNT));
+		READ(view, &account.shared, slot_address(walk.vcpu, account.slot % SLOT_COUNT));
 	}
 	stats->in_use = excess(stats->requests, frees);
 	if ((int64_t)stats->bytes < 0)
@@ -298,7 +323,7 @@ collect_slot(const struct view *view, struct sink *sink, unsigned slot, struct u
 {
 	struct slot entry;
 
-	READ(view, &entry, &view->root->slots->table[slot]);
+	READ(view, &entry, AT(view->root->slots, table[slot]));
 	enum slot_kind kind = peek(&entry.kind);
 
 	if ((kind != SLOT_ZONE && kind != SLOT_TYPE) ||
@@ -341,13 +366,14 @@ add_arenas(const struct view *view, struct uma_heap_stats *heap)
 
 	for (unsigned domain = 0; domain < heap->domains; domain++) {
 		size_t shards =
-		    min_size(read_unsigned(view, &address->shards[domain]), ARENA_SHARDS);
+		    min_size(read_unsigned(view, AT(address, shards[domain])), ARENA_SHARDS);
 
 		for (size_t shard = 0; shard < shards; shard++) {
-			const struct arena *arena = &address->arenas[domain * ARENA_SHARDS + shard];
+			const struct arena *arena =
+			    AT(address, arenas[domain * ARENA_SHARDS + shard]);
 
-			add_shard_lock(view, &arena->lock, &heap->pool_lock, heap);
-			heap->pool_free_bytes += read_word(view, &arena->free_bytes[RUN_DIRTY]);
+			add_shard_lock(view, AT(arena, lock), &heap->pool_lock, heap);
+			heap->pool_free_bytes += read_word(view, AT(arena, free_bytes[RUN_DIRTY]));
 		}
 	}
 }
@@ -369,10 +395,10 @@ collect_globals(const struct view *view, struct uma_heap_stats *heap)
 		    max_size(peek(&books.peak_bytes), peek(&books.resident_bytes)),
 		.mapped_bytes = read_word(view, root->mapped_bytes),
 		.released_bytes = peek(&books.released_bytes),
-		.memory_limit = read_word(view, &root->conf->memory_limit),
+		.memory_limit = read_word(view, AT(root->conf, memory_limit)),
 		.page_size = UINT64_C(1) << read_page_shift(view),
-		.vcpus = read_unsigned(view, &root->vcpus->in_use),
-		.threads = read_unsigned(view, &root->vcpus->threads),
+		.vcpus = read_unsigned(view, AT(root->vcpus, in_use)),
+		.threads = read_unsigned(view, AT(root->vcpus, threads)),
 		.domains = read_domain_count(view),
 		.pressure = (uint32_t)min_size(peek(&reclaims.level), UMA_PRESSURE_CRITICAL),
 		.lowmem_events = peek(&reclaims.lowmem_events),
@@ -384,7 +410,10 @@ collect_globals(const struct view *view, struct uma_heap_stats *heap)
 		.madvises = calls[OS_MADVISE],
 		.membarriers = calls[OS_MEMBARRIER] };
 	for (size_t i = 0; i < META_SHARDS; i++)
-		add_shard_lock(view, &root->meta_shards[i].lock, &heap->meta_lock, heap);
+		add_shard_lock(view,
+		    (const void *)((uintptr_t)AT(root->meta_shards, lock) +
+			i * sizeof(*root->meta_shards)),
+		    &heap->meta_lock, heap);
 	add_lock(&heap->ledger_lock, &books.lock);
 	add_arenas(view, heap);
 }
@@ -392,7 +421,7 @@ collect_globals(const struct view *view, struct uma_heap_stats *heap)
 void
 collect(const struct view *view, struct sink *sink, struct uma_heap_stats *heap)
 {
-	size_t end = min_size(read_unsigned(view, &view->root->slots->end), SLOT_COUNT);
+	size_t end = min_size(read_unsigned(view, AT(view->root->slots, end)), SLOT_COUNT);
 
 	collect_globals(view, heap);
 	for (unsigned slot = 0; slot < end; slot++)

@@ -8,19 +8,8 @@
 #include <uma/stats.h>
 
 #include "malloc/account.h"
+#include "stats/root.h"
 #include "zone/zone.h"
-
-/* Where a process keeps its heap's globals. These are addresses in that process. */
-struct heap_root {
-	const struct slots *slots;
-	const struct vcpus *vcpus;
-	const struct pool *pool;
-	const struct ledger *ledger;
-	const struct conf *conf;
-	const struct reclaim_counts *reclaim_counts;
-	const struct meta_shard *meta_shards;
-	const void *os_call_counts, *os_page_shift, *domain_count, *mapped_bytes;
-};
 
 struct view {
 	/* Fills `to` with zeroes where it cannot read. */

@@ -1,0 +1,13 @@
+/*
+ * watch.h: one frame of uma stat --watch.
+ */
+#ifndef CLI_WATCH_H
+#define CLI_WATCH_H
+
+#include "target.h"
+
+/* `before` is NULL for the first. It shows malloc types if `parts` has them, and otherwise zones.
+ */
+void watch_draw(const struct reading *now, const struct reading *before, unsigned parts);
+
+#endif

@@ -1,0 +1,258 @@
+/*
+ * file.c: keeps a recent snapshot in a file. It runs inside malloc, so it allocates nothing and
+ * uses bare system calls, which are no cancellation points.
+ *
+ * Each snapshot is a new file, renamed into place. The writer owns the name by holding flock() on
+ * it, through a mapping rather than a descriptor: the program cannot close that, no child inherits
+ * it, and it ends with exit or exec.
+ */
+#include "stats/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "os/conf.h"
+#include "pool/ledger.h"
+#include "reclaim/reclaim.h"
+#include "stats/collect.h"
+
+#define PID_MARK "%p"
+#define PATH_BYTES (PATH_MAX + CONF_PATH_SIZE)
+#define FILE_MODE 0644
+/* A process may grow and then sleep, so growth by this share is written without waiting. */
+#define GROWTH_SHARE 8
+#define FINISH_ROUNDS 200
+
+/* Guarded by `writer`, which is the id of the process that has a thread in here, or 0. */
+static _Atomic pid_t writer;
+SPARSE HIDDEN struct {
+	char directory[PATH_MAX]; /* Where the process started, unless the path is absolute. */
+	char path[PATH_BYTES], draft[PATH_BYTES];
+} stats_names;
+static pid_t named_for;
+static void *lock_mapping;
+static size_t written_peak_bytes;
+static bool finished, complained;
+
+static int
+open_file(const char *path, int flags)
+{
+	return (int)syscall(SYS_openat, AT_FDCWD, path,
+	    flags | O_RDWR | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW | O_NOCTTY, FILE_MODE);
+}
+
+static void
+drop_lock(void *mapping)
+{
+	if (mapping != NULL)
+		munmap(mapping, 1);
+}
+
+/* NULL with errno on failure. */
+static void *
+take_lock(int fd)
+{
+	void *mapping = flock(fd, LOCK_EX | LOCK_NB) == 0
+	    ? mmap(NULL, 1, PROT_READ, MAP_SHARED, fd, 0)
+	    : MAP_FAILED;
+
+	if (mapping == MAP_FAILED)
+		return NULL;
+	madvise(mapping, 1, MADV_DONTFORK);
+	return mapping;
+}
+
+static bool
+may_replace(int fd, const struct stat *status)
+{
+	char magic[sizeof(own_root.stamp.magic)] = { 0 };
+
+	return S_ISREG(status->st_mode) &&
+	    (syscall(SYS_pread64, fd, magic, sizeof(magic), 0L) == 0 ||
+		memcmp(magic, STAMP_MAGIC, sizeof(magic)) == 0);
+}
+
+/* These return 0 or an errno. Here EWOULDBLOCK means that another process has the file. */
+static int
+claim(void)
+{
+	struct stat opened, named;
+	int fd = open_file(stats_names.path, O_CREAT), error = 0;
+
+	if (fd < 0)
+		return errno;
+	if (fstat(fd, &opened) != 0 || !may_replace(fd, &opened))
+		error = EEXIST;
+	else if ((lock_mapping = take_lock(fd)) == NULL)
+		error = errno;
+	else if (stat(stats_names.path, &named) != 0 || named.st_ino != opened.st_ino)
+		error = EWOULDBLOCK; /* Its owner has just put a newer one there. */
+	syscall(SYS_close, fd);
+	if (error != 0) {
+		drop_lock(lock_mapping);
+		lock_mapping = NULL;
+	}
+	return error;
+}
+
+static int
+write_snapshot(int fd, const struct uma_snapshot *snapshot)
+{
+	struct timespec now = { 0 };
+	struct rlimit limit;
+	size_t bytes = 0;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	struct stats_file_header header = { own_root.stamp, (uint64_t)named_for,
+		(uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000, finished,
+		snapshot->zone_count, snapshot->cache_count, snapshot->type_count, snapshot->heap };
+	const struct iovec parts[] = { { &header, sizeof(header) },
+		{ snapshot->zones, snapshot->zone_count * sizeof(*snapshot->zones) },
+		{ snapshot->caches, snapshot->cache_count * sizeof(*snapshot->caches) },
+		{ snapshot->types, snapshot->type_count * sizeof(*snapshot->types) } };
+
+	for (size_t i = 0; i < COUNT_OF(parts); i++)
+		bytes += parts[i].iov_len;
+	if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && bytes > limit.rlim_cur)
+		return EFBIG; /* Asking would raise SIGXFSZ. */
+	long written = syscall(SYS_writev, fd, parts, COUNT_OF(parts));
+
+	if (written < 0)
+		return errno;
+	return (size_t)written == bytes ? 0 : ENOSPC;
+}
+
+static int
+replace(const struct uma_snapshot *snapshot)
+{
+	void *mapping = NULL;
+
+	unlink(stats_names.draft);
+	int fd = open_file(stats_names.draft, O_CREAT | O_EXCL);
+
+	if (fd < 0)
+		return errno;
+	int error = write_snapshot(fd, snapshot);
+
+	if (error == 0 &&
+	    ((mapping = take_lock(fd)) == NULL || rename(stats_names.draft, stats_names.path) != 0))
+		error = errno;
+	syscall(SYS_close, fd);
+	if (error != 0) {
+		unlink(stats_names.draft);
+		drop_lock(mapping);
+		return error;
+	}
+	drop_lock(lock_mapping);
+	lock_mapping = mapping;
+	return 0;
+}
+
+static int
+take_name(pid_t pid)
+{
+	const char *pattern = conf.stats_file, *mark = strstr(pattern, PID_MARK);
+	const char *slash = stats_names.directory[0] != '\0' ? "/" : "";
+
+	if (named_for != 0 && mark == NULL)
+		return EWOULDBLOCK; /* A forked child, even if its parent has gone. */
+	named_for = pid;
+	lock_mapping = NULL;
+	if (mark == NULL)
+		(void)snprintf(
+		    stats_names.path, PATH_BYTES, "%s%s%s", stats_names.directory, slash, pattern);
+	else
+		(void)snprintf(stats_names.path, PATH_BYTES, "%s%s%.*s%d%s", stats_names.directory,
+		    slash, (int)(mark - pattern), pattern, pid, mark + strlen(PID_MARK));
+	(void)snprintf(stats_names.draft, PATH_BYTES, "%.*s.uma-draft", PATH_MAX, stats_names.path);
+	return claim();
+}
+
+static void
+write_locked(pid_t pid)
+{
+	int error = named_for != pid ? take_name(pid) : 0;
+
+	if (error != 0) {
+		atomic_store(&duty_observer, NULL);
+	} else {
+		struct uma_snapshot *snapshot = snapshot_take(&own_view);
+
+		error = snapshot != NULL ? replace(snapshot) : ENOMEM;
+		snapshot_free(snapshot);
+	}
+	written_peak_bytes = peek(&ledger.peak_bytes);
+	if (error == 0 || error == EWOULDBLOCK || complained)
+		return;
+	complained = true;
+	/* strerror() may allocate. No lock is held, and the hook is not entered twice. */
+	report("uma: stats_file: cannot write %s: %s", stats_names.path,
+	    error == EEXIST ? "it is something other than a snapshot" : strerror(error));
+}
+
+/* A forked child may find its parent's mark, and is then alone all the same. */
+static bool
+enter(pid_t pid)
+{
+	if (atomic_exchange(&writer, pid) == pid)
+		return false;
+	if (atomic_load(&duty_observer) != NULL)
+		return true;
+	atomic_store(&writer, 0);
+	return false;
+}
+
+static void
+observe(enum duty_occasion occasion)
+{
+	int saved_errno = errno;
+	pid_t pid = getpid();
+
+	if (!enter(pid))
+		return;
+	if (occasion == DUTY_TICK ||
+	    peek(&ledger.peak_bytes) > written_peak_bytes + written_peak_bytes / GROWTH_SHARE)
+		write_locked(pid);
+	atomic_store(&writer, 0);
+	errno = saved_errno;
+}
+
+void
+stats_file_start(void)
+{
+	if (conf.stats_file[0] == '\0')
+		return;
+	int saved_errno = errno;
+
+	if (conf.stats_file[0] != '/' &&
+	    getcwd(stats_names.directory, sizeof(stats_names.directory)) == NULL)
+		stats_names.directory[0] = '\0';
+	errno = saved_errno;
+	atomic_store(&duty_observer, observe);
+	observe(DUTY_TICK);
+}
+
+void
+stats_file_finish(void)
+{
+	for (unsigned round = 0; atomic_load(&duty_observer) != NULL && round < FINISH_ROUNDS;
+	     round++) {
+		if (!enter(getpid())) {
+			os_back_off(round);
+			continue;
+		}
+		finished = true;
+		write_locked(getpid());
+		atomic_store(&duty_observer, NULL);
+		atomic_store(&writer, 0);
+	}
+}

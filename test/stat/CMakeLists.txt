@@ -1,0 +1,19 @@
+uma_test(snapshot LIBS uma_stat_readers uma_static)
+
+pkg_check_modules(JANSSON QUIET IMPORTED_TARGET jansson>=2.11)
+if(NOT JANSSON_FOUND OR UMA_SANITIZE)
+	message(STATUS "Skipping the tests of uma stat: they need libjansson-dev, and no sanitizer")
+	return()
+endif()
+
+function(stat_subject name)
+	add_executable(subject_${name} subject.c)
+	target_link_libraries(subject_${name} PRIVATE ${ARGN})
+endfunction()
+
+stat_subject(shared uma_shared)
+stat_subject(both -Wl,--no-as-needed uma_shared uma_malloc_shared)
+stat_subject(stripped uma_malloc_static -static -s -Wl,--gc-sections)
+uma_test(stat LIBS uma_static PkgConfig::JANSSON
+	ENV UMA=$<TARGET_FILE:uma_cli> SHARED=$<TARGET_FILE:subject_shared>
+		BOTH=$<TARGET_FILE:subject_both> STRIPPED=$<TARGET_FILE:subject_stripped>)

@@ -1,0 +1,520 @@
+/*
+ * stat_test.c: uma stat, stats_file and uma run --stats, as a shell starts them. Scripts see $UMA,
+ * the builds of subject.c and the $PID of the process under test, and start in an empty directory.
+ */
+#include <jansson.h>
+#include <linux/capability.h>
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "cache/thread.h"
+#include "known.h"
+#include "stats/root.h"
+#include "support/mockfs.h"
+#include "support/test.h"
+#include "zone/zone.h"
+
+#define STAT "\"$UMA\" stat "
+#define RUN "\"$UMA\" run "
+#define WITH_FILE "UMA_CONF=stats_file=$PWD/file \"$SHARED\" "
+#define STAT_TEST(test) cmocka_unit_test_setup_teardown(test, enter_directory, clean_up)
+#define REDIS_KEYS 20000
+
+static pid_t subject;
+
+static int
+enter_directory(void **state)
+{
+	return mockfs_setup(state) != 0 || chdir(((struct mockfs *)*state)->root) != 0;
+}
+
+static void
+stop_subject(void)
+{
+	if (subject != 0) {
+		kill(subject, SIGKILL);
+		waitpid(subject, NULL, 0);
+	}
+	subject = 0;
+}
+
+static int
+clean_up(void **state)
+{
+	stop_subject();
+	return mockfs_teardown(state);
+}
+
+static void
+name_subject(pid_t pid)
+{
+	char text[16];
+
+	snprintf(text, sizeof(text), "%d", pid);
+	assert_int_equal(setenv("PID", text, 1), 0);
+}
+
+/* Returns once the subject has written to its stdout; false if it ended first. */
+static bool
+start(child_body *body, const char *arg)
+{
+	int ends[2];
+	char byte;
+
+	stop_subject();
+	assert_int_equal(pipe(ends), 0);
+	fflush(NULL);
+	subject = fork();
+	assert_true(subject >= 0);
+	if (subject == 0) {
+		/* Where Yama lets only ancestors look, this admits the test's other children. */
+		prctl(PR_SET_PTRACER, (long)getppid(), 0L, 0L, 0L);
+		prctl(PR_SET_PDEATHSIG, (long)SIGKILL, 0L, 0L, 0L);
+		REQUIRE(dup2(ends[1], STDOUT_FILENO) >= 0);
+		body((void *)arg);
+		_exit(EXIT_FAILURE);
+	}
+	close(ends[1]);
+	name_subject(subject);
+	bool ready = read(ends[0], &byte, 1) == 1;
+
+	close(ends[0]);
+	return ready;
+}
+
+static void
+become_script(void *script)
+{
+	execl("/bin/sh", "sh", "-c", script, NULL);
+}
+
+static void
+start_script(const char *script)
+{
+	assert_true(start(become_script, script));
+}
+
+static void
+say_ready(void)
+{
+	REQUIRE(write(STDOUT_FILENO, "\n", 1) == 1);
+}
+
+static void *
+say_ready_and_wait(void *unused)
+{
+	say_ready();
+	pause();
+	return unused;
+}
+
+static const struct child *
+shell(const char *script)
+{
+	return child_run(become_script, (void *)script);
+}
+
+static void
+assert_prints(const char *script, const char *part)
+{
+	const struct child *child = shell(script);
+
+	assert_child_ended(child, 0, NULL);
+	if (strstr(child->out, part) == NULL)
+		fail_msg("%s printed no \"%s\" in:\n%s", script, part, child->out);
+}
+
+static void
+assert_refused(const char *script, int status, const char *message)
+{
+	const struct child *child = shell(script);
+
+	assert_child_ended(child, status, message);
+	assert_string_equal(child->out, "");
+}
+
+/* The script writes it to out.json. */
+static json_t *
+document_from(const char *script)
+{
+	assert_child_ended(shell(script), 0, NULL);
+	json_t *document = json_load_file("out.json", 0, NULL);
+
+	assert_non_null(document);
+	return document;
+}
+
+static json_t *
+zones_in(json_t *document)
+{
+	return json_object_get(json_object_get(document, "memory-zone-statistics"), "zone");
+}
+
+static json_t *
+zone_in(json_t *document, const char *name)
+{
+	json_t *zone;
+	size_t i;
+
+	json_array_foreach (zones_in(document), i, zone)
+		if (strcmp(json_string_value(json_object_get(zone, "name")), name) == 0)
+			return zone;
+	return NULL;
+}
+
+static json_int_t
+number(json_t *object, const char *key)
+{
+	return json_integer_value(json_object_get(object, key));
+}
+
+static void
+the_heap_is_found_however_the_program_was_linked(NO_STATE)
+{
+	static const char *const scripts[] = { "exec \"$SHARED\" wait", "exec \"$BOTH\" wait",
+		"exec " RUN "\"$SHARED\" wait",
+		"cp \"$STRIPPED\" copy && exec ./copy run 'rm copy' wait" };
+
+	for (size_t i = 0; i < LENGTH(scripts); i++) {
+		start_script(scripts[i]);
+		assert_prints(STAT "$PID", KNOWN_ROW);
+	}
+}
+
+static void
+each_view_has_its_option(NO_STATE)
+{
+	start_script("exec \"$SHARED\" wait");
+	assert_prints(STAT "$PID", "\nfree in the pool ");
+	assert_prints(STAT "-m $PID", " known   2K   23K   2K 16,128\n");
+	assert_prints(STAT "$PID -v | grep -A 1 '\"demo\"'", "uz_allocs = 1000;");
+}
+
+static void
+json_has_freebsds_keys_and_the_names_as_they_are(NO_STATE)
+{
+	json_int_t size, limit, used, free_items, requests, other, rsize, bytes, first, second;
+
+	start_script("exec \"$SHARED\" wait");
+	json_t *document = document_from(STAT "--json -mv $PID >out.json");
+
+	assert_int_equal(json_unpack(zone_in(document, "demo"),
+			     "{sI sI sI sI sI sI sI sI s{sI} s[{sI}] s[{sI}]}", "size", &size,
+			     "limit", &limit, "used", &used, "free", &free_items, "requests",
+			     &requests, "fail", &other, "sleep", &other, "xdomain", &other, "keg",
+			     "rsize", &rsize, "domain", "wss", &other, "cache", "allocs", &other),
+	    0);
+	assert_true(size == 64 && rsize == 64 && limit == 0 && used == 700 && requests == 1000);
+	assert_true(free_items >= 300);
+	assert_non_null(zone_in(document, "a\"\033[2J\n\xc2\x9b?\xc3\xa9"));
+	assert_int_equal(json_unpack(document, "{s{s[{sI sI sI s[II!]}!]}}", "malloc-statistics",
+			     "memory", "in-use", &used, "memory-use", &bytes, "requests", &requests,
+			     "size", &first, &second),
+	    0);
+	assert_true(
+	    used == 1500 && bytes == 24000 && requests == 1501 && first == 16 && second == 128);
+	json_decref(document);
+}
+
+static void
+a_stopped_process_is_read_and_stays_stopped(NO_STATE)
+{
+	start_script("exec \"$SHARED\" wait");
+	kill(subject, SIGSTOP);
+	assert_int_equal(waitpid(subject, NULL, WUNTRACED), subject);
+	assert_prints(STAT "$PID", KNOWN_ROW);
+	assert_prints("cat /proc/$PID/status", "State:\tT");
+}
+
+static void
+hang_holding_locks(void *unused)
+{
+	uma_zone_t zone = known_heap();
+
+	lock_acquire(&slots.lock, LOCK_SLOTS);
+	lock_acquire(&thread_bound()->lock, LOCK_VCPU);
+	lock_acquire(&zone->first_domain.lock, LOCK_ZONE);
+	say_ready_and_wait(unused);
+}
+
+static void
+a_process_that_hangs_inside_the_allocator_is_read(NO_STATE)
+{
+	assert_true(start(hang_holding_locks, NULL));
+	assert_prints(STAT "$PID", KNOWN_ROW);
+}
+
+static void *
+outlive(void *main_thread)
+{
+	REQUIRE(pthread_join(*(pthread_t *)main_thread, NULL) == 0);
+	return say_ready_and_wait(NULL);
+}
+
+static void
+leave_a_thread_behind(void *unused)
+{
+	static pthread_t main_thread, thread;
+
+	known_heap();
+	main_thread = pthread_self();
+	REQUIRE(pthread_create(&thread, NULL, outlive, &main_thread) == 0);
+	pthread_exit(unused);
+}
+
+static void
+a_process_whose_main_thread_has_left_is_read(NO_STATE)
+{
+	assert_true(start(leave_a_thread_behind, NULL));
+	assert_prints(STAT "$PID", KNOWN_ROW);
+}
+
+/* The process to read is its child, which is number 1 in a root with no files. */
+static void
+enter_namespaces(void *unused)
+{
+	if (unshare(CLONE_NEWPID | CLONE_NEWNS) != 0)
+		return;
+	if (fork() != 0)
+		pause();
+	prctl(PR_SET_PDEATHSIG, (long)SIGKILL, 0L, 0L, 0L);
+	REQUIRE(getpid() == 1 && chroot(".") == 0);
+	known_heap();
+	say_ready_and_wait(unused);
+}
+
+static void
+a_process_in_other_namespaces_is_read(NO_STATE)
+{
+	if (!start(enter_namespaces, NULL))
+		skip();
+	assert_prints(STAT "$(cat /proc/$PID/task/$PID/children)", KNOWN_ROW);
+}
+
+static void
+allocate_for_ever(void *unused)
+{
+	uma_zone_t zone = known_heap();
+
+	(void)unused;
+	say_ready();
+	for (;; usleep(1000))
+		uma_zfree(zone, uma_zalloc(zone, M_WAITOK));
+}
+
+static void
+watch_shows_rates_largest_first(NO_STATE)
+{
+	assert_true(start(allocate_for_ever, NULL));
+	/* In the second frame. The subject makes under 1000 requests a second. */
+	assert_prints(STAT "--watch=0.3s $PID | awk '/^ITEM/ { frames++ }"
+			   "frames == 2 && /^(demo|malloc-16|second) / {"
+			   "print $1, ($5 > 0 && $5 < 1100 && $6 > 0); if (++rows == 3) exit }'",
+	    "malloc-16 0\ndemo 1\nsecond 0\n");
+	assert_prints(STAT "-m -w0.01 $PID | grep -m 2 ^known", "1500     23K       0         0");
+	assert_prints(STAT "--json -w0.01 $PID | head -n 3 | grep -c '^{.*}$'", "3\n");
+}
+
+static void
+watch_ends_with_the_process(NO_STATE)
+{
+	start_script("exec \"$SHARED\" wait");
+	assert_child_ended(
+	    shell(STAT "-w0.01 $PID | { read -r line; kill $PID; cat; }"), 0, "has ended");
+}
+
+static void
+claim_another_version(void *unused)
+{
+	char *version = (char *)own_root.stamp.version;
+	uintptr_t page = round_down((uintptr_t)version, os_page_size());
+
+	REQUIRE(
+	    mprotect((void *)page, (uintptr_t)(&own_root + 1) - page, PROT_READ | PROT_WRITE) == 0);
+	__asm__("" : "+r"(version)); /* Or the compiler would know that it is constant. */
+	memcpy(version, "9.9\033", 5);
+	say_ready_and_wait(unused);
+}
+
+static void
+refuse_debuggers(void *unused)
+{
+	prctl(PR_SET_DUMPABLE, 0L, 0L, 0L, 0L);
+	say_ready_and_wait(unused);
+}
+
+static void
+become_script_without_rights(void *script)
+{
+	REQUIRE(geteuid() != 0 || prctl(PR_CAPBSET_DROP, (long)CAP_SYS_PTRACE, 0L, 0L, 0L) == 0);
+	become_script(script);
+}
+
+static void
+each_failure_says_what_to_do(NO_STATE)
+{
+	assert_refused(STAT "2147483647", 1, "there is no process 2147483647");
+	assert_refused(STAT "99999999999999999999999", 1, "there is no process");
+	assert_refused(STAT "0", 1, "there is no process 0");
+	start_script("echo; exec sleep 60");
+	assert_refused(STAT "$PID", 1, "does not use libuma; start it with 'uma run'");
+	assert_true(start(claim_another_version, NULL));
+	assert_refused(STAT "$PID", 1, "another build of libuma, version 9.9?, and this is uma");
+	kill(subject, SIGKILL);
+	assert_int_equal(waitid(P_PID, (id_t)subject, &(siginfo_t){ 0 }, WEXITED | WNOWAIT), 0);
+	assert_refused(STAT "$PID", 1, "it has ended");
+	assert_true(start(refuse_debuggers, NULL));
+	assert_child_ended(
+	    child_run(become_script_without_rights, STAT "$PID"), 1, "stats_file=PATH");
+	assert_refused(STAT "redis", 1, "'redis' is neither a process id nor a file");
+	assert_refused("mkfifo pipe; " STAT "pipe", 1, "is not a snapshot");
+	assert_refused(STAT "\"$UMA\"", 1, "is not a snapshot");
+	assert_refused(WITH_FILE "; truncate -s -1 file; " STAT "file", 1, "damaged or cut short");
+	assert_refused(STAT, 125, "give one process id or file");
+	assert_refused(STAT "--watch 2 1", 125, "--watch=SECONDS");
+	assert_refused(STAT "--watch=nan 1", 125, "--watch takes");
+}
+
+static void
+stats_file_follows_ticks_growth_and_exit(NO_STATE)
+{
+	assert_prints(WITH_FILE "tick more die; " STAT "file", KNOWN_ROW);
+	assert_prints(
+	    WITH_FILE "grow die; " STAT "file | awk '/^in use/ { print ($3 > 50e6) }'", "1\n");
+	assert_prints(WITH_FILE "; " STAT "file", KNOWN_ROW);
+	assert_prints(STAT "--watch file", "as it exited");
+	assert_prints("echo *", "file\n");
+}
+
+static void
+stats_file_costs_no_thread_and_no_descriptor(NO_STATE)
+{
+	start_script("UMA_CONF=stats_file=file exec \"$SHARED\" grow wait");
+	assert_prints("cat /proc/$PID/status", "Threads:\t1\n");
+	assert_prints("ls -l /proc/$PID/fd | grep -c \"$PWD\" || true", "0\n");
+}
+
+static void
+stats_file_is_replaced_whole(NO_STATE)
+{
+	assert_prints(WITH_FILE "tick run 'ln file old' more tick die; " STAT "old", KNOWN_ROW);
+	assert_prints(STAT "file", "demo:                    64,      0,     701,");
+}
+
+static void
+children_leave_the_stats_file_alone(NO_STATE)
+{
+	assert_prints(WITH_FILE "tick fork more tick; " STAT "file", KNOWN_ROW);
+	assert_prints(WITH_FILE "tick run '\"$SHARED\" more' die; " STAT "file", KNOWN_ROW);
+	assert_prints("mkdir sub; " RUN "-c stats_file=file \"$SHARED\" run 'cd sub; \"$SHARED\"';"
+		      "echo * sub/*",
+	    "file sub sub/*\n");
+}
+
+static void
+a_process_keeps_its_stats_file_across_exec(NO_STATE)
+{
+	assert_prints(RUN "-c stats_file=file env \"$SHARED\"; " STAT "file", KNOWN_ROW);
+}
+
+static void
+a_mark_in_the_path_gives_each_process_a_file(NO_STATE)
+{
+	assert_prints(
+	    "UMA_CONF=stats_file=s.%p.uma \"$SHARED\" tick fork more; for file in s.*.uma; do " STAT
+	    "$file; done | awk '/^demo/ { print $4 }' | sort",
+	    "700,\n701,\n");
+}
+
+static void
+stats_file_replaces_nothing_else_and_complains_once(NO_STATE)
+{
+	const struct child *child = shell("echo mine >file; " WITH_FILE "tick; cat file");
+
+	assert_child_ended(child, 0, "something other than a snapshot");
+	assert_string_equal(child->out, "mine\n");
+	assert_string_equal(strchr(child->err, '\n'), "\n");
+	assert_refused("UMA_CONF=stats_file=no/file \"$SHARED\"", 0, "no/file: No such file");
+	assert_refused("rm file; ulimit -f 1; " WITH_FILE, 0, "File too large");
+}
+
+static void
+run_stats_reports_at_exit_even_with_stderr_closed(NO_STATE)
+{
+	assert_refused(RUN "--stats \"$SHARED\"", 0, KNOWN_ROW);
+	assert_refused(RUN "--stats \"$SHARED\" close", 0, " known   2K ");
+	assert_refused(RUN "--stats \"$SHARED\" fork", 0, NULL);
+}
+
+static void
+glibcs_calls_show_the_same_heap(NO_STATE)
+{
+	assert_prints(RUN "\"$SHARED\" info 2>&1", KNOWN_ROW);
+	assert_prints(RUN "\"$SHARED\" info 2>&1 | awk '/^in use  / { summary = $3 }"
+			  "/^in use bytes/ { print ($5 == summary && $5 > 68000) }'",
+	    "1\n");
+	assert_prints(RUN "\"$SHARED\" info 2>&1", "\n  <size from=\"113\" to=\"128\" total=\"");
+}
+
+/* A value of 1000 bytes and its header fill most of 1 KiB. */
+static void
+a_redis_data_set_shows_in_its_zone(NO_STATE)
+{
+	if (shell("command -v redis-server && command -v redis-cli")->status != 0)
+		skip();
+	start_script("echo; exec " RUN "redis-server --port 0 --unixsocket socket --save '' >log");
+	assert_prints("until redis-cli -s socket ping 2>/dev/null; do sleep 0.05; done", "PONG");
+	json_t *empty = document_from(STAT "--json $PID >out.json");
+	json_t *full = document_from(
+	    "redis-cli -s socket eval \"for i = 1, 20000 do "
+	    "redis.call('set', i, string.rep('x', 1000)) end\" 0 >/dev/null && "
+	    "redis-cli -s socket script flush sync >/dev/null && " STAT "--json $PID >out.json");
+	json_t *flushed = document_from(
+	    "redis-cli -s socket flushall sync >/dev/null && " STAT "--json $PID >out.json");
+	json_int_t before = number(zone_in(empty, "malloc-1024"), "used");
+
+	assert_in_range(
+	    number(zone_in(full, "malloc-1024"), "used") - before, REDIS_KEYS, REDIS_KEYS + 20);
+	assert_in_range(number(json_object_get(full, "summary"), "in-use"), REDIS_KEYS * KIB,
+	    REDIS_KEYS * KIB + 4 * MIB);
+	assert_in_range(number(zone_in(flushed, "malloc-1024"), "used"), 0, before + 20);
+	json_decref(empty);
+	json_decref(full);
+	json_decref(flushed);
+}
+
+int
+main(void)
+{
+	const struct CMUnitTest tests[] = {
+		STAT_TEST(the_heap_is_found_however_the_program_was_linked),
+		STAT_TEST(each_view_has_its_option),
+		STAT_TEST(json_has_freebsds_keys_and_the_names_as_they_are),
+		STAT_TEST(a_stopped_process_is_read_and_stays_stopped),
+		STAT_TEST(a_process_that_hangs_inside_the_allocator_is_read),
+		STAT_TEST(a_process_whose_main_thread_has_left_is_read),
+		STAT_TEST(a_process_in_other_namespaces_is_read),
+		STAT_TEST(watch_shows_rates_largest_first),
+		STAT_TEST(watch_ends_with_the_process),
+		STAT_TEST(each_failure_says_what_to_do),
+		STAT_TEST(stats_file_follows_ticks_growth_and_exit),
+		STAT_TEST(stats_file_costs_no_thread_and_no_descriptor),
+		STAT_TEST(stats_file_is_replaced_whole),
+		STAT_TEST(children_leave_the_stats_file_alone),
+		STAT_TEST(a_process_keeps_its_stats_file_across_exec),
+		STAT_TEST(a_mark_in_the_path_gives_each_process_a_file),
+		STAT_TEST(stats_file_replaces_nothing_else_and_complains_once),
+		STAT_TEST(run_stats_reports_at_exit_even_with_stderr_closed),
+		STAT_TEST(glibcs_calls_show_the_same_heap),
+		STAT_TEST(a_redis_data_set_shows_in_its_zone),
+	};
+
+	setenv("LC_ALL", "C", 1);
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
