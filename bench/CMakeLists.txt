@@ -56,6 +56,7 @@ add_library(bench_worker_core OBJECT worker/main.c)
 add_subdirectory(lab)
 add_subdirectory(debug)
 add_subdirectory(replay)
+add_subdirectory(stats)
 
 # bench_worker(NAME SOURCES file... [DEFINES macro...] [LIBS target...])
 function(bench_worker name)

@@ -13,13 +13,14 @@
 #include "rows.h"
 #include "scenario.h"
 #include "settings.h"
+#include "stats/cost.h"
 #include "suite.h"
 #include "text.h"
 
 #define JSON_FORMAT (JSON_INDENT(1) | JSON_REAL_PRECISION(6))
 
 static const struct scenario *const scenarios[] = { &lab_bucket_reuse, &lab_back_pressure,
-	&lab_large_alloc, &lab_scaling, &debug_cost_scenario, NULL };
+	&lab_large_alloc, &lab_scaling, &debug_cost_scenario, &stats_cost_scenario, NULL };
 
 static bool
 names_scenario(char *const *names, size_t count, const struct scenario *scenario)
@@ -99,7 +100,7 @@ run_scenario(const struct scenario *scenario, json_t *document)
 	json_object_set_new(document, scenario->name, results);
 	if (!settings.json)
 		scenario->print(results);
-	if (settings.plot_directory != NULL)
+	if (settings.plot_directory != NULL && scenario->plot != NULL)
 		scenario->plot(results);
 	return succeeded;
 }

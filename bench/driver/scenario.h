@@ -18,7 +18,7 @@ struct scenario {
 	/* Fills `results`, which --json prints under its name. Returns whether all went well. */
 	bool (*run)(json_t *results);
 	void (*print)(json_t *results);
-	void (*plot)(json_t *results);
+	void (*plot)(json_t *results); /* May be NULL. */
 };
 
 #endif

@@ -1,0 +1,39 @@
+/*
+ * cost.c: libuma as it is, and while uma stat watches it, against a build whose fast path counts
+ * nothing. The slow paths' counters are in all three, since the policies read many of them.
+ */
+#include "cost.h"
+
+#include "driver/render.h"
+#include "driver/suite.h"
+#include "driver/text.h"
+#include "rows.h"
+
+static bool
+run(json_t *results)
+{
+	static const char *const names[] = { "burst/64", "replace/small", "cross/256", "threads/2",
+		"redis/mixed", "lua/trees" };
+	const struct row *chosen[COUNT_OF(names)];
+	struct contenders contenders;
+
+	contenders_choose_libuma(&contenders);
+	struct contender watched = contenders.items[0], uncounted = watched;
+
+	watched.name = "watched";
+	watched.preload = format("%s:%s", helper_path("libwatch.so"), watched.preload);
+	uncounted.name = "uncounted";
+	uncounted.role = ROLE_PEER;
+	uncounted.preload = uncounted.malloc_file = helper_path("libuncounted.so");
+	contenders =
+	    (struct contenders){ .count = 3, .items = { contenders.items[0], watched, uncounted } };
+	for (size_t i = 0; i < COUNT_OF(names); i++)
+		chosen[i] = row_find(names[i]);
+	json_object_update(results, suite_conditions());
+	return suite_run_rows(chosen, COUNT_OF(chosen), &contenders, results);
+}
+
+const struct scenario stats_cost_scenario = { .name = "stats-cost",
+	.summary = "libuma, alone and under uma stat --watch, against a build without its counter",
+	.run = run,
+	.print = render_tables };
