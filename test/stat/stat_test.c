@@ -303,6 +303,7 @@ allocate_for_ever(void *unused)
 	uma_zone_t zone = known_heap();
 
 	(void)unused;
+	uma_zalloc(uma_zcreate("big", MIB, NULL, NULL, NULL, NULL, UMA_ALIGN_PTR, 0), M_WAITOK);
 	say_ready();
 	for (;; usleep(1000))
 		uma_zfree(zone, uma_zalloc(zone, M_WAITOK));
@@ -314,9 +315,9 @@ watch_shows_rates_largest_first(NO_STATE)
 	assert_true(start(allocate_for_ever, NULL));
 	/* In the second frame. The subject makes under 1000 requests a second. */
 	assert_prints(STAT "--watch=0.3s $PID | awk '/^ITEM/ { frames++ }"
-			   "frames == 2 && /^(demo|malloc-16|second) / {"
+			   "frames == 2 && /^(demo|big|second) / {"
 			   "print $1, ($5 > 0 && $5 < 1100 && $6 > 0); if (++rows == 3) exit }'",
-	    "malloc-16 0\ndemo 1\nsecond 0\n");
+	    "big 0\ndemo 1\nsecond 0\n");
 	assert_prints(STAT "-m -w0.01 $PID | grep -m 2 ^known", "1500     23K       0         0");
 	assert_prints(STAT "--json -w0.01 $PID | head -n 3 | grep -c '^{.*}$'", "3\n");
 }
