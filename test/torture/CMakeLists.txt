@@ -7,7 +7,8 @@ target_link_libraries(soak PRIVATE torture)
 set(two_nodes "HWLOC_SYNTHETIC=node:2 pu:2")
 
 uma_test(pool LIBS torture)
-uma_test(hazard)
+# ThreadSanitizer would sleep a second in each child that leaves a thread running.
+uma_test(hazard ENV TSAN_OPTIONS=atexit_sleep_ms=0)
 if(UMA_HAVE_GLIBC AND NOT sanitizer_has_malloc)
 	uma_test(reentry LIBS uma_malloc_shared ${CMAKE_DL_LIBS})
 endif()
