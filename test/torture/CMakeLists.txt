@@ -34,6 +34,8 @@ uma_check(calls_on_two_nodes COMMAND calls_test ENV ${two_nodes})
 foreach(settings
 		policy=freebsd
 		policy=freebsd,bucket_reuse=on,large=mmap,zone_max=64k
+		debug=on
+		memory_limit=12M
 		bucket_max_items=0
 		bucket_max_items=3,zone_max=1000,slab_bytes=0
 		membarrier=off,keep_free=0,cpus=24

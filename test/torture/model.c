@@ -15,6 +15,7 @@
 
 #include "keg/slab.h"
 #include "life.h"
+#include "os/conf.h"
 #include "support/block.h"
 #include "support/require.h"
 #include "validate.h"
@@ -63,7 +64,7 @@ static struct subject subjects[SUBJECTS];
 static struct block blocks[BLOCKS];
 static uma_vcpu_t cpus[CPUS];
 static size_t bytes_outside_kegs, borrowed;
-static bool must_succeed, call_failed;
+static bool must_succeed, may_lack_memory;
 
 static size_t
 below(size_t bound)
@@ -84,12 +85,19 @@ some(size_t most)
 	return 1 + below(min_size((size_t)2 << below(floor_log2(most) + 1), most));
 }
 
+/* Until an mmap fails, unless there is a budget. */
+static void
+expect_memory(void)
+{
+	may_lack_memory = conf.memory_limit != 0;
+}
+
 static bool
 inject(enum os_call call)
 {
 	bool fails = !must_succeed && options->fault(call);
 
-	call_failed |= fails && call == OS_MMAP;
+	may_lack_memory |= fails && call == OS_MMAP;
 	return fails;
 }
 
@@ -257,12 +265,12 @@ create(struct subject *subject)
 	make_zone(subject);
 	must_succeed = false;
 	if (subject->kind == KIND_KVA) {
-		call_failed = false;
+		expect_memory();
 		if (uma_zone_reserve_kva(subject->zone, (int)some(capacity(subject))))
 			subject->limit = (size_t)uma_zone_get_max(subject->zone);
 		else
 			subject->kind = KIND_KEG;
-		REQUIRE(subject->limit != 0 || call_failed);
+		REQUIRE(subject->limit != 0 || may_lack_memory);
 	} else if (one_in(3)) {
 		set_limit(subject);
 	} else if (subject->kind == KIND_KEG && one_in(4)) {
@@ -304,7 +312,7 @@ choose_alloc_flags(bool may_wait)
 {
 	int flags = (one_in(4) ? M_ZERO : 0) | (one_in(16) ? M_USE_RESERVE : 0);
 
-	if (may_wait && options->fault == NULL && one_in(2))
+	if (may_wait && options->fault == NULL && conf.memory_limit == 0 && one_in(2))
 		return flags | M_WAITOK;
 	return flags | M_NOWAIT | (one_in(64) ? M_NOVM : 0);
 }
@@ -330,14 +338,14 @@ alloc_items(struct subject *subject)
 		int flags = choose_alloc_flags(!is_at_limit(subject));
 		bool refusing = one_in(128);
 
-		call_failed = false;
+		expect_memory();
 		life_refusal_countdown = refusing ? some(64) : 0;
 		size_t got = call_alloc(subject, items, end - subject->count, flags);
 		bool refused = refusing && life_refusal_countdown == 0;
 
 		life_refusal_countdown = 0;
-		REQUIRE(
-		    got != 0 || is_at_limit(subject) || refused || call_failed || flags & M_NOVM);
+		REQUIRE(got != 0 || is_at_limit(subject) || refused || may_lack_memory ||
+		    flags & M_NOVM);
 		for (size_t i = 0; i < got; i++)
 			accept_item(subject, items[i], flags);
 		if (got == 0)
@@ -442,7 +450,8 @@ tend(struct subject *subject)
 		break;
 	case 3:
 		must_succeed = true;
-		if (subject->kind == KIND_KEG || subject->kind == KIND_ALLOCF)
+		if ((subject->kind == KIND_KEG && conf.memory_limit == 0) ||
+		    subject->kind == KIND_ALLOCF)
 			uma_prealloc(subject->zone, (int)some(capacity(subject)));
 		must_succeed = false;
 		break;
@@ -507,7 +516,7 @@ alloc_block(struct block *block)
 	int flags = choose_alloc_flags(true);
 	unsigned char *base;
 
-	call_failed = false;
+	expect_memory();
 	block->typed = one_in(3);
 	if (block->typed)
 		base = uma_kmalloc_aligned(size, align, model_type, flags);
@@ -515,7 +524,7 @@ alloc_block(struct block *block)
 		base = uma_calloc(align = 1, size);
 	else
 		base = align > 1 ? uma_aligned_alloc(align, size) : uma_malloc(size);
-	REQUIRE(base != NULL || call_failed || (block->typed && flags & M_NOVM));
+	REQUIRE(base != NULL || may_lack_memory || (block->typed && flags & M_NOVM));
 	if (base == NULL)
 		return;
 	REQUIRE((uintptr_t)base % align == 0);
@@ -529,11 +538,11 @@ resize_block(struct block *block)
 	size_t size = one_in(2) ? any_size() : some(2 * block->bytes);
 
 	surrender_block(block);
-	call_failed = false;
+	expect_memory();
 	unsigned char *base = block->typed ? uma_krealloc(block->base, size, model_type, M_NOWAIT)
 					   : uma_realloc(block->base, size);
 
-	REQUIRE(base != NULL || call_failed);
+	REQUIRE(base != NULL || may_lack_memory);
 	if (base == NULL) {
 		base = block->base;
 		size = block->bytes;
@@ -656,6 +665,9 @@ free_everything(void)
 	uma_reclaim(UMA_RECLAIM_DRAIN_CPU);
 	uma_get_heap_stats(&heap);
 	REQUIRE(life_is_over() && borrowed == 0);
+	/* Debug mode pads blocks, and keeps records of them. */
+	if (conf.debug)
+		return;
 	REQUIRE(heap_validate() == bytes_outside_kegs && uma_size() == bytes_outside_kegs);
 	REQUIRE(heap.resident_bytes == heap.metadata_bytes + bytes_outside_kegs);
 }
@@ -681,7 +693,7 @@ model_run(struct random *random, const struct model_options *run_options)
 		else
 			use_heap();
 		if (step % options->steps_per_validation == 0)
-			REQUIRE(heap_validate() == bytes_outside_kegs);
+			REQUIRE(heap_validate() == bytes_outside_kegs || conf.debug);
 	}
 	free_everything();
 	os_fault = NULL;
