@@ -246,7 +246,7 @@ read_file(const struct target *target, struct reading *reading)
 		.pid = header.pid,
 		.unix_time_ms = header.unix_time_ms,
 		.time_us = header.unix_time_ms * 1000,
-		.file = malloc(bytes) };
+		.file = malloc(max_size(bytes, sizeof(header))) };
 	if (reading->snapshot == NULL || reading->file == NULL)
 		err(EXIT_FAILURE, NULL);
 	ssize_t length = pread(fd, reading->file, bytes, 0);
