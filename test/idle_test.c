@@ -63,8 +63,8 @@ busy_zones_keep_their_working_set(void)
 		uma_clock_step(1000);
 	}
 	faulted_bytes = heap_now().released_bytes + heap_now().resident_bytes - faulted_bytes;
-	/* Of 480 MiB allocated. Each tick takes the pool's fragments, and no more. */
-	assert_in_range(faulted_bytes, 0, 48 * MIB);
+	/* Of 480 MiB allocated. */
+	assert_in_range(faulted_bytes, 0, 4 * MIB);
 }
 
 static void

@@ -207,6 +207,8 @@ arena_add(struct arena *arena, struct range range, enum run_state state, bool ze
 	if (arena->spare_count == 0)
 		return false;
 	run_file(arena, range, state, zeroed);
+	arena->most_dirty_bytes =
+	    max_size(arena->most_dirty_bytes, peek(&arena->free_bytes[RUN_DIRTY]));
 	return true;
 }
 

@@ -38,8 +38,9 @@ struct arena {
 	unsigned index; /* domain * ARENA_SHARDS + shard */
 	_Atomic size_t mapped_bytes;
 	_Atomic size_t free_bytes[RUN_STATES];
-	size_t unused_bytes; /* The least that was dirty since the pool last aged. */
-	struct list by_age;  /* Newest first. */
+	size_t unused_bytes;     /* The least that was dirty since the pool last aged. */
+	size_t most_dirty_bytes; /* And the most. */
+	struct list by_age;      /* Newest first. */
 	struct list spare_records;
 	size_t spare_count;
 	struct bins bins[RUN_STATES];

@@ -13,6 +13,7 @@
 #define MOST_BYTES_PER_LOCK (16 * MIB)
 /* Larger than a step of growth, and few enough holes for vm.max_map_count. */
 #define LEAST_UNMAP_BYTES (64 * MIB)
+#define FRAGMENT_SHARE 4
 #define KEPT_META_BYTES (256 * KIB)
 
 static void
@@ -120,12 +121,16 @@ purge_unused(void)
 {
 	for (struct arena *arena = NULL; (arena = pool_next_arena(arena)) != NULL;) {
 		lock_acquire(&arena->lock, LOCK_ARENA);
-		size_t unused = arena->unused_bytes;
+		size_t swing = excess(arena->most_dirty_bytes, arena->unused_bytes);
+		/* A busy arena needs its fragments too, and a purge may take up to a region more.
+		 */
+		size_t unused = excess(
+		    arena->unused_bytes, swing != 0 ? swing / FRAGMENT_SHARE + REGION_BYTES : 0);
 
 		lock_release(&arena->lock);
 		purge_arena(arena, unused);
 		lock_acquire(&arena->lock, LOCK_ARENA);
-		arena->unused_bytes = peek(&arena->free_bytes[RUN_DIRTY]);
+		arena->unused_bytes = arena->most_dirty_bytes = peek(&arena->free_bytes[RUN_DIRTY]);
 		lock_release(&arena->lock);
 	}
 	meta_purge(KEPT_META_BYTES);
