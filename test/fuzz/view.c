@@ -1,57 +1,128 @@
 /*
- * view.c: another process's memory may hold anything, and change between any two reads.
+ * view.c: what uma stat reads may be anything, and a process's memory may change between two reads.
  *
- * Each read gives zeroes but for a few bytes. The input has their count, and then for each a 16-bit
+ * The input is tried as an ELF object, as a heap and as a stats_file. For the last two it fills
+ * each structure with zeroes but for a few bytes: it has their count, and then for each a 16-bit
  * offset and a value.
  */
 #include <string.h>
 
+#include "cli/saved.h"
 #include "fuzz.h"
-#include "stats/collect.h"
+#include "stats/print.h"
 
 #define MOST_BYTES_SET 16
 #define BYTES_PER_SETTING 3
+#define MOST_READS 2000
+#define MOST_RECORDS 4
 
-static const uint8_t *next, *end;
+static const uint8_t *start, *next, *end;
+
+static bool
+read_as_it_is(const struct remote *remote, void *to, uint64_t address, size_t bytes)
+{
+	size_t size = (size_t)(end - start);
+
+	(void)remote;
+	if (address > size || bytes > size - address)
+		return false;
+	memcpy(to, start + address, bytes);
+	return true;
+}
+
+static size_t
+next_below(size_t bound)
+{
+	return next < end ? *next++ % bound : 0;
+}
 
 static void
-read_input(const struct view *view, void *to, const void *from, size_t bytes)
+sprinkle(void *to, size_t bytes)
 {
-	(void)view, (void)from;
-	memset(to, 0, bytes);
-	for (size_t count = next < end ? *next++ % MOST_BYTES_SET : 0;
+	for (size_t count = next_below(MOST_BYTES_SET);
 	     count > 0 && end - next >= BYTES_PER_SETTING; count--, next += BYTES_PER_SETTING)
 		((uint8_t *)to)[(next[0] + next[1] * 256u) % bytes] = next[2];
 }
 
 static bool
-is_terminated(const char name[UMA_NAME_SIZE])
+read_sprinkled(const struct remote *remote, void *to, uint64_t address, size_t bytes)
 {
-	return memchr(name, '\0', UMA_NAME_SIZE) != NULL;
+	(void)remote, (void)address;
+	sprinkle(memset(to, 0, bytes), bytes);
+	return true;
+}
+
+/* No name may steer the terminal. */
+static void
+check_printing(const struct uma_snapshot *snapshot)
+{
+	char *text;
+	size_t length;
+	FILE *stream = open_memstream(&text, &length);
+
+	EXPECT(stream != NULL && print_snapshot(snapshot, stream, ~0u));
+	fclose(stream);
+	for (size_t i = 0; i < length; i++)
+		EXPECT((unsigned char)text[i] >= ' ' || text[i] == '\n');
+	free(text);
+}
+
+static void
+try_as_object(void)
+{
+	const struct remote remote = { read_as_it_is, MOST_READS };
+	struct heap_root root;
+
+	remote_read_root(&remote, remote_find_root(&remote, 0), &root);
+}
+
+static void
+try_as_heap(void)
+{
+	struct uma_snapshot *snapshot;
+	struct heap_root root;
+
+	/* Addresses that cannot be followed here. */
+	memset(&root, 0x40, sizeof(root));
+	next = start;
+	if (remote_snapshot(&(struct remote){ read_sprinkled, MOST_READS }, &root, &snapshot) !=
+	    VERDICT_GOOD)
+		return;
+	check_printing(snapshot);
+	uma_snapshot_free(snapshot);
+}
+
+static void
+try_as_file(void)
+{
+	struct stats_file_header header = { .stamp = own_root.stamp };
+	struct uma_snapshot snapshot;
+
+	next = start;
+	header.zone_count = next_below(MOST_RECORDS);
+	header.cache_count = next_below(MOST_RECORDS);
+	header.type_count = next_below(MOST_RECORDS);
+	size_t bytes = sizeof(header) + header.zone_count * sizeof(struct uma_zone_stats) +
+	    header.cache_count * sizeof(struct uma_cache_stats) +
+	    header.type_count * sizeof(struct uma_type_stats);
+	struct stats_file_header *file = calloc(1, bytes);
+
+	EXPECT(file != NULL);
+	*file = header;
+	while (next < end)
+		sprinkle(file, bytes);
+	if (saved_decode(file, bytes, &snapshot) == VERDICT_GOOD)
+		check_printing(&snapshot);
+	free(file);
 }
 
 int
 LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	struct heap_root root;
-
-	/* Addresses that cannot be followed here. */
-	memset(&root, 0x40, sizeof(root));
-	next = data;
+	start = data;
 	end = data + size;
-	struct uma_snapshot *snapshot =
-	    snapshot_take(&(struct view){ .read = read_input, .root = &root });
-
-	EXPECT(snapshot != NULL && snapshot->heap.page_size != 0);
-	for (size_t i = 0; i < snapshot->zone_count; i++) {
-		const struct uma_zone_stats *zone = &snapshot->zones[i];
-
-		EXPECT(is_terminated(zone->name) && is_terminated(zone->keg_name));
-		EXPECT(zone->domain_count <= UMA_MAX_DOMAINS);
-		EXPECT(zone->first_cache + zone->cache_count <= snapshot->cache_count);
-	}
-	for (size_t i = 0; i < snapshot->type_count; i++)
-		EXPECT(is_terminated(snapshot->types[i].name));
-	snapshot_free(snapshot);
+	try_as_object();
+	try_as_heap();
+	try_as_file();
 	return 0;
 }
