@@ -51,14 +51,14 @@ search(const char *name)
 }
 
 static bool
-grants_capabilities(const char *path)
+grants_capabilities(const char *path, bool no_new_privileges)
 {
 	struct vfs_ns_cap_data caps = { 0 };
 
 	if (getxattr(path, "security.capability", &caps, sizeof(caps)) < 0)
 		return false;
 	return (le32toh(caps.magic_etc) & VFS_CAP_FLAGS_EFFECTIVE) != 0 ||
-	    (caps.data[0].permitted | caps.data[1].permitted) != 0;
+	    (!no_new_privileges && (caps.data[0].permitted | caps.data[1].permitted) != 0);
 }
 
 /* When a program gains privilege, the kernel sets AT_SECURE and the loader drops LD_PRELOAD. */
@@ -66,14 +66,15 @@ static const char *
 privilege_obstacle(const char *path)
 {
 	const mode_t setgid_bits = S_ISGID | S_IXGRP;
+	const bool no_new_privileges = prctl(PR_GET_NO_NEW_PRIVS, 0L, 0L, 0L, 0L) == 1;
 	struct statvfs mount;
 	struct stat status;
 
 	if (stat(path, &status) != 0 || statvfs(path, &mount) != 0 || (mount.f_flag & ST_NOSUID))
 		return NULL;
-	if (getuid() != 0 && grants_capabilities(path))
+	if (getuid() != 0 && grants_capabilities(path, no_new_privileges))
 		return "has file capabilities";
-	if (prctl(PR_GET_NO_NEW_PRIVS, 0L, 0L, 0L, 0L) == 1)
+	if (no_new_privileges)
 		return NULL;
 	if ((status.st_mode & S_ISUID) && status.st_uid != getuid())
 		return "is setuid";

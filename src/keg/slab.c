@@ -60,12 +60,13 @@ allocf_take(struct keg *keg, struct slab *slab, int flags)
 	return base;
 }
 
-static bool
-will_be_dense(const struct keg *keg, unsigned domain)
+static unsigned
+density_flags(const struct keg *keg, unsigned domain)
 {
-	return keg->layout.stride <= os_page_size() &&
-	    !(keg->flags & (UMA_ZONE_PCPU | UMA_ZONE_NOTOUCH | ZONE_BUCKET)) &&
-	    peek(&keg->domains[domain]->slab_count) >= DENSE_KEG_SLABS;
+	if (keg->flags & (UMA_ZONE_PCPU | UMA_ZONE_NOTOUCH | ZONE_BUCKET) ||
+	    peek(&keg->domains[domain]->slab_count) < DENSE_KEG_SLABS)
+		return POOL_SPARSE;
+	return keg->layout.stride <= os_page_size() ? POOL_DENSE : 0;
 }
 
 static char *
@@ -77,8 +78,7 @@ pool_take(struct keg *keg, unsigned domain, int flags)
 		.domain = domain,
 		.flags = (needs_zeroes(keg) ? POOL_ZERO : 0u) |
 		    (keg->flags & ZONE_BUCKET ? POOL_INTERNAL : 0u) |
-		    (flags & M_OPTIONAL ? POOL_OPTIONAL : 0u) |
-		    (will_be_dense(keg, domain) ? POOL_DENSE : 0u),
+		    (flags & M_OPTIONAL ? POOL_OPTIONAL : 0u) | density_flags(keg, domain),
 	};
 
 	return pool_alloc(&request);

@@ -86,7 +86,8 @@ take_clean(
 	struct range sample = { 0 }, huge = { 0 }, taken = part;
 	/* A sample that is the whole part must not be touched on the program's behalf. */
 	bool dense = flags & POOL_DENSE ||
-	    (density_expects_use(part, &sample) && sample.start != part.start);
+	    (!(flags & POOL_SPARSE) && density_expects_use(part, &sample) &&
+		sample.start != part.start);
 	bool zeroed = run->zeroed;
 
 	if (dense)

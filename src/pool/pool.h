@@ -12,9 +12,10 @@
 
 enum pool_flags {
 	POOL_ZERO = 1,
-	POOL_DENSE = 2,    /* Every page will soon be touched. */
-	POOL_INTERNAL = 4, /* For buckets: never calls the hook, and has an arena to itself. */
-	POOL_OPTIONAL = 8, /* Fail rather than reclaim for it. */
+	POOL_DENSE = 2,     /* Every page will soon be touched. */
+	POOL_SPARSE = 4,    /* Little of it may be. With neither, the pool goes by its samples. */
+	POOL_INTERNAL = 8,  /* For buckets: never calls the hook, and has an arena to itself. */
+	POOL_OPTIONAL = 16, /* Fail rather than reclaim for it. */
 };
 
 struct pool_request {
