@@ -10,6 +10,8 @@
  * buckets unseen, so this is what keeps a lone thread within keep_free.
  */
 #define GROWTH_BUDGET_SHARE 3
+/* Up to here a bucket costs too little to ask whether its thread is in a hurry. */
+#define CHEAP_BUCKET_BYTES (16 * KIB)
 /* An import may be this share of what its CPU holds, even beyond the bucket size up to a slab. */
 #define RAMP_SHARE 4
 #define RAMP_BYTES (64 * KIB)
@@ -150,7 +152,7 @@ zone_grow_on_traffic(struct uma_zone *zone)
 {
 	unsigned size = peek(&zone->bucket_size), most = peek(&zone->most_bucket_size);
 
-	if (zone_thread_at_leisure)
+	if (zone_thread_at_leisure && size * zone->size >= CHEAP_BUCKET_BYTES)
 		return;
 	if (!peek(&zone->had_traffic))
 		poke(&zone->had_traffic, true);
