@@ -71,6 +71,20 @@ uma_cache_at(size_t offset)
 	return (struct uma_cache *)(void *)(UMA_CACHES + offset);
 }
 
+/* memcpy()'s wide moves straddle cache lines here, and the next call's loads then stall on them. */
+UMA_ALWAYS_INLINE void
+uma_cache_copy(void **to, void *const *from, size_t count)
+{
+	size_t i = 0;
+
+	for (; i + 8 <= count; i += 8) {
+		__builtin_memcpy(to + i, from + i, 8 * sizeof(void *));
+		__atomic_signal_fence(__ATOMIC_SEQ_CST); /* Or the loop becomes that call again. */
+	}
+	for (; i < count; i++)
+		((void *volatile *)to)[i] = from[i];
+}
+
 /*
  * Claims the newest `count` items, which then start at `*items`. Storing `top` before loading
  * `floor` means that a thief, after its membarrier, either sees the claim or has closed in time.
@@ -106,7 +120,7 @@ uma_cache_push_at(
 	} else {
 		if (top + count * sizeof(void *) > __atomic_load_n(ceil, __ATOMIC_RELAXED))
 			return false;
-		__builtin_memcpy((void *)top, items, count * sizeof(void *));
+		uma_cache_copy((void **)top, items, count);
 	}
 	/* Pairs with the thief's acquire. */
 	__atomic_store_n(&cache->top, top + count * sizeof(void *), __ATOMIC_RELEASE);

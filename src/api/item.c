@@ -149,7 +149,7 @@ uma_zalloc_batch(uma_zone_t zone, void **items, size_t count, int flags)
 
 	if (likely(UMA_FLAGS_ARE_PLAIN(flags) && count - 1 < BUCKET_MAX_ITEMS &&
 		uma_cache_pop(UMA_HEAD_CACHE(zone, HEAD_PLAIN, alloc_offset), count, &popped))) {
-		memcpy(items, popped, count * sizeof(void *));
+		uma_cache_copy(items, popped, count);
 		return count;
 	}
 	return alloc_batch_slow(zone, items, count, flags);
