@@ -17,7 +17,7 @@
 #define SEARCH_BYTES GIB
 
 static struct uma_zone *_Atomic zones[CLASS_COUNT];
-static struct history *_Atomic large_histories[COUNT_OF(pagemap_root)];
+SPARSE HIDDEN struct history *_Atomic large_histories[COUNT_OF(pagemap_root)];
 
 static COLD struct uma_zone *
 create_zone(unsigned index)

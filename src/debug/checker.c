@@ -105,17 +105,18 @@ checker_end_block(const void *base)
 	VALGRIND_FREELIKE_BLOCK(base, 0);
 }
 
+SPARSE HIDDEN _Atomic uintptr_t checker_added[16384];
+
 /* By regions, since LeakSanitizer may read the list of mappings once for each root. */
 void
 checker_add_roots(const void *base, size_t bytes)
 {
-	static _Atomic uintptr_t added[16384];
 
 	if (__lsan_register_root_region == NULL)
 		return;
 	for (uintptr_t region = round_down((uintptr_t)base, REGION_BYTES);
 	     region < (uintptr_t)base + bytes; region += REGION_BYTES)
-		if (atomic_exchange(&added[region / REGION_BYTES % COUNT_OF(added)], region) !=
-		    region)
+		if (atomic_exchange(&checker_added[region / REGION_BYTES % COUNT_OF(checker_added)],
+			region) != region)
 			__lsan_register_root_region((void *)region, REGION_BYTES);
 }

@@ -21,14 +21,14 @@
 static_assert(sizeof(struct step) * 8 == STEP_BITS && ADDRESS_BITS - STEPS_LOG2 + STEP_BITS <= 64,
     "a step fits one word, with the address bits that its index does not give");
 
-static _Atomic uint64_t steps[1 << STEPS_LOG2];
+SPARSE HIDDEN _Atomic uint64_t walk_steps[1 << STEPS_LOG2];
 /* Whole pages of the stack on which this thread last walked. */
 static THREAD_LOCAL uintptr_t readable_from, readable_to;
 
 static inline struct step
 step_for(uintptr_t pc)
 {
-	_Atomic uint64_t *entry = &steps[(pc ^ pc >> STEPS_LOG2) % COUNT_OF(steps)];
+	_Atomic uint64_t *entry = &walk_steps[(pc ^ pc >> STEPS_LOG2) % COUNT_OF(walk_steps)];
 	uint64_t known = peek(entry);
 	uint32_t bits = (uint32_t)known;
 	struct step step;

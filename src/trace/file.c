@@ -44,18 +44,19 @@ reopen(const struct trace_file *file)
 	return -1;
 }
 
+SPARSE HIDDEN char trace_zeroes[64 * KIB];
+
 /* A full disk must show here, as an error, and not later as a SIGBUS in the program. */
 static int
 write_zeroes(int fd, size_t offset, size_t end)
 {
-	static char zeroes[64 * KIB];
 	struct rlimit limit;
 
 	if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && end > limit.rlim_cur)
 		return EFBIG; /* Asking would raise SIGXFSZ. */
 	while (offset < end) {
-		long written = syscall(
-		    SYS_pwrite64, fd, zeroes, min_size(end - offset, sizeof(zeroes)), offset);
+		long written = syscall(SYS_pwrite64, fd, trace_zeroes,
+		    min_size(end - offset, sizeof(trace_zeroes)), offset);
 
 		if (written < 0 && errno != EINTR)
 			return errno;

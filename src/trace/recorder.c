@@ -46,7 +46,7 @@ static struct recorder {
 	struct trace_file file;
 } * recorder;
 
-static char path[PATH_MAX];
+SPARSE HIDDEN char recorder_path[PATH_MAX];
 /* A thread's number in a trace, which a fork makes stale. */
 static THREAD_LOCAL uint64_t own_trace_id;
 static THREAD_LOCAL uint32_t own_thread;
@@ -108,7 +108,7 @@ next_block(void)
 static void
 begin(void)
 {
-	int error = trace_file_claim(&recorder->file, path);
+	int error = trace_file_claim(&recorder->file, recorder_path);
 	struct trace_header header = { .version = TRACE_VERSION, .pid = (uint32_t)getpid() };
 	struct timespec now;
 
@@ -193,8 +193,8 @@ prepare(const char *name)
 
 	if (name[0] != '/' && syscall(SYS_getcwd, directory, sizeof(directory)) < 0)
 		return errno;
-	if (snprintf(path, sizeof(path), "%s%s%s", directory, name[0] != '/' ? "/" : "", name) >=
-	    (int)sizeof(path))
+	if (snprintf(recorder_path, sizeof(recorder_path), "%s%s%s", directory,
+		name[0] != '/' ? "/" : "", name) >= (int)sizeof(recorder_path))
 		return ENAMETOOLONG;
 	void *state = os_map_sparse(sizeof(*recorder), os_page_size());
 
