@@ -71,20 +71,6 @@ uma_cache_at(size_t offset)
 	return (struct uma_cache *)(void *)(UMA_CACHES + offset);
 }
 
-/* memcpy()'s wide moves straddle cache lines here, and the next call's loads then stall on them. */
-UMA_ALWAYS_INLINE void
-uma_cache_copy(void **to, void *const *from, size_t count)
-{
-	size_t i = 0;
-
-	for (; i + 8 <= count; i += 8) {
-		__builtin_memcpy(to + i, from + i, 8 * sizeof(void *));
-		__atomic_signal_fence(__ATOMIC_SEQ_CST); /* Or the loop becomes that call again. */
-	}
-	for (; i < count; i++)
-		((void *volatile *)to)[i] = from[i];
-}
-
 /*
  * Claims the newest `count` items, which then start at `*items`. Storing `top` before loading
  * `floor` means that a thief, after its membarrier, either sees the claim or has closed in time.
@@ -108,30 +94,22 @@ uma_cache_pop(struct uma_cache *cache, size_t count, void ***items)
 	return true;
 }
 
-/* Pushes `count` items, at least one, onto the cache's `top` if they fit below `*ceil`. */
+/* Pushes an item onto the cache's `top`, if that is below `*ceil`. */
 UMA_ALWAYS_INLINE bool
-uma_cache_push_at(
-    struct uma_cache *cache, uintptr_t top, const uintptr_t *ceil, void *const *items, size_t count)
+uma_cache_push_at(struct uma_cache *cache, uintptr_t top, const uintptr_t *ceil, void *item)
 {
 	if (UMA_UNLIKELY(top >= __atomic_load_n(ceil, __ATOMIC_RELAXED)))
 		return false;
-	if (count == 1) {
-		*(void **)top = *items;
-	} else {
-		if (top + count * sizeof(void *) > __atomic_load_n(ceil, __ATOMIC_RELAXED))
-			return false;
-		uma_cache_copy((void **)top, items, count);
-	}
+	*(void **)top = item;
 	/* Pairs with the thief's acquire. */
-	__atomic_store_n(&cache->top, top + count * sizeof(void *), __ATOMIC_RELEASE);
+	__atomic_store_n(&cache->top, top + sizeof(void *), __ATOMIC_RELEASE);
 	return true;
 }
 
 UMA_ALWAYS_INLINE bool
-uma_cache_push(struct uma_cache *cache, const uintptr_t *ceil, void *const *items, size_t count)
+uma_cache_push(struct uma_cache *cache, const uintptr_t *ceil, void *item)
 {
-	return uma_cache_push_at(
-	    cache, __atomic_load_n(&cache->top, __ATOMIC_RELAXED), ceil, items, count);
+	return uma_cache_push_at(cache, __atomic_load_n(&cache->top, __ATOMIC_RELAXED), ceil, item);
 }
 
 /* After a push below `limited_ceil`: whether a thief may have missed it. */

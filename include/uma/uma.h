@@ -226,9 +226,9 @@ uma_zfree_arg(uma_zone_t zone, void *item, void *arg)
 	uintptr_t top = __atomic_load_n(&cache->top, __ATOMIC_RELAXED);
 
 	if (UMA_UNLIKELY(item == NULL) ||
-	    UMA_LIKELY(uma_cache_push_at(cache, top, &cache->ceil, &item, 1)))
+	    UMA_LIKELY(uma_cache_push_at(cache, top, &cache->ceil, item)))
 		return;
-	if (!uma_cache_push_at(cache, top, &cache->limited_ceil, &item, 1))
+	if (!uma_cache_push_at(cache, top, &cache->limited_ceil, item))
 		uma_zfree_slow(zone, item, arg);
 	else if (uma_cache_closed_meanwhile(cache))
 		uma_zfree_late(zone);
@@ -256,7 +256,7 @@ uma_zfree_smr(uma_zone_t zone, void *item)
 {
 	struct uma_cache *cache = UMA_HEAD_CACHE(zone, 1, free_offset);
 
-	if (UMA_UNLIKELY(item == NULL || !uma_cache_push(cache, &cache->ceil, &item, 1)))
+	if (UMA_UNLIKELY(item == NULL || !uma_cache_push(cache, &cache->ceil, item)))
 		uma_zfree_smr_slow(zone, item);
 }
 

@@ -149,7 +149,7 @@ uma_zalloc_batch(uma_zone_t zone, void **items, size_t count, int flags)
 
 	if (likely(UMA_FLAGS_ARE_PLAIN(flags) && count - 1 < BUCKET_MAX_ITEMS &&
 		uma_cache_pop(UMA_HEAD_CACHE(zone, HEAD_PLAIN, alloc_offset), count, &popped))) {
-		uma_cache_copy(items, popped, count);
+		stack_copy(items, popped, count);
 		return count;
 	}
 	return alloc_batch_slow(zone, items, count, flags);
@@ -173,10 +173,10 @@ void
 uma_zfree_batch(uma_zone_t zone, void **items, size_t count)
 {
 	struct uma_cache *cache = UMA_HEAD_CACHE(zone, HEAD_PLAIN, free_offset);
+	size_t pushed = stack_push_many(cache, &cache->ceil, items, count);
 
-	if (unlikely(count - 1 >= BUCKET_MAX_ITEMS ||
-		!uma_cache_push(cache, &cache->ceil, items, count)))
-		free_batch_slow(zone, items, count);
+	if (unlikely(pushed < count))
+		free_batch_slow(zone, items + pushed, count - pushed);
 }
 
 void *

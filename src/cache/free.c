@@ -131,13 +131,9 @@ push_some(struct uma_zone *zone, struct uma_vcpu *vcpu, unsigned slot, void **it
 	bool limited = zone_has(zone, ZONE_LIMIT);
 	const uintptr_t *ceil = limited ? &cache->fast.limited_ceil : &cache->fast.ceil;
 
-	if (count > 1)
-		count = min_size(count,
-		    excess(__atomic_load_n(ceil, __ATOMIC_RELAXED), FAST(cache, top)) /
-			sizeof(void *));
-	if (count == 0 || !uma_cache_push(&cache->fast, ceil, items, count))
-		return 0;
-	if (limited && uma_cache_closed_meanwhile(&cache->fast))
+	count = count == 1 ? uma_cache_push(&cache->fast, ceil, *items)
+			   : stack_push_many(&cache->fast, ceil, items, count);
+	if (count != 0 && limited && uma_cache_closed_meanwhile(&cache->fast))
 		cache_flush(zone, vcpu, slot, 0);
 	return count;
 }

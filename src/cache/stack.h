@@ -1,9 +1,8 @@
 /*
  * stack.h: one virtual CPU's cache for one zone, and the steps that its slow paths are made of.
  *
- * The active bucket backs the fast path; the spare is FreeBSD's free bucket. Everything here needs
- * the virtual CPU's lock. Only stack_close() and stack_steal() may be used while another thread
- * could be on this cache's fast path.
+ * The active bucket backs the fast path; the spare is FreeBSD's free bucket. The steps need the
+ * virtual CPU's lock, and no other thread may be on this cache's fast path; steal.c has the rest.
  */
 #ifndef UMA_CACHE_STACK_H
 #define UMA_CACHE_STACK_H
@@ -37,6 +36,37 @@ static_assert(sizeof(struct cache) == SLOT_BYTES, "a cache fills its slot");
 #define FAST(cache, field) __atomic_load_n(&(cache)->fast.field, __ATOMIC_RELAXED)
 #define SET_FAST(cache, field, value) \
 	__atomic_store_n(&(cache)->fast.field, value, __ATOMIC_RELAXED)
+
+/* memcpy()'s wide moves straddle cache lines here, and the next batch's loads then stall on them.
+ */
+static inline void
+stack_copy(void **to, void *const *from, size_t count)
+{
+	size_t i = 0;
+
+	for (; i + 8 <= count; i += 8) {
+		__builtin_memcpy(to + i, from + i, 8 * sizeof(void *));
+		atomic_signal_fence(
+		    memory_order_seq_cst); /* Or the loop becomes that call again. */
+	}
+	for (; i < count; i++)
+		((void *volatile *)to)[i] = from[i];
+}
+
+/* uma_cache_push() for as many of `count` items as fit. It is for the owner, and needs no lock. */
+static inline size_t
+stack_push_many(struct uma_cache *cache, const uintptr_t *ceil, void *const *items, size_t count)
+{
+	uintptr_t top = __atomic_load_n(&cache->top, __ATOMIC_RELAXED);
+
+	count =
+	    min_size(count, excess(__atomic_load_n(ceil, __ATOMIC_RELAXED), top) / sizeof(void *));
+	if (unlikely(count == 0))
+		return 0;
+	stack_copy((void **)top, items, count);
+	__atomic_store_n(&cache->top, top + count * sizeof(void *), __ATOMIC_RELEASE);
+	return count;
+}
 
 static inline bool
 stack_is_open(const struct cache *cache)

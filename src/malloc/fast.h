@@ -59,7 +59,7 @@ free_fast(void *block)
 		return false;
 	struct uma_cache *cache = uma_cache_at(offset);
 
-	return uma_cache_push(cache, &cache->ceil, &block, 1);
+	return uma_cache_push(cache, &cache->ceil, block);
 }
 
 /* 0 if the slow path must say. */
