@@ -6,6 +6,8 @@
 
 #include "support/test.h"
 
+#include <string.h>
+#include <uma/malloc.h>
 #include <uma/vcpu.h>
 
 #include "length.h"
@@ -30,11 +32,28 @@ fail_as_planned(enum os_call call)
 	    calls_made > plan.first;
 }
 
+/* The pool asks how much of a large block is resident before it clears it. */
+static void
+clear_a_used_block(void)
+{
+	os_fault = fail_as_planned;
+	for (unsigned round = 0; round < 2; round++) {
+		char *block = uma_calloc(4, MIB);
+
+		REQUIRE(
+		    block != NULL && block[0] == 0 && memcmp(block, block + 1, 4 * MIB - 1) == 0);
+		memset(block, 1, 4 * MIB);
+		uma_mfree(block);
+	}
+}
+
 static void
 run_plan(void *unused)
 {
 	(void)unused;
 	model_run(&dice, &(struct model_options){ test_length(STEPS), 10, fail_as_planned });
+	if (plan.call == OS_MINCORE)
+		clear_a_used_block();
 	if (calls_made <= plan.first)
 		_Exit(NEVER_REACHED);
 }
