@@ -84,8 +84,9 @@ refill_in_transit(struct uma_zone *zone, struct uma_vcpu *vcpu, int flags)
 
 	if (allowed && !ready)
 		bucket = stack_replace(cache, NULL);
-	/* A large bucket that this CPU has earned stays, for the frees to come. */
+	/* A large bucket stays for the frees to come, unless no more can be made for other CPUs. */
 	if (allowed && !ready && bucket != NULL && zone->policy.grow_on_traffic &&
+	    !zone_has(zone, UMA_ZONE_VM) &&
 	    (cache->spare == NULL || cache->spare->capacity < bucket->capacity)) {
 		struct bucket *smaller = cache->spare;
 

@@ -71,6 +71,8 @@ load_tenfold(void)
 
 	if ((uint32_t)world.zone_count == 0)
 		errx(EXIT_FAILURE, "the load needs at least one zone");
+	/* Or keep_free would treat all these CPUs as the one thread that plays them. */
+	uma_clock_step(0);
 	world.zones = scratch(world.zone_count, sizeof(*world.zones));
 	world.vcpus = vcpus_create(world.cpus);
 	world.items = scratch(world.live, sizeof(*world.items));
