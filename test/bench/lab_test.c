@@ -54,6 +54,8 @@ patch_ends_starvation_in_the_reviews_loads(NO_STATE)
 		    100 * figure(load, "patch", "bucket_failures"));
 		assert_true(figure(load, "stock", "queue_locks") >=
 		    50 * figure(load, "patch", "queue_locks"));
+		assert_true(figure(load, "stock", "queue_locks") >=
+		    50 * figure(load, "default", "queue_locks"));
 		assert_true(figure(load, "patch", "other_failures") == 0);
 		assert_true(figure(load, "secondary", "bucket_failures") == 0);
 	}
