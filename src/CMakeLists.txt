@@ -39,14 +39,23 @@ target_compile_options(uma_libc_objects PRIVATE -fno-builtin)
 # Whatever the libc, malloc is there from the start, and can have the fastest thread-local access.
 target_compile_options(uma_libc_objects PRIVATE -ftls-model=initial-exec)
 
-# Only its headers: the library is opened at run time, and only where there are several nodes.
+# Defines MACRO in SOURCE if HEADER is there. Absence is not cached: it may be installed later.
 include(CheckIncludeFile)
-check_include_file(hwloc.h UMA_HAVE_HWLOC)
-if(UMA_HAVE_HWLOC)
-	set_source_files_properties(os/topology.c PROPERTIES COMPILE_DEFINITIONS UMA_HAVE_HWLOC)
-else()
-	message(STATUS "Skipping NUMA support: it needs hwloc (libhwloc-dev)")
-endif()
+function(uma_optional_header header macro source message)
+	check_include_file(${header} ${macro})
+	if(${macro})
+		set_source_files_properties(${source} PROPERTIES COMPILE_DEFINITIONS ${macro})
+	else()
+		message(STATUS "Skipping ${message}")
+		unset(${macro} CACHE)
+	endif()
+endfunction()
+
+# Only its headers: the library is opened at run time, and only where there are several nodes.
+uma_optional_header(hwloc.h UMA_HAVE_HWLOC os/topology.c
+	"NUMA support: it needs hwloc (libhwloc-dev)")
+uma_optional_header(valgrind/memcheck.h UMA_HAVE_VALGRIND debug/checker.c
+	"support for Valgrind: it needs its headers (valgrind)")
 
 function(uma_version_script library script)
 	set(script ${CMAKE_CURRENT_SOURCE_DIR}/${script})

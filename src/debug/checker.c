@@ -6,7 +6,7 @@
 
 #include "pool/pagemap.h"
 
-#if __has_include(<valgrind/memcheck.h>)
+#ifdef UMA_HAVE_VALGRIND
 #include <valgrind/memcheck.h>
 #else
 #define VALGRIND_GET_VBITS(base, bits, bytes) ((void)(base), (void)(bits), 0)
