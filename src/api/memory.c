@@ -18,12 +18,14 @@ reclaim(struct uma_zone *zone, int request, int domain)
 		panic("%s: unknown reclaim request %d", who, request);
 	if (domain != UMA_ANYDOMAIN && (unsigned)domain >= topology_domains())
 		panic("%s: there is no domain %d to reclaim", who, domain);
+	helper_stand_aside();
 	thread_pause();
 	if (zone != NULL)
 		reclaim_zone(zone, request, domain);
 	else
 		reclaim_all(request, domain);
 	thread_resume();
+	helper_carry_on();
 }
 
 void
@@ -113,9 +115,11 @@ uma_pressure_apply(enum uma_pressure level)
 	if ((unsigned)level > UMA_PRESSURE_CRITICAL)
 		panic("uma_pressure_apply: unknown level %u", (unsigned)level);
 	boot_process();
+	helper_stand_aside();
 	thread_pause();
 	pressure_apply(level, REACH_ALL_ZONES);
 	thread_resume();
+	helper_carry_on();
 }
 
 void

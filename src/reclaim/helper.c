@@ -17,10 +17,14 @@
 #define STACK_BYTES MIB /* The program's callbacks run on it. */
 #define RESTART_INTERVAL_MS 1000
 #define COARSE_CLOCK_MS 10
+/* Either side may be in a callback that waits for a lock which the other holds. */
+#define PATIENCE_MS 1000
 #define TICKS_TO_RELEASE_ALL 4
 
 static _Atomic bool running, stopped, maxactions_wanted;
 static _Atomic uint32_t wakeups, interruptions;
+static _Atomic bool in_round; /* It may have items that are in neither a cache nor a slab. */
+static _Atomic unsigned program_reclaims;
 static THREAD_LOCAL bool is_helper;
 static _Atomic uint64_t next_start_ms;
 
@@ -91,6 +95,40 @@ settle(bool busy)
 	return !busy && was_listening;
 }
 
+/* Sequentially consistent with helper_stand_aside(): at least one side sees the other. */
+static void
+begin_round(void)
+{
+	uint64_t give_up_ms = clock_real_ms() + PATIENCE_MS;
+
+	for (unsigned round = 0;; round++) {
+		atomic_store(&in_round, true);
+		if (atomic_load(&program_reclaims) == 0 || clock_real_ms() > give_up_ms)
+			return;
+		atomic_store(&in_round, false);
+		os_back_off(round);
+	}
+}
+
+void
+helper_stand_aside(void)
+{
+	uint64_t give_up_ms = clock_real_ms() + PATIENCE_MS;
+
+	atomic_fetch_add(&program_reclaims, 1);
+	for (unsigned round = 0;
+	     !is_helper && atomic_load(&in_round) && clock_real_ms() <= give_up_ms; round++)
+		os_back_off(round);
+}
+
+/* Stops at zero, for a callback that forked. */
+void
+helper_carry_on(void)
+{
+	if (peek(&program_reclaims) != 0)
+		atomic_fetch_sub(&program_reclaims, 1);
+}
+
 static void
 serve(void)
 {
@@ -104,7 +142,10 @@ serve(void)
 			return;
 		if (atomic_exchange(&maxactions_wanted, false))
 			duty_run_maxactions();
+		begin_round();
 		bool busy = duty_run(REACH_ALL_ZONES);
+
+		atomic_store(&in_round, false);
 		uint64_t timeout_us = (excess(duty_due_ms(), clock_ms()) + COARSE_CLOCK_MS) * 1000;
 
 		if (ticks != peek(&reclaim_counts.ticks))
@@ -129,9 +170,11 @@ helper_main(void *unused)
 	is_helper = true;
 	thread_pause();
 	serve();
+	begin_round();
 	/* The last thread with a cache has gone, and none may call again. */
 	for (unsigned i = 0; i < TICKS_TO_RELEASE_ALL && peek(&vcpus.threads) == 0; i++)
 		idle_tick(REACH_PLAIN_ZONES);
+	atomic_store(&in_round, false);
 	atomic_store(&running, false);
 	if (atomic_exchange(&maxactions_wanted, false) && !atomic_load(&stopped))
 		duty_run_maxactions();
@@ -206,6 +249,8 @@ helper_allow(void)
 void
 helper_after_fork(void)
 {
+	atomic_store(&in_round, false);
+	atomic_store(&program_reclaims, 0);
 	atomic_store(&running, false);
 	poke(&next_start_ms, 0);
 	reclaim_poke();

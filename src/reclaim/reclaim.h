@@ -107,6 +107,9 @@ void helper_note_activity(void);
 bool helper_take_maxactions(void);
 /* It will run no more callbacks once the current round is over. */
 void helper_stop(void);
+/* Between these it holds no item, so that a reclaim which the program asks for is complete. */
+void helper_stand_aside(void);
+void helper_carry_on(void);
 /* Between these there is no helper, unless it is the caller. */
 void helper_stop_and_wait(void);
 void helper_allow(void);

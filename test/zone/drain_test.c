@@ -3,6 +3,8 @@
  */
 #include "support/zone.h"
 
+#include <unistd.h>
+
 #define KERNEL_TICK_MS 20000
 
 static void
@@ -73,6 +75,37 @@ drain_cpu_loses_and_duplicates_nothing_of_busy_threads(NO_STATE)
 	assert_int_equal(stats_of(zone).requests, stats_of(zone).frees);
 	assert_int_equal(uma_zone_memory(zone), 0);
 	uma_zdestroy(zone);
+}
+
+static atomic_bool zfini_began;
+
+static void
+slow_zfini(void *item, int size)
+{
+	(void)item, (void)size;
+	if (!atomic_exchange(&zfini_began, true))
+		usleep(50000);
+}
+
+static void
+a_reclaim_waits_for_items_that_the_helper_is_releasing(NO_STATE)
+{
+	skip_without_membarrier();
+	uma_zone_t zone = flagged_zone(64, 0), other = flagged_zone(64, 0);
+	struct crowd crowd;
+
+	uma_zone_set_zfini(zone, slow_zfini);
+	crowd_gather(&crowd, 1, cache_some, other);
+	burst(zone, 100);
+	uma_reclaim_wakeup();
+	/* Where no helper can run, the request was served inside that call. */
+	while (!zfini_began)
+		usleep(100);
+	uma_zone_reclaim(zone, UMA_RECLAIM_DRAIN_CPU);
+	assert_int_equal(uma_zone_memory(zone), 0);
+	crowd_dismiss(&crowd);
+	uma_zdestroy(zone);
+	uma_zdestroy(other);
 }
 
 static void
@@ -241,6 +274,7 @@ main(void)
 		POLICY_TEST(soft_limit_fails_nothing_and_reclaims_once_a_second, DEFAULTS),
 		POLICY_TEST(each_virtual_cpu_has_its_own_cache, DEFAULTS),
 		POLICY_TEST(exiting_threads_hand_back_their_items_and_virtual_cpus, DEFAULTS),
+		cmocka_unit_test(a_reclaim_waits_for_items_that_the_helper_is_releasing),
 		cmocka_unit_test(drain_cpu_loses_and_duplicates_nothing_of_busy_threads),
 	};
 
