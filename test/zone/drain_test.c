@@ -90,7 +90,9 @@ slow_zfini(void *item, int size)
 static void
 a_reclaim_waits_for_items_that_the_helper_is_releasing(NO_STATE)
 {
-	skip_without_membarrier();
+	/* The helper could not take this thread's items. */
+	if (syscall(SYS_membarrier, 0, 0, 0) < 0)
+		skip();
 	uma_zone_t zone = flagged_zone(64, 0), other = flagged_zone(64, 0);
 	struct crowd crowd;
 
