@@ -19,7 +19,7 @@ add_library(uma_objects OBJECT
 	debug/leaks.c debug/piece.c debug/quarantine.c debug/slabs.c debug/symbol.c debug/walk.c
 	trace/file.c trace/recorder.c
 	api/heap.c api/configure.c api/cpu.c api/create.c api/inline.c api/item.c api/kmalloc.c api/malloc.c
-	api/memory.c api/settings.c api/smr.c api/statistics.c
+	api/lifetime.c api/memory.c api/settings.c api/smr.c api/statistics.c
 	vcpu/placeholder.c) # Last: see the file.
 add_library(uma_libc_objects OBJECT libc/info.c libc/names.c)
 

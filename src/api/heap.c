@@ -8,6 +8,8 @@
 #include "process/boot.h"
 #include "trace/recorder.h"
 
+BOOT_LINK_WITH(uma_process_start);
+
 enum diversion {
 	DECIDED = 1,
 	CHECKING = 2,
@@ -52,7 +54,7 @@ current_diversions(void)
  * Decides again, since the loader may have allocated before there was an environment; and claims
  * the trace before any child can. A copy of the library that is not the one in use stays cold.
  */
-static void __attribute__((constructor(102))) decide_on_load(void)
+static void __attribute__((constructor(BOOT_INNER))) decide_on_load(void)
 {
 	if (atomic_load(&boot_stage) != BOOT_COLD)
 		decide();

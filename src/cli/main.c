@@ -28,22 +28,6 @@ format(const char *pattern, ...)
 	return text;
 }
 
-static char *hidden_settings;
-
-/*
- * UMA_CONF is meant for the program, so the copy of the library inside this command must not act on
- * it. That copy's constructor has the same priority, and follows this one in link order.
- */
-__attribute__((constructor(101))) static void
-hide_settings(void)
-{
-	const char *settings = getenv("UMA_CONF");
-
-	if (settings != NULL)
-		hidden_settings = format("UMA_CONF=%s", settings);
-	unsetenv("UMA_CONF");
-}
-
 int
 finish_output(void)
 {
@@ -106,8 +90,6 @@ main(int argc, char **argv)
 		{ NULL, 0, NULL, 0 },
 	};
 
-	if (hidden_settings != NULL && putenv(hidden_settings) != 0)
-		err(EXIT_UMA_FAILED, "cannot set UMA_CONF");
 	argv[0] = program_invocation_short_name;
 	switch (getopt_long(argc, argv, "+hV", options, NULL)) {
 	case -1:

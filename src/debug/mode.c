@@ -6,6 +6,7 @@
 #include "debug/backtrace.h"
 #include "debug/quarantine.h"
 #include "debug/slabs.h"
+#include "process/boot.h"
 #include "reclaim/reclaim.h"
 
 struct debug debug;
@@ -71,7 +72,7 @@ check_piece(const struct piece *piece, void *unused)
 }
 
 /* Finds what no later call would have: writes to pieces that were never reused, or never freed. */
-static void __attribute__((destructor(101))) check_at_exit(void)
+static void __attribute__((destructor(BOOT_INNER))) check_at_exit(void)
 {
 	struct uma_zone *zone;
 

@@ -9,8 +9,6 @@
 #include "os/conf.h"
 #include "os/topology.h"
 #include "reclaim/reclaim.h"
-#include "stats/at_exit.h"
-#include "stats/file.h"
 
 _Atomic unsigned boot_stage;
 static bool settings_loaded; /* Guarded by setup_lock. */
@@ -95,40 +93,14 @@ adopt_topology(const struct topology *found)
 }
 
 void
-uma_process_start(void)
+boot_on_load(void)
 {
-	static _Atomic bool started;
 	struct topology found;
 
-	if (atomic_exchange(&started, true))
-		return;
 	boot_process();
 	lock_acquire(&setup_lock, LOCK_SETUP);
 	load_settings_locked();
 	lock_release(&setup_lock);
 	if (topology_discover(&found))
 		adopt_topology(&found);
-	stats_file_start();
-	stats_at_exit_start();
-}
-
-void
-uma_process_stop(void)
-{
-	helper_stop();
-	stats_file_finish();
-	stats_at_exit_finish();
-}
-
-/* In a static link, before the program's own constructors and after its destructors. */
-#define EARLIEST 101
-
-static void __attribute__((constructor(EARLIEST))) on_load(void)
-{
-	uma_process_start();
-}
-
-static void __attribute__((destructor(EARLIEST))) on_unload(void)
-{
-	uma_process_stop();
 }

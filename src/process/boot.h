@@ -16,6 +16,8 @@ extern HIDDEN _Atomic unsigned boot_stage;
 
 void boot_process(void);
 bool boot_heap_slow(void);
+/* Once, from the constructor: what needs the environment, or may call the loader. */
+void boot_on_load(void);
 
 /* False if there is no memory even for that. */
 static inline bool
@@ -27,10 +29,23 @@ boot_heap(void)
 
 void fork_register_handlers(void);
 
-UMA_BEGIN_API
-/* Exported, so that with both libraries loaded each constructor starts the copy that is in use. */
-void uma_process_start(void);
-void uma_process_stop(void);
-UMA_END_API
+/*
+ * Priorities. In a static link these constructors run before the program's own, and these
+ * destructors after its own; the outer ones come first and go last.
+ */
+#define BOOT_OUTER 101
+#define BOOT_INNER 102
+
+/*
+ * A static link takes only the files that something refers to, and so may drop a constructor. This
+ * refers to `function` from code that never runs, which unlike a pointer needs no relocation.
+ */
+#define BOOT_LINK_WITH(function)                                           \
+	static __attribute__((used, cold)) void link_with_##function(void) \
+	{                                                                  \
+		extern void function(void);                                \
+		function();                                                \
+	}                                                                  \
+	static_assert(true, "takes a semicolon")
 
 #endif

@@ -15,6 +15,7 @@
 
 #include "os/lock.h"
 #include "os/report.h"
+#include "process/boot.h"
 #include "trace/file.h"
 
 #define END_MAX_BYTES 4u
@@ -224,7 +225,7 @@ recorder_start(void)
 	return recorder != NULL;
 }
 
-static void __attribute__((destructor(101))) end_at_exit(void)
+static void __attribute__((destructor(BOOT_INNER))) end_at_exit(void)
 {
 	if (recorder == NULL || is_writing)
 		return;

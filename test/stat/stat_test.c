@@ -1,6 +1,7 @@
 /*
  * stat_test.c: uma stat, stats_file and uma run --stats, as a shell starts them. Scripts see $UMA,
- * the builds of subject.c and the $PID of the process under test, and start in an empty directory.
+ * the builds of subject.c and minimal.c and the $PID of the process under test, and start in an
+ * empty directory.
  */
 #include <jansson.h>
 #include <linux/capability.h>
@@ -454,6 +455,24 @@ run_stats_reports_at_exit_even_with_stderr_closed(NO_STATE)
 }
 
 static void
+static_links_keep_the_stats_file_and_the_report_at_exit(NO_STATE)
+{
+	const char *row = " 3072,      0,       1,";
+
+	assert_prints("UMA_CONF=stats_file=zone \"$ZONE_ONLY\"; " STAT "zone", row);
+	assert_prints("UMA_CONF=stats_file=malloc \"$MALLOC_ONLY\"; " STAT "malloc", row);
+	assert_refused("UMA_CONF=stats_at_exit=on \"$ZONE_ONLY\"", 0, row);
+	assert_refused(RUN "--stats \"$MALLOC_ONLY\"", 0, row);
+}
+
+static void
+the_command_itself_ignores_the_settings(NO_STATE)
+{
+	assert_prints(
+	    "UMA_CONF=stats_file=file,stats_at_exit=on,bad \"$UMA\" --version; echo *", "\n*\n");
+}
+
+static void
 glibcs_calls_show_the_same_heap(NO_STATE)
 {
 	assert_prints(RUN "\"$SHARED\" info 2>&1", KNOWN_ROW);
@@ -512,6 +531,8 @@ main(void)
 		STAT_TEST(a_mark_in_the_path_gives_each_process_a_file),
 		STAT_TEST(stats_file_replaces_nothing_else_and_complains_once),
 		STAT_TEST(run_stats_reports_at_exit_even_with_stderr_closed),
+		STAT_TEST(static_links_keep_the_stats_file_and_the_report_at_exit),
+		STAT_TEST(the_command_itself_ignores_the_settings),
 		STAT_TEST(glibcs_calls_show_the_same_heap),
 		STAT_TEST(a_redis_data_set_shows_in_its_zone),
 	};
