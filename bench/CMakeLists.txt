@@ -48,11 +48,10 @@ foreach(name probe bind_mi empty)
 endforeach()
 add_executable(bench_identify preload/identify.c)
 bench_helper(identify ${CMAKE_DL_LIBS})
-add_library(bench_nothing SHARED worker/nothing.c)
-bench_helper(nothing)
+add_library(bench_floor SHARED worker/floor.c)
+bench_helper(floor)
 
 add_library(bench_team OBJECT worker/support.c worker/team.c)
-add_library(bench_worker_core OBJECT worker/main.c)
 add_subdirectory(lab)
 add_subdirectory(debug)
 add_subdirectory(replay)
@@ -62,23 +61,29 @@ add_subdirectory(stats)
 function(bench_worker name)
 	cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;DEFINES;LIBS")
 	list(TRANSFORM arg_SOURCES PREPEND worker/)
-	add_executable(bench_${name} ${arg_SOURCES})
+	add_executable(bench_${name} worker/main.c ${arg_SOURCES})
 	target_compile_definitions(bench_${name} PRIVATE ${arg_DEFINES})
-	bench_helper(${name} bench_worker_core bench_team bench_rows Threads::Threads ${arg_LIBS})
+	bench_helper(${name} bench_team bench_rows Threads::Threads ${arg_LIBS})
 endfunction()
 
 set(from_malloc [[SOURCE="source_malloc.h"]])
 set(from_zone [[SOURCE="source_zone.h"]])
 bench_worker(worker DEFINES ${from_malloc}
 	SOURCES calls.c connection_malloc.c footprint.c lifetimes.c locality.c patterns.c pipeline.c)
-bench_worker(worker-floor SOURCES patterns.c LIBS bench_nothing
-	DEFINES ${from_malloc} malloc=nothing_malloc free=nothing_free)
 bench_worker(worker-shared SOURCES patterns.c DEFINES ${from_malloc} LIBS uma_malloc_shared)
 bench_worker(worker-static SOURCES patterns.c DEFINES ${from_malloc} LIBS uma_malloc_static)
 bench_worker(worker-zone SOURCES connection_zone.c patterns.c pipeline.c reclaim.c
 	DEFINES ${from_zone} [[SCHEME="scheme_smr.h"]] LIBS uma_malloc_shared)
 bench_worker(worker-zone-call SOURCES patterns.c
 	DEFINES ${from_zone} UMA_NO_INLINE LIBS uma_malloc_shared)
+
+bench_worker(floor-call SOURCES patterns.c LIBS bench_floor
+	DEFINES ${from_malloc} malloc=nothing_malloc free=nothing_free)
+bench_worker(floor-faults SOURCES footprint.c LIBS bench_floor
+	DEFINES FLOOR_OPEN=bump_open malloc=bump_malloc free=nothing_free)
+bench_worker(floor-writes SOURCES calls.c patterns.c LIBS bench_floor DEFINES ${from_malloc}
+	FLOOR_OPEN=stack_open malloc=stack_malloc calloc=stack_calloc free=stack_free)
+bench_worker(floor-loop SOURCES patterns.c DEFINES [[SOURCE="source_nothing.h"]])
 
 if(CMAKE_CXX_COMPILER)
 	bench_worker(worker-c++ SOURCES containers.cc)

@@ -59,31 +59,38 @@ static const struct rival reclaimers[] = {
 	{ 0 },
 };
 
+/* The floors, named for the cost that is left. */
+#define LOOP "floor-loop"
+#define CALL "floor-call"
+#define WRITES "floor-writes"
+#define FAULTS "floor-faults"
+
 /* clang-format off */
 #define WORDS(...) (const char *const[]){ __VA_ARGS__, NULL }
 #define BURST(name, item_size, count, ...) \
 	{ name, "burst", { .size = (item_size), .live = (count) }, __VA_ARGS__ }
 #define SIZE(name, item_size, count) \
-	BURST("size/" name, item_size, count, .has_floor = (item_size) <= NOTHING_MAX_SIZE)
+	BURST("size/" name, item_size, count, .floor = (item_size) < 64 * KIB ? CALL : WRITES)
 #define ORDER(name, which, count) \
-	{ "order/" name, "burst", { .size = 64, .live = (count), .order = (which) }, .has_floor = true }
+	{ "order/" name, "burst", { .size = 64, .live = (count), .order = (which) }, .floor = CALL }
 #define MIXED(least, most, count) .size = (least), .max_size = (most), .live = (count)
 #define ROW(name, work, ...) { name, work, .load = { __VA_ARGS__ } }
+#define FLOORED(name, work, limit, ...) { name, work, { __VA_ARGS__ }, .floor = (limit) }
 #define CROSS(name, item_size, producers, consumers) \
 	ROW("cross/" name, "pipeline", .size = (item_size), .threads = (producers), .helpers = (consumers))
 #define THREADS(count) \
 	ROW("threads/" #count, "replace", MIXED(8, 512, 1024), .threads = (count), .rounds = 4096 / (count))
 #define CXX(name, count) { "c++/" name, name, { .live = (count) }, .worker = "worker-c++" }
-#define ZONE(name, work, ...) \
-	{ name, work, { __VA_ARGS__ }, .uma_worker = "worker-zone", .rivals = mempool }
+#define ZONE(name, work, limit, ...) \
+	{ name, work, { __VA_ARGS__ }, .uma_worker = "worker-zone", .rivals = mempool, .floor = (limit) }
 #define SMR(name, work, ...) \
 	{ name, work, { __VA_ARGS__ }, .uma_worker = "worker-zone", .rivals = reclaimers, .rivals_only = true }
 
 const struct row rows[] = {
-	BURST("burst/16", 16, 40, .has_floor = true),
-	BURST("burst/64", 64, 40, .has_floor = true),
-	BURST("burst/512", 512, 40, .has_floor = true),
-	BURST("burst/4K", 4 * KIB, 40, .has_floor = true),
+	BURST("burst/16", 16, 40, .floor = CALL),
+	BURST("burst/64", 64, 40, .floor = CALL),
+	BURST("burst/512", 512, 40, .floor = CALL),
+	BURST("burst/4K", 4 * KIB, 40, .floor = CALL),
 
 	SIZE("1x1", 1, 1),                SIZE("1x1000", 1, 1000),           SIZE("1x1000000", 1, 1000000),
 	SIZE("24x1", 24, 1),              SIZE("24x1000", 24, 1000),         SIZE("24x1000000", 24, 1000000),
@@ -95,19 +102,19 @@ const struct row rows[] = {
 	SIZE("1Mx1", MIB, 1),             SIZE("1Mx8", MIB, 8),              SIZE("1Mx64", MIB, 64),
 	SIZE("8Mx1", 8 * MIB, 1),         SIZE("8Mx8", 8 * MIB, 8),
 	SIZE("64Mx1", 64 * MIB, 1),       SIZE("64Mx3", 64 * MIB, 3),
-	ROW("size/1Gx1", "burst", .size = GIB, .live = 1, .rounds = 1),
+	FLOORED("size/1Gx1", "burst", WRITES, .size = GIB, .live = 1, .rounds = 1),
 
 	ORDER("lifo-1000", ORDER_LIFO, 1000),     ORDER("lifo-200000", ORDER_LIFO, 200000),
 	ORDER("fifo-1000", ORDER_FIFO, 1000),     ORDER("fifo-200000", ORDER_FIFO, 200000),
 	ORDER("random-1000", ORDER_RANDOM, 1000), ORDER("random-200000", ORDER_RANDOM, 200000),
 
-	{ "replace/small", "replace", { MIXED(8, 512, 1024) }, .has_floor = true },
-	{ "replace/medium", "replace", { MIXED(8, 2 * KIB, 65536) }, .has_floor = true },
-	{ "replace/millions", "replace", { MIXED(8, 128, 2000000), .rounds = 500 }, .has_floor = true },
-	{ "replace/wide", "replace", { MIXED(8, 128 * KIB, 1024) }, .has_floor = true },
+	FLOORED("replace/small", "replace", CALL, MIXED(8, 512, 1024)),
+	FLOORED("replace/medium", "replace", CALL, MIXED(8, 2 * KIB, 65536)),
+	FLOORED("replace/millions", "replace", CALL, MIXED(8, 128, 2000000), .rounds = 500),
+	FLOORED("replace/wide", "replace", CALL, MIXED(8, 128 * KIB, 1024)),
 
-	ROW("fresh/small", "fresh", .size = 16, .max_size = 512, .bytes = 128 * MIB),
-	ROW("fresh/large", "fresh", .size = 4 * KIB, .max_size = MIB, .bytes = 128 * MIB),
+	FLOORED("fresh/small", "fresh", FAULTS, .size = 16, .max_size = 512, .bytes = 128 * MIB),
+	FLOORED("fresh/large", "fresh", FAULTS, .size = 4 * KIB, .max_size = MIB, .bytes = 128 * MIB),
 
 	CROSS("64", 64, 1, 1),
 	CROSS("256", 256, 1, 1),
@@ -123,7 +130,7 @@ const struct row rows[] = {
 	ROW("server/sessions", "server", MIXED(16, KIB, 4096), .threads = 4),
 	ROW("server/requests", "server", MIXED(16, 16 * KIB, 64), .threads = 4),
 
-	ROW("io/1-thread", "replace", MIXED(512, 2 * MIB, 64)),
+	FLOORED("io/1-thread", "replace", WRITES, MIXED(512, 2 * MIB, 64)),
 	ROW("io/4-threads", "replace", MIXED(512, 2 * MIB, 64), .threads = 4, .rounds = 8),
 
 	ROW("realloc/strings", "append", MIXED(16, 4 * KIB, 64)),
@@ -131,9 +138,9 @@ const struct row rows[] = {
 	ROW("realloc/vectors", "enlarge", MIXED(16, MIB, 16)),
 	ROW("realloc/huge", "enlarge", MIXED(4 * KIB, 128 * MIB, 1)),
 
-	ROW("calloc/small", "zeroed", MIXED(8, 512, 1024)),
-	ROW("calloc/medium", "zeroed", MIXED(4 * KIB, 128 * KIB, 64)),
-	ROW("calloc/large", "zeroed", MIXED(MIB, 32 * MIB, 4), .rounds = 16),
+	FLOORED("calloc/small", "zeroed", WRITES, MIXED(8, 512, 1024)),
+	FLOORED("calloc/medium", "zeroed", WRITES, MIXED(4 * KIB, 128 * KIB, 64)),
+	FLOORED("calloc/large", "zeroed", WRITES, MIXED(MIB, 32 * MIB, 4), .rounds = 16),
 
 	ROW("aligned/64", "aligned", MIXED(16, KIB, 1024), .align = 64),
 	ROW("aligned/4K", "aligned", MIXED(512, 64 * KIB, 256), .align = 4 * KIB),
@@ -149,9 +156,9 @@ const struct row rows[] = {
 
 	CXX("map", 2000), CXX("unordered_map", 20000), CXX("strings", 2000), CXX("shared_ptr", 2000),
 
-	ROW("nohuge/fresh", "fresh", .size = 16, .max_size = 512, .bytes = 64 * MIB, .no_huge_pages = true),
-	ROW("nohuge/replace", "replace", MIXED(8, 2 * KIB, 65536), .no_huge_pages = true),
-	ROW("nohuge/io", "replace", MIXED(512, 2 * MIB, 64), .no_huge_pages = true),
+	FLOORED("nohuge/fresh", "fresh", FAULTS, .size = 16, .max_size = 512, .bytes = 64 * MIB, .no_huge_pages = true),
+	FLOORED("nohuge/replace", "replace", CALL, MIXED(8, 2 * KIB, 65536), .no_huge_pages = true),
+	FLOORED("nohuge/io", "replace", WRITES, MIXED(512, 2 * MIB, 64), .no_huge_pages = true),
 
 	{ "redis/mixed", .command = WORDS("redis-server") },
 	{ "python/objects", .command = WORDS("python3", "-S", "objects.py") },
@@ -160,26 +167,26 @@ const struct row rows[] = {
 	{ "gcc/compile", .command = WORDS("gcc", "-O2", "-S", "-o", "-", "-x", "c", "sorts.in") },
 
 	{ "startup/true", .command = WORDS("true"), .rivals = empty_library },
-	ROW("fork/small", "forks", MIXED(8, 512, 1024)),
-	ROW("fork/large", "forks", MIXED(8, 2 * KIB, 200000)),
+	{ "fork/small", "forks", { MIXED(8, 512, 1024) }, .rivals = empty_library },
+	{ "fork/large", "forks", { MIXED(8, 2 * KIB, 200000) }, .rivals = empty_library },
 
-	BURST("interface/preloaded", 64, 40, .has_floor = true),
-	BURST("interface/shared", 64, 40, .uma_worker = "worker-shared", .has_floor = true),
-	BURST("interface/static", 64, 40, .uma_worker = "worker-static", .has_floor = true),
-	BURST("interface/zone-call", 64, 40, .uma_worker = "worker-zone-call", .has_floor = true),
-	BURST("interface/zone-inline", 64, 40, .uma_worker = "worker-zone", .has_floor = true),
+	BURST("interface/preloaded", 64, 40, .floor = CALL),
+	BURST("interface/shared", 64, 40, .uma_worker = "worker-shared", .floor = CALL),
+	BURST("interface/static", 64, 40, .uma_worker = "worker-static", .floor = LOOP),
+	BURST("interface/zone-call", 64, 40, .uma_worker = "worker-zone-call", .floor = CALL),
+	BURST("interface/zone-inline", 64, 40, .uma_worker = "worker-zone", .floor = LOOP),
 
-	{ "instructions/malloc", "burst", { .size = 64, .live = 40, .rounds = 50 }, .has_floor = true },
-	{ "instructions/zone", "burst", { .size = 64, .live = 40, .rounds = 50 }, .uma_worker = "worker-zone", .has_floor = true },
+	{ "instructions/malloc", "burst", { .size = 64, .live = 40, .rounds = 50 }, .floor = CALL },
+	{ "instructions/zone", "burst", { .size = 64, .live = 40, .rounds = 50 }, .uma_worker = "worker-zone", .floor = LOOP },
 
-	ZONE("zone/burst-40", "burst", .size = 64, .live = 40),
-	ZONE("zone/burst-1000", "burst", .size = 256, .live = 1000),
-	ZONE("zone/replace", "replace", .size = 256, .live = 1024),
-	ZONE("zone/cross", "pipeline", .size = 2 * KIB, .threads = 1, .helpers = 1),
-	ZONE("batch/32", "batch", .size = 64, .live = 32),
-	ZONE("batch/32-packets", "batch", .size = 2 * KIB, .live = 32),
-	ZONE("batch/32-packets-spread", "batch", .size = 2 * KIB, .live = 32, .spread = true),
-	ZONE("batch/256", "batch", .size = 64, .live = 256),
+	ZONE("zone/burst-40", "burst", LOOP, .size = 64, .live = 40),
+	ZONE("zone/burst-1000", "burst", LOOP, .size = 256, .live = 1000),
+	ZONE("zone/replace", "replace", LOOP, .size = 256, .live = 1024),
+	ZONE("zone/cross", "pipeline", NULL, .size = 2 * KIB, .threads = 1, .helpers = 1),
+	ZONE("batch/32", "batch", LOOP, .size = 64, .live = 32),
+	ZONE("batch/32-packets", "batch", LOOP, .size = 2 * KIB, .live = 32),
+	ZONE("batch/32-packets-spread", "batch", LOOP, .size = 2 * KIB, .live = 32, .spread = true),
+	ZONE("batch/256", "batch", LOOP, .size = 64, .live = 256),
 	{ "setup/connection", "connections", { .live = 40 }, .uma_worker = "worker-zone" },
 	{ "limited/burst-40", "burst", { .size = 64, .live = 40, .zone_limit = 100000 },
 	    .uma_worker = "worker-zone", .rivals = no_limit, .rivals_only = true },

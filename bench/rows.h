@@ -12,7 +12,6 @@
 #define GIB ((size_t)1 << 30)
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
-#define NOTHING_MAX_SIZE (256 * KIB) /* The do-nothing allocator's only block. */
 #define SCALE_MAX 1000
 
 enum order {
@@ -75,8 +74,8 @@ struct row {
 	const char *conf;           /* Added to libuma's settings. */
 	const char *const *command; /* Runs among the scripts, with the scale in its environment. */
 	const struct rival *rivals; /* Ends with a nameless one. */
+	const char *floor;          /* The worker that --floor adds, or NULL. */
 	bool rivals_only;           /* The malloc peers sit it out. */
-	bool has_floor;             /* The do-nothing allocator can run it. */
 };
 
 extern const struct row rows[];

@@ -72,8 +72,8 @@ add_rival(struct race *race, const struct rival *rival, struct contender libuma)
 static void
 line_up(struct race *race, const struct contenders *contenders)
 {
-	static const struct rival floor = { "floor", .worker = "worker-floor" };
 	const struct row *row = race->row;
+	const struct rival floor = { "floor", .worker = row->floor };
 
 	for (size_t i = 0; i < contenders->count; i++) {
 		struct contender contender = contenders->items[i];
@@ -85,7 +85,7 @@ line_up(struct race *race, const struct contenders *contenders)
 	}
 	for (const struct rival *rival = row->rivals; rival != NULL && rival->name != NULL; rival++)
 		add_rival(race, rival, contenders->items[0]);
-	if (settings.floor && row->has_floor)
+	if (settings.floor && row->floor != NULL)
 		add_rival(race, &floor, contenders->items[0]);
 }
 

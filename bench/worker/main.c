@@ -5,6 +5,7 @@
 #include <sys/prctl.h>
 
 #include "common.h"
+#include "floor.h"
 #include "worker.h"
 
 #define FULL_SIZE_SCALE 0.1 /* Below this scale, large live sets and blocks shrink too. */
@@ -80,6 +81,9 @@ main(int argc, char **argv)
 	if (load.no_huge_pages)
 		refuse_huge_pages(argv);
 	choose_sizes(&load);
+#ifdef FLOOR_OPEN
+	FLOOR_OPEN(&load);
+#endif
 	for (const struct workload *each = __start_workloads; each < __stop_workloads; each++) {
 		if (strcmp(each->name, row->workload) == 0) {
 			each->run(&load);
