@@ -14,12 +14,16 @@ gather(const struct piece *piece, void *arg)
 	if (piece_state(piece) != PIECE_LIVE || piece->history->owner != leaks->owner)
 		return;
 	leaks->pieces++;
-	while (site < end && site->first.history->allocated_at != piece->history->allocated_at)
+	while (site < end && site->history.allocated_at != piece->history->allocated_at)
 		site++;
-	if (site < end)
+	if (site < end) {
 		site->pieces++;
-	else if (leaks->site_count < COUNT_OF(leaks->sites))
-		leaks->sites[leaks->site_count++] = (struct leak_site){ *piece, 1 };
+	} else if (leaks->site_count < COUNT_OF(leaks->sites)) {
+		*site = (struct leak_site){ *piece, *piece->history, 1 };
+		site->first.history = &site->history;
+		leaks->site_count++;
+	}
+	piece->history->owner = OWNER_DESTROYED;
 }
 
 void

@@ -12,10 +12,12 @@ struct leaks {
 	size_t pieces, site_count;
 	struct leak_site {
 		struct piece first;
+		struct history history; /* The first one's, while it still had its owner. */
 		size_t pieces;
 	} sites[8];
 };
 
+/* The owner is being destroyed, and the pieces are no longer its own. */
 void leaks_gather(struct leaks *leaks, struct keg *keg);
 void leaks_print(const struct leaks *leaks);
 

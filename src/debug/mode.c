@@ -9,6 +9,10 @@
 #include "process/boot.h"
 #include "reclaim/reclaim.h"
 
+/* Rounds of os_back_off(): about 3 ms for a thread that was joined to go, and 1 s for the helper. */
+#define JOINED_ROUNDS 76u
+#define HELPER_ROUNDS 1000u
+
 struct debug debug;
 
 /* AddressSanitizer has said "use-after-poison", and knows no more. */
@@ -71,6 +75,14 @@ check_piece(const struct piece *piece, void *unused)
 	piece_check(piece);
 }
 
+static bool
+falls_to_one(size_t (*count_threads)(void), unsigned rounds)
+{
+	for (unsigned round = 0; round < rounds && count_threads() > 1; round++)
+		os_back_off(round);
+	return count_threads() == 1;
+}
+
 /* Finds what no later call would have: writes to pieces that were never reused, or never freed. */
 static void __attribute__((destructor(BOOT_INNER))) check_at_exit(void)
 {
@@ -79,9 +91,11 @@ static void __attribute__((destructor(BOOT_INNER))) check_at_exit(void)
 	if (!atomic_load(&debug.on) || debug.checker != CHECKER_NONE)
 		return;
 	debug_release_blocks();
-	helper_stop();
 	/* Another thread could take a piece while it is being read. */
-	if (os_thread_count() != 1)
+	if (!falls_to_one(helper_count_other_threads, JOINED_ROUNDS))
+		return;
+	helper_stop();
+	if (!falls_to_one(os_thread_count, HELPER_ROUNDS))
 		return;
 	ZONE_FOREACH (zone, slot) {
 		/* The program's own pages may be gone by now. */

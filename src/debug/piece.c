@@ -18,6 +18,8 @@
 #define TEXT_SIZE (NAME_SIZE + 64)
 #define CHUNK_BYTES 16u
 
+static_assert(SLOT_COUNT <= OWNER_DESTROYED, "a history has room for any slot");
+
 typedef uint64_t chunk __attribute__((vector_size(CHUNK_BYTES), aligned(1), may_alias));
 
 static uint32_t pattern[256];
@@ -32,8 +34,9 @@ piece_prepare_pattern(void)
 static void
 name_owner(unsigned slot, char text[TEXT_SIZE])
 {
-	const struct uma_zone *zone = slot != SLOT_NONE ? slot_hold(slot, SLOT_ZONE) : NULL;
-	const struct account *type = slot != SLOT_NONE ? slot_hold(slot, SLOT_TYPE) : NULL;
+	const bool has_slot = slot != SLOT_NONE && slot != OWNER_DESTROYED;
+	const struct uma_zone *zone = has_slot ? slot_hold(slot, SLOT_ZONE) : NULL;
+	const struct account *type = has_slot ? slot_hold(slot, SLOT_TYPE) : NULL;
 
 	if (zone != NULL)
 		(void)snprintf(text, TEXT_SIZE, "zone %s", zone->name);

@@ -11,6 +11,8 @@
 #include "os/base.h"
 
 #define REDZONE_BYTES 16u
+/* The owner of a piece that has leaked, since its slot may go to another. */
+#define OWNER_DESTROYED UINT16_MAX
 
 enum piece_state {
 	PIECE_UNUSED,

@@ -154,12 +154,28 @@ write_one_byte_past_the_end_is_found(NO_STATE)
 }
 
 static void
+check_at_exit_outwaits_the_helper_thread(NO_STATE)
+{
+	SKIP_IF_EMULATED(); /* The emulator's own threads are counted. */
+	assert_said(plant("write_past_end_after_a_thread", "malloc", "40"), ABORTED, "past the end");
+}
+
+static void
 leaks_are_reported_with_their_origin(NO_STATE)
 {
 	assert_said(plant("leak", "zone", "40"), 0, "Leak of 0x", "zone widgets) and 2 more",
 	    ALLOCATED, "Freed UMA keg (widgets) was not empty (3 items)");
 	assert_said(plant("leak", "type", "40"), 0, "Leak of 0x", "apples) and 2 more", ALLOCATED,
 	    "memory type apples leaked memory on destroy (3 allocations, 120 bytes leaked)");
+}
+
+static void
+leak_is_not_blamed_on_a_later_owner(NO_STATE)
+{
+	const struct child *child = plant("leak_then_use_another_type", "type", "40");
+
+	assert_said(child, 0, "Leak of 0x", "apples) and 2 more");
+	assert_null(strstr(child->err, "pears"));
 }
 
 static void
@@ -304,7 +320,9 @@ main(void)
 		cmocka_unit_test(write_after_free_is_found_when_the_slab_goes),
 		cmocka_unit_test(write_to_where_realloc_moved_from_is_found),
 		cmocka_unit_test(write_one_byte_past_the_end_is_found),
+		cmocka_unit_test(check_at_exit_outwaits_the_helper_thread),
 		cmocka_unit_test(leaks_are_reported_with_their_origin),
+		cmocka_unit_test(leak_is_not_blamed_on_a_later_owner),
 		cmocka_unit_test(backtrace_is_not_taken_for_one_that_starts_alike),
 		cmocka_unit_test(backtrace_crosses_a_system_library),
 		cmocka_unit_test(backtrace_ends_safely_at_a_signal_or_the_top_of_a_coroutine),

@@ -240,6 +240,16 @@ leak(void)
 		uma_malloc_type_destroy(type);
 }
 
+/* The second type takes the first one's slot. */
+static void
+leak_then_use_another_type(void)
+{
+	leak();
+	type = M_PEARS;
+	drop_it(make_it());
+	uma_malloc_type_destroy(type);
+}
+
 /* Two paths to one call, at one depth of the stack, that differ only far from it. */
 NAMED char *
 descend(unsigned levels)
@@ -542,6 +552,18 @@ use_threads_and_fork(void)
 		REQUIRE(pthread_join(threads[i], NULL) == 0);
 }
 
+/* A second thread's slow paths start the helper, which outlasts it. */
+static void
+write_past_end_after_a_thread(void)
+{
+	pthread_t thread;
+
+	write_past_end_then_exit();
+	REQUIRE(pthread_create(&thread, NULL, use_blocks, NULL) == 0);
+	REQUIRE(pthread_join(thread, NULL) == 0);
+	usleep(50000); /* For the kernel to forget the thread, however busy it is. */
+}
+
 static void
 reuse_the_budget(void)
 {
@@ -565,7 +587,7 @@ static const struct {
 	CASE(write_past_end_then_exit), CASE(write_past_many_ends), CASE(read_freed),
 	CASE(read_unset), CASE(leak), CASE(free_twice_by_the_right), CASE(free_twice_under_libc),
 	CASE(free_twice_in_coroutine), CASE(print_failures), CASE(print_malloc_failures),
-	CASE(print_checked), CASE(use_well), CASE(use_threads_and_fork), CASE(reuse_the_budget) };
+	CASE(print_checked), CASE(use_well), CASE(use_threads_and_fork), CASE(reuse_the_budget), CASE(leak_then_use_another_type), CASE(write_past_end_after_a_thread) };
 
 int
 main(int argc, char **argv)
