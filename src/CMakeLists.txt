@@ -15,8 +15,9 @@ add_library(uma_objects OBJECT
 	stats/snapshot.c stats/text.c
 	process/boot.c process/fork.c
 	malloc/block.c malloc/class.c malloc/large.c
-	debug/backtrace.c debug/blocks.c debug/cfi.c debug/checker.c debug/mode.c debug/items.c
-	debug/leaks.c debug/piece.c debug/quarantine.c debug/slabs.c debug/symbol.c debug/walk.c
+	debug/backtrace.c debug/blocks.c debug/cfi.c debug/checker.c debug/find.c debug/items.c
+	debug/leaks.c debug/mode.c debug/object.c debug/piece.c debug/quarantine.c debug/slabs.c
+	debug/symbol.c debug/walk.c
 	trace/file.c trace/recorder.c
 	api/heap.c api/configure.c api/cpu.c api/create.c api/inline.c api/item.c api/kmalloc.c api/malloc.c
 	api/lifetime.c api/memory.c api/settings.c api/smr.c api/statistics.c

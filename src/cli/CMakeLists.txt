@@ -5,7 +5,8 @@ file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_
 add_library(uma_stat_readers OBJECT remote.c saved.c)
 target_include_directories(uma_stat_readers PUBLIC .. ../../include)
 
-add_executable(uma_cli executable.c library.c main.c program.c record.c run.c stat.c target.c watch.c)
+add_executable(uma_cli
+	executable.c library.c main.c process.c program.c record.c run.c stat.c target.c watch.c)
 set_target_properties(uma_cli PROPERTIES OUTPUT_NAME uma)
 target_compile_definitions(uma_cli PRIVATE
 	LIBRARY_NAME="$<TARGET_SONAME_FILE_NAME:uma_malloc_shared>"

@@ -52,7 +52,7 @@ show(const struct request *request, const struct reading *now, const struct read
 	if (now->file != NULL && !request->json)
 		printf("written by process %" PRIu64 " %s%" PRIu64 " s ago\n", now->pid,
 		    now->file->is_final ? "as it exited " : "",
-		    excess(unix_time_ms(), now->unix_time_ms) / 1000);
+		    excess(stats_unix_time_ms(), now->unix_time_ms) / 1000);
 }
 
 static bool

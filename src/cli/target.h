@@ -4,15 +4,13 @@
 #ifndef CLI_TARGET_H
 #define CLI_TARGET_H
 
+#include "process.h"
 #include "saved.h"
 
 struct target {
-	struct remote remote; /* First, so that its `read` can find the rest. */
-	const char *name;     /* For messages. */
-	const char *path;     /* Of the file, or NULL for a process. */
-	uint64_t pid;
-	int memory_fd;
-	uint64_t root_address;
+	const char *name; /* For messages. */
+	const char *path; /* Of the file, or NULL for a process. */
+	struct process process;
 };
 
 struct reading {
@@ -27,6 +25,5 @@ void target_open(struct target *target, const char *argument);
 /* False if the process has ended, or has become another program. */
 bool target_read(const struct target *target, struct reading *reading);
 void reading_free(const struct reading *reading);
-uint64_t unix_time_ms(void);
 
 #endif

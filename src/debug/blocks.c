@@ -1,23 +1,21 @@
 /*
  * blocks.c: checked blocks of malloc's. They have zones of their own, so that the blocks which a
- * sample leaves out cost no memory. A large block's history is found by its first page.
+ * sample leaves out cost no memory.
  */
 #include <stdio.h>
 #include <string.h>
 
 #include "cache/cache.h"
 #include "debug/backtrace.h"
+#include "debug/find.h"
 #include "debug/leaks.h"
 #include "debug/quarantine.h"
 #include "malloc/block.h"
 #include "process/boot.h"
 
 #define SLACK_MAX_BYTES GIB
-/* How far back from an address the start of its piece is sought. */
-#define SEARCH_BYTES GIB
 
 static struct uma_zone *_Atomic zones[CLASS_COUNT];
-SPARSE HIDDEN struct history *_Atomic large_histories[COUNT_OF(pagemap_root)];
 
 static COLD struct uma_zone *
 create_zone(unsigned index)
@@ -41,84 +39,12 @@ create_zone(unsigned index)
 	return peek(&zones[index]);
 }
 
-/* NULL if no large block was ever checked near there. */
-static struct history *
-large_history(const void *block)
-{
-	uintptr_t address = (uintptr_t)block;
-	struct history *leaf = address % os_page_size() == 0 && address >> ADDRESS_BITS == 0
-	    ? peek(&large_histories[address >> LEAF_SHIFT])
-	    : NULL;
-
-	return leaf != NULL ? &leaf[pagemap_leaf_offset(address) >> os_page_shift] : NULL;
-}
-
-static struct history *
-make_large_history(const void *block)
-{
-	const size_t bytes = (sizeof(struct history) << LEAF_SHIFT) >> os_page_shift;
-	struct history *none = NULL;
-	struct history *leaf =
-	    large_history(block) == NULL ? os_map_sparse(bytes, os_page_size()) : NULL;
-
-	if (leaf != NULL &&
-	    !atomic_compare_exchange_strong(
-		&large_histories[(uintptr_t)block >> LEAF_SHIFT], &none, leaf))
-		os_unmap(leaf, bytes);
-	return large_history(block);
-}
-
-static struct piece
-large_piece(const void *block, struct history *history)
-{
-	uintptr_t entry = pagemap_get((uintptr_t)block);
-	size_t capacity = page_kind(entry) >= PAGE_LARGE ? page_value(entry) : 0;
-
-	return (struct piece){ .base = (char *)block,
-		.capacity = capacity,
-		.history = history,
-		.contents = capacity > QUARANTINE_RESIDENT_MAX ? CONTENTS_PAGES : CONTENTS_JUNK };
-}
-
-/* A history outlasts its block, with no slack. It counts unless an unchecked block may have come.
- */
-static bool
-find_large(const void *block, struct piece *piece)
-{
-	struct history *history = large_history(block);
-
-	if (history == NULL)
-		return false;
-	*piece = large_piece(block, history);
-	return history->slack != 0 ||
-	    (piece_state(piece) != PIECE_UNUSED && piece->capacity == 0 && debug.sample == 1);
-}
-
-bool
-debug_find_around(const char *address, struct piece *piece)
-{
-	uintptr_t page = round_down((uintptr_t)address, os_page_size());
-
-	while (pagemap_get(page) == 0 && (uintptr_t)address - page < SEARCH_BYTES)
-		page -= os_page_size();
-	const struct slab *slab = slab_in_pool((void *)page);
-
-	if (slab == NULL)
-		return find_large((void *)page, piece) && address < piece->base + piece->capacity;
-	if (slab->keg == NULL || slab->keg->watcher == NULL)
-		return false;
-	size_t index = (size_t)(address - slab->base) / slab->keg->layout.stride;
-
-	return index < slab->keg->layout.slab_items && slabs_piece(slab, index, piece) &&
-	    piece_state(piece) != PIECE_UNUSED;
-}
-
 static COLD void
 report_if_inside(const char *address)
 {
 	struct piece piece;
 
-	if (!debug_find_around(address, &piece))
+	if (!find_around(address, &piece))
 		return;
 	if (address == piece.base)
 		piece_fault(&piece, "Free of", " to the wrong owner, malloc");
@@ -198,14 +124,13 @@ static bool
 obtain_large(size_t bytes, size_t align, int flags, struct piece *piece)
 {
 	void *block = large_alloc(bytes, align, flags);
-	struct history *history = block != NULL ? make_large_history(block) : NULL;
 
-	if (history == NULL) {
-		if (block != NULL)
-			block_free(block);
+	if (block == NULL)
+		return false;
+	if (!find_new_large(block, piece)) {
+		block_free(block);
 		return false;
 	}
-	*piece = large_piece(block, history);
 	if (debug.checker != CHECKER_NONE)
 		checker_add_roots(block, piece->capacity);
 	return true;

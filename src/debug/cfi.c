@@ -6,70 +6,9 @@
  */
 #include "debug/cfi.h"
 
-#include <dlfcn.h>
-#include <link.h>
 #include <string.h>
-#include <sys/auxv.h>
 
-#ifdef DLFO_STRUCT_HAS_EH_DBASE
-#define HAS_OBJECTS true
-
-bool
-cfi_find_object(uintptr_t address, struct object *object)
-{
-	struct dl_find_object found;
-
-	if (_dl_find_object((void *)address, &found) != 0)
-		return false;
-	*object = (struct object){ found.dlfo_link_map->l_name, found.dlfo_link_map->l_addr,
-		found.dlfo_eh_frame };
-	return true;
-}
-#elif !defined(__GLIBC__)
-#define HAS_OBJECTS true
-
-struct search {
-	uintptr_t address;
-	struct object *object;
-};
-
-static int
-holds_address(struct dl_phdr_info *info, size_t size, void *arg)
-{
-	const struct search *search = arg;
-	bool is_program = (uintptr_t)info->dlpi_phdr == getauxval(AT_PHDR), found = false;
-
-	(void)size;
-	*search->object =
-	    (struct object){ is_program ? "" : info->dlpi_name, info->dlpi_addr, NULL };
-	for (size_t i = 0; i < info->dlpi_phnum; i++) {
-		const ElfW(Phdr) *segment = &info->dlpi_phdr[i];
-		uintptr_t start = info->dlpi_addr + segment->p_vaddr;
-
-		found |= segment->p_type == PT_LOAD && search->address - start < segment->p_memsz;
-		if (segment->p_type == PT_GNU_EH_FRAME)
-			search->object->unwind_index = (const uint8_t *)start;
-	}
-	return found;
-}
-
-/* musl's loader has a heap of its own, and so never calls malloc with its lock held. */
-bool
-cfi_find_object(uintptr_t address, struct object *object)
-{
-	return dl_iterate_phdr(holds_address, &(struct search){ address, object }) != 0;
-}
-#else
-#define HAS_OBJECTS false
-
-/* Before glibc 2.35, every way to ask takes the loader's lock. */
-bool
-cfi_find_object(uintptr_t address, struct object *object)
-{
-	(void)address, (void)object;
-	return false;
-}
-#endif
+#include "debug/object.h"
 
 #ifdef __x86_64__
 #define READS_TABLES HAS_OBJECTS
@@ -292,7 +231,7 @@ cfi_step(uintptr_t return_address)
 
 	if (!READS_TABLES)
 		return STEP_BY_FRAME_POINTER;
-	if (cfi_find_object(machine.target, &object))
+	if (object_find(machine.target, &object))
 		entry = find_entry(object.unwind_index, machine.target);
 	if (entry == NULL || !run_entry(&machine, entry) ||
 	    (row->base_register != REGISTER_SP && row->base_register != REGISTER_FP) ||

@@ -19,14 +19,7 @@ struct step {
 /* A frame that starts with the caller's frame pointer and the return address. */
 #define STEP_BY_FRAME_POINTER ((struct step){ .words = 2, .fp_words = 2, .is_from_fp = true })
 
-struct object {
-	const char *path; /* Empty for the program. */
-	uintptr_t bias;
-	const uint8_t *unwind_index; /* .eh_frame_hdr, or NULL. */
-};
-
-/* Neither takes a lock or allocates. */
-bool cfi_find_object(uintptr_t address, struct object *object);
+/* Takes no lock and does not allocate. */
 struct step cfi_step(uintptr_t return_address);
 
 #endif

@@ -111,7 +111,6 @@ SPARSE HIDDEN _Atomic uintptr_t checker_added[16384];
 void
 checker_add_roots(const void *base, size_t bytes)
 {
-
 	if (__lsan_register_root_region == NULL)
 		return;
 	for (uintptr_t region = round_down((uintptr_t)base, REGION_BYTES);

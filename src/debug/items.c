@@ -2,6 +2,7 @@
  * items.c: checks on the items of zones. A cache zone's items are the caller's own, and have none.
  */
 #include "debug/backtrace.h"
+#include "debug/find.h"
 #include "debug/leaks.h"
 
 static COLD _Noreturn void
@@ -9,7 +10,7 @@ report_stray(const struct uma_zone *zone, const char *item)
 {
 	struct piece piece;
 
-	if (!debug_find_around(item, &piece))
+	if (!find_around(item, &piece))
 		panic("Invalid free of %p to zone %s: it is not an item of that zone",
 		    (const void *)item, zone->name);
 	if (item == piece.base)

@@ -4,12 +4,14 @@
 #include "debug/mode.h"
 
 #include "debug/backtrace.h"
+#include "debug/find.h"
 #include "debug/quarantine.h"
 #include "debug/slabs.h"
 #include "process/boot.h"
 #include "reclaim/reclaim.h"
 
-/* Rounds of os_back_off(): about 3 ms for a thread that was joined to go, and 1 s for the helper. */
+/* Rounds of os_back_off(): about 3 ms for a thread that was joined to go, and 1 s for the helper.
+ */
 #define JOINED_ROUNDS 76u
 #define HELPER_ROUNDS 1000u
 
@@ -21,7 +23,7 @@ describe_address(const char *address)
 {
 	struct piece piece;
 
-	if (!debug_find_around(address, &piece))
+	if (!find_around(address, &piece))
 		return;
 	piece_print(&piece,
 	    piece_state(&piece) > PIECE_DYING               ? "That address is in the freed"

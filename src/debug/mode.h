@@ -46,8 +46,6 @@ void *debug_block_alloc(size_t size, size_t align, int flags, struct caller call
 void debug_block_free(void *block, struct caller caller);
 size_t debug_block_size(const void *block);
 void *debug_block_resize(void *block, size_t size, int flags, struct caller caller);
-/* For reports: the block, or item of the pool, that `address` lies in, if it was ever used. */
-bool debug_find_around(const char *address, struct piece *piece);
 void debug_report_type_leaks(unsigned type);
 /* Ends the quarantine of every block. */
 void debug_release_blocks(void);

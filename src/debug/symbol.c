@@ -11,7 +11,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "debug/cfi.h"
+#include "debug/object.h"
 #include "os/conf.h"
 #include "os/report.h"
 
@@ -85,7 +85,7 @@ symbol_print_frame(size_t number, uintptr_t return_address)
 	char name[SYMBOL_SIZE] = "?", program[PATH_SIZE] = "";
 	struct object object;
 
-	if (!cfi_find_object(call, &object)) {
+	if (!object_find(call, &object)) {
 		report("    #%zu ? (%p)", number, (void *)call);
 		return;
 	}

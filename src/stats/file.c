@@ -104,16 +104,22 @@ claim(void)
 	return error;
 }
 
+uint64_t
+stats_unix_time_ms(void)
+{
+	struct timespec now = { 0 };
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
+}
+
 static int
 write_snapshot(int fd, const struct uma_snapshot *snapshot)
 {
-	struct timespec now = { 0 };
 	struct rlimit limit;
 	size_t bytes = 0;
-
-	clock_gettime(CLOCK_REALTIME, &now);
 	struct stats_file_header header = { own_root.stamp, (uint64_t)named_for,
-		(uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000, finished,
+		stats_unix_time_ms(), finished,
 		snapshot->zone_count, snapshot->cache_count, snapshot->type_count, snapshot->heap };
 	const struct iovec parts[] = { { &header, sizeof(header) },
 		{ snapshot->zones, snapshot->zone_count * sizeof(*snapshot->zones) },

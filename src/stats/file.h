@@ -1,5 +1,5 @@
 /*
- * file.h: stats_file. Both calls do nothing unless it is set.
+ * file.h: stats_file. Its start and finish do nothing unless it is set.
  */
 #ifndef UMA_STATS_FILE_H
 #define UMA_STATS_FILE_H
@@ -17,6 +17,8 @@ struct stats_file_header {
 	struct uma_heap_stats heap;
 };
 
+/* The clock of `unix_time_ms`. */
+uint64_t stats_unix_time_ms(void);
 void stats_file_start(void);
 void stats_file_finish(void);
 

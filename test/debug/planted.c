@@ -587,7 +587,8 @@ static const struct {
 	CASE(write_past_end_then_exit), CASE(write_past_many_ends), CASE(read_freed),
 	CASE(read_unset), CASE(leak), CASE(free_twice_by_the_right), CASE(free_twice_under_libc),
 	CASE(free_twice_in_coroutine), CASE(print_failures), CASE(print_malloc_failures),
-	CASE(print_checked), CASE(use_well), CASE(use_threads_and_fork), CASE(reuse_the_budget), CASE(leak_then_use_another_type), CASE(write_past_end_after_a_thread) };
+	CASE(print_checked), CASE(use_well), CASE(use_threads_and_fork), CASE(reuse_the_budget),
+	CASE(leak_then_use_another_type), CASE(write_past_end_after_a_thread) };
 
 int
 main(int argc, char **argv)

@@ -1,0 +1,151 @@
+/*
+ * process.c: reads a process through /proc, which neither stops it nor needs its files, so its
+ * namespaces do not matter. The descriptor stays with that process even if its id is reused.
+ */
+#include "process.h"
+
+#include <dirent.h>
+#include <err.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "command.h"
+
+struct search {
+	enum verdict verdict;
+	struct stamp stamp;
+	uint64_t resident_bytes;
+};
+
+static _Noreturn void
+fail_to_open(const struct process *process)
+{
+	int error = errno;
+
+	/* /proc may hide other users' processes, or be absent. */
+	if (error == ENOENT && kill((pid_t)process->pid, 0) != 0)
+		error = errno;
+	if (error == ESRCH)
+		errx(EXIT_FAILURE,
+		    "there is no %s; for one in a container, give the id that ps shows here",
+		    process->name);
+	errx(EXIT_FAILURE,
+	    "cannot read %s: %s. That takes /proc and a debugger's rights: run as root, or as its "
+	    "user where ptrace is allowed. Or start it with UMA_CONF=stats_file=PATH and run "
+	    "'uma stat PATH'",
+	    process->name, strerror(error));
+}
+
+static bool
+read_memory(const struct remote *remote, void *to, uint64_t address, size_t bytes)
+{
+	const struct process *process = (const struct process *)remote;
+
+	return pread(process->memory_fd, to, bytes, (off_t)address) == (ssize_t)bytes;
+}
+
+/* Of several copies of the library, all but one usually lie idle, so the largest heap is taken. */
+static void
+consider_object(struct process *process, uint64_t base, struct search *best)
+{
+	uint64_t address = remote_find_root(&process->remote, base);
+	struct heap_root root;
+
+	if (address == 0)
+		return;
+	enum verdict verdict = remote_read_root(&process->remote, address, &root);
+	uint64_t bytes =
+	    verdict == VERDICT_GOOD ? remote_resident_bytes(&process->remote, &root) : 0;
+
+	if (best->verdict == VERDICT_NOT_OURS || bytes > best->resident_bytes) {
+		*best = (struct search){ verdict, root.stamp, bytes };
+		process->root_address = address;
+	}
+}
+
+/* "start-end r--p offset device inode path". Returns 0 unless it may be an ELF object's start. */
+static uint64_t
+object_start(char *line)
+{
+	const char *range = strsep(&line, " "), *rights = strsep(&line, " ");
+	const char *offset = strsep(&line, " "), *path = line != NULL ? strchr(line, '/') : NULL;
+
+	if (path == NULL || strlen(rights) != 4 || rights[0] != 'r' || rights[3] != 'p' ||
+	    strtoull(offset, NULL, 16) != 0)
+		return 0;
+	return strtoull(range, NULL, 16);
+}
+
+static int
+open_in_thread(const struct process *process, int tasks, const char *thread, const char *name)
+{
+	char *path = format("%s/%s", thread, name);
+	int fd = openat(tasks, path, O_RDONLY | O_CLOEXEC);
+
+	if (fd < 0 && errno != ENOENT && errno != ESRCH)
+		fail_to_open(process);
+	free(path);
+	return fd;
+}
+
+/* False if the thread has no memory to show: it has ended, or it is the kernel's. */
+static bool
+search_thread(struct process *process, int tasks, const char *thread, struct search *best)
+{
+	FILE *maps = fdopen(open_in_thread(process, tasks, thread, "maps"), "r");
+	char *line = NULL;
+	size_t size = 0;
+
+	if (maps == NULL)
+		return false;
+	while (getline(&line, &size, maps) > 0) {
+		uint64_t base = object_start(line);
+
+		if (process->memory_fd < 0)
+			process->memory_fd = open_in_thread(process, tasks, thread, "mem");
+		if (base != 0)
+			consider_object(process, base, best);
+	}
+	free(line);
+	(void)fclose(maps);
+	return process->memory_fd >= 0;
+}
+
+/* The main thread may have left the others running. */
+enum verdict
+process_open(struct process *process, uint64_t pid, const char *name, struct stamp *stamp)
+{
+	struct search best = { .verdict = VERDICT_NOT_OURS };
+
+	*process = (struct process){ .remote = { read_memory, REMOTE_MOST_READS },
+		.name = name,
+		.pid = pid,
+		.memory_fd = -1 };
+	if (pid == 0 || pid > INT32_MAX) {
+		errno = ESRCH;
+		fail_to_open(process);
+	}
+	char *path = format("/proc/%" PRIu64 "/task", process->pid);
+	DIR *tasks = opendir(path);
+	const struct dirent *task;
+
+	if (tasks == NULL)
+		fail_to_open(process);
+	free(path);
+	while ((task = readdir(tasks)) != NULL) {
+		if (task->d_name[0] != '.' &&
+		    search_thread(process, dirfd(tasks), task->d_name, &best))
+			break;
+	}
+	closedir(tasks);
+	if (process->memory_fd < 0)
+		errx(EXIT_FAILURE, "%s has no memory: it has ended, or it is a kernel thread",
+		    process->name);
+	*stamp = best.stamp;
+	return best.verdict;
+}
