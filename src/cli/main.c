@@ -49,7 +49,8 @@ print_help(void)
 		    "\numa %s %s\n%s", (*command)->name, (*command)->arguments, (*command)->help);
 	puts("\nSettings, for --conf and UMA_CONF, as \"key=value,key=value\":");
 	for (size_t i = 0; (key = uma_conf_key_at(i)) != NULL; i++)
-		printf("  %s: %s\n      %s\n", key->name, key->valid, key->help);
+		printf("  %s: %s%s\n      %s\n", key->name, key->valid,
+		    key->startup_only ? " (at start-up only)" : "", key->help);
 	return finish_output();
 }
 

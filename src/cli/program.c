@@ -9,7 +9,6 @@
 #include <endian.h>
 #include <err.h>
 #include <linux/capability.h>
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -48,6 +47,16 @@ search(const char *name)
 		if (*dir == '\0')
 			return NULL;
 	}
+}
+
+bool
+program_is_runnable(const char *name)
+{
+	char *path = search(name);
+	bool runnable = path != NULL && is_runnable(path);
+
+	free(path);
+	return runnable;
 }
 
 static bool

@@ -95,8 +95,11 @@ anchor_stats_file(void)
 	conf_parse(&settings, getenv("UMA_CONF"), CONF_STARTUP, error);
 	if (settings.stats_file[0] == '\0' || settings.stats_file[0] == '/')
 		return;
-	if (getcwd(directory, sizeof(directory)) == NULL || strchr(directory, ',') != NULL)
-		errx(EXIT_UMA_FAILED, "stats_file: give an absolute path with no comma");
+	/* These would split the setting, or stand for the process id. */
+	if (getcwd(directory, sizeof(directory)) == NULL || strpbrk(directory, ",;\n") != NULL ||
+	    strstr(directory, "%p") != NULL)
+		errx(EXIT_UMA_FAILED,
+		    "stats_file: a setting cannot name this directory; give an absolute path elsewhere");
 	char *setting = format("stats_file=%s/%s", directory, settings.stats_file);
 
 	check_settings("with its directory", setting);
@@ -113,7 +116,8 @@ start(char **argv, const char *trace)
 	anchor_stats_file();
 	preload(library);
 	free(library);
-	if (trace != NULL)
+	/* A mistyped name must not cost the trace that is there. */
+	if (trace != NULL && program_is_runnable(argv[0]))
 		record_prepare(trace);
 	/* Only a warning: a static launcher still passes the library on to what it starts. */
 	program_warn_unless_preloadable(argv[0]);

@@ -10,10 +10,12 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "stats/collect.h"
 #include "stats/text.h"
 
 #define CLEAR_SCREEN "\033[H\033[J"
-#define LINES_BESIDE_ROWS 14 /* The title, the summary, the heading and the cursor's. */
+/* The title, the summary, the heading, a file's age and the cursor's. */
+#define LINES_BESIDE_ROWS 15
 
 struct row {
 	const char *name;
@@ -27,9 +29,9 @@ struct rows {
 };
 
 static struct row
-row_of_zone(const struct uma_zone_stats *zone)
+row_of_zone(const struct uma_zone_stats *zone, const struct uma_heap_stats *heap)
 {
-	uint64_t size = zone->keg_id != 0 ? zone->rsize : zone->size;
+	uint64_t size = collect_item_bytes(zone, heap);
 
 	return (struct row){ zone->name, zone->id, zone->used, zone->used * size, zone->free * size,
 		zone->requests, zone->frees, zone->fails };
@@ -54,8 +56,8 @@ rows_of(const struct reading *reading, bool types)
 	if (rows.items == NULL)
 		err(EXIT_FAILURE, NULL);
 	for (size_t i = 0; i < rows.count; i++)
-		rows.items[i] =
-		    types ? row_of_type(&snapshot->types[i], i) : row_of_zone(&snapshot->zones[i]);
+		rows.items[i] = types ? row_of_type(&snapshot->types[i], i)
+				      : row_of_zone(&snapshot->zones[i], &snapshot->heap);
 	return rows;
 }
 

@@ -6,8 +6,7 @@
 
 #include "target.h"
 
-/* `before` is NULL for the first. It shows malloc types if `parts` has them, and otherwise zones.
- */
+/* `before` is NULL for the first. It shows malloc types if `parts` has them, or else zones. */
 void watch_draw(const struct reading *now, const struct reading *before, unsigned parts);
 
 #endif

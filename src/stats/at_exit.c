@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <signal.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -21,20 +22,20 @@ static _Atomic bool wanted;
 static int copy;
 static struct stat original;
 
-/* The program may have closed it, and the number may since have been reused. */
+/* The program may have closed it, and the number may since have gone to a file of its own. */
 static bool
-copy_is_intact(void)
+is_original(int fd)
 {
 	struct stat now;
 
-	return fstat(copy, &now) == 0 && now.st_dev == original.st_dev &&
+	return fstat(fd, &now) == 0 && now.st_dev == original.st_dev &&
 	    now.st_ino == original.st_ino;
 }
 
 static void
 cancel(void)
 {
-	if (atomic_exchange(&wanted, false) && copy_is_intact())
+	if (atomic_exchange(&wanted, false) && is_original(copy))
 		close(copy);
 }
 
@@ -53,13 +54,11 @@ stats_at_exit_start(void)
 	errno = saved_errno;
 }
 
-void
-stats_at_exit_finish(void)
+static void
+print_to(int fd)
 {
-	if (!atomic_exchange(&wanted, false))
-		return;
 	struct uma_snapshot *snapshot = snapshot_take(&own_view);
-	FILE *stream = fdopen(copy_is_intact() ? copy : dup(STDERR_FILENO), "w");
+	FILE *stream = fdopen(fd, "w");
 
 	if (snapshot != NULL && stream != NULL) {
 		(void)fprintf(stream, "uma: statistics of %s (process %d) at exit\n",
@@ -71,4 +70,20 @@ stats_at_exit_finish(void)
 	if (stream != NULL)
 		(void)fclose(stream);
 	snapshot_free(snapshot);
+}
+
+void
+stats_at_exit_finish(void)
+{
+	if (!atomic_exchange(&wanted, false) || !(is_original(copy) || is_original(STDERR_FILENO)))
+		return;
+	sigset_t broken_pipe, mask;
+
+	/* A reader that has left must not kill a program whose own output is yet to be flushed. */
+	sigemptyset(&broken_pipe);
+	sigaddset(&broken_pipe, SIGPIPE);
+	pthread_sigmask(SIG_BLOCK, &broken_pipe, &mask);
+	print_to(is_original(copy) ? copy : dup(STDERR_FILENO));
+	sigtimedwait(&broken_pipe, NULL, &(struct timespec){ 0 });
+	pthread_sigmask(SIG_SETMASK, &mask, NULL);
 }

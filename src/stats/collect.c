@@ -304,9 +304,7 @@ static void
 add_zone_to_heap(const struct uma_zone_stats *zone, struct uma_heap_stats *heap)
 {
 	uint64_t slab_bytes = zone->flags & UMA_ZONE_SECONDARY ? 0 : zone->pages * heap->page_size;
-	/* A per-CPU item has all its copies' bytes. */
-	uint64_t item_bytes = zone->rsize *
-	    (zone->flags & UMA_ZONE_PCPU ? zone->ppera * heap->page_size / UMA_PCPU_ALLOC_SIZE : 1);
+	uint64_t item_bytes = collect_item_bytes(zone, heap);
 
 	if (zone->flags & ZONE_BUCKET) {
 		heap->metadata_bytes += slab_bytes;

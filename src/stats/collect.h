@@ -31,6 +31,15 @@ void collect(const struct view *view, struct sink *sink, struct uma_heap_stats *
 void collect_own_zone(const struct uma_zone *zone, struct uma_zone_stats *stats);
 void collect_own_type(const struct account *account, struct uma_type_stats *stats);
 
+/* The memory that one item takes, with its padding and all its per-CPU copies. */
+static inline uint64_t
+collect_item_bytes(const struct uma_zone_stats *zone, const struct uma_heap_stats *heap)
+{
+	if (zone->flags & UMA_ZONE_PCPU)
+		return zone->rsize * (zone->ppera * heap->page_size / UMA_PCPU_ALLOC_SIZE);
+	return zone->keg_id != 0 ? zone->rsize : zone->size;
+}
+
 /* snapshot.c */
 struct uma_snapshot *snapshot_take(const struct view *view);
 void snapshot_free(struct uma_snapshot *snapshot);

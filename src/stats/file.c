@@ -89,7 +89,8 @@ claim(void)
 	int fd = open_file(stats_names.path, O_CREAT), error = 0;
 
 	if (fd < 0)
-		return errno;
+		return errno == ELOOP ? EEXIST
+				      : errno; /* A link, which the rename would replace. */
 	if (fstat(fd, &opened) != 0 || !may_replace(fd, &opened))
 		error = EEXIST;
 	else if ((lock_mapping = take_lock(fd)) == NULL)
@@ -119,8 +120,8 @@ write_snapshot(int fd, const struct uma_snapshot *snapshot)
 	struct rlimit limit;
 	size_t bytes = 0;
 	struct stats_file_header header = { own_root.stamp, (uint64_t)named_for,
-		stats_unix_time_ms(), finished,
-		snapshot->zone_count, snapshot->cache_count, snapshot->type_count, snapshot->heap };
+		stats_unix_time_ms(), finished, snapshot->zone_count, snapshot->cache_count,
+		snapshot->type_count, snapshot->heap };
 	const struct iovec parts[] = { { &header, sizeof(header) },
 		{ snapshot->zones, snapshot->zone_count * sizeof(*snapshot->zones) },
 		{ snapshot->caches, snapshot->cache_count * sizeof(*snapshot->caches) },

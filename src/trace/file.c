@@ -99,7 +99,7 @@ claim(struct trace_file *file, int flags)
 	if (fd < 0)
 		return errno;
 	if (!S_ISREG(status.st_mode))
-		error = ESPIPE;
+		error = TRACE_NOT_A_FILE;
 	else if (status.st_size == 0 && flock(fd, LOCK_EX | LOCK_NB) != 0)
 		error = errno == EWOULDBLOCK ? EEXIST : errno;
 	else if (fstat(fd, &status) == 0 && status.st_size == 0)

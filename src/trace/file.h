@@ -7,10 +7,13 @@
 #ifndef UMA_TRACE_FILE_H
 #define UMA_TRACE_FILE_H
 
+#include <errno.h>
 #include <limits.h>
 #include <sys/types.h>
 
 #include "trace/format.h"
+
+#define TRACE_NOT_A_FILE ESPIPE
 
 struct trace_file {
 	char path[PATH_MAX + 32];

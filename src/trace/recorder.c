@@ -57,7 +57,8 @@ static THREAD_LOCAL volatile bool is_writing;
 static void
 complain(const char *what, const char *name, int error)
 {
-	report("uma: %s %s: %s", what, name, DESCRIBE_ERROR(error));
+	report("uma: %s %s: %s", what, name,
+	    error == TRACE_NOT_A_FILE ? "it is not a regular file" : DESCRIBE_ERROR(error));
 }
 
 static size_t

@@ -324,6 +324,22 @@ watch_shows_rates_largest_first(NO_STATE)
 }
 
 static void
+hold_a_per_cpu_item(void *unused)
+{
+	uma_zalloc_pcpu(pcpu_zone_64, M_WAITOK);
+	say_ready_and_wait(unused);
+}
+
+static void
+watch_counts_every_copy_of_a_per_cpu_item(NO_STATE)
+{
+	assert_true(start(hold_a_per_cpu_item, NULL));
+	assert_prints(STAT "-w0.01 $PID | awk '/^in use/ { all = $4 }"
+			   "/^pcpu-64/ { print ($3 == all); exit }'",
+	    "1\n");
+}
+
+static void
 watch_ends_with_the_process(NO_STATE)
 {
 	start_script("exec \"$SHARED\" wait");
@@ -420,6 +436,18 @@ children_leave_the_stats_file_alone(NO_STATE)
 }
 
 static void
+run_refuses_a_directory_that_a_setting_cannot_name(NO_STATE)
+{
+	static const char *const names[] = { "a,b", "a;debug=on", "a%p" };
+
+	for (size_t i = 0; i < LENGTH(names); i++) {
+		assert_int_equal(setenv("NAME", names[i], 1), 0);
+		assert_refused("mkdir $NAME; cd $NAME; " RUN "-c stats_file=file true", 125,
+		    "cannot name this directory");
+	}
+}
+
+static void
 a_process_keeps_its_stats_file_across_exec(NO_STATE)
 {
 	assert_prints(RUN "-c stats_file=file env \"$SHARED\"; " STAT "file", KNOWN_ROW);
@@ -443,6 +471,7 @@ stats_file_replaces_nothing_else_and_complains_once(NO_STATE)
 	assert_string_equal(child->out, "mine\n");
 	assert_string_equal(strchr(child->err, '\n'), "\n");
 	assert_refused("UMA_CONF=stats_file=no/file \"$SHARED\"", 0, "no/file: No such file");
+	assert_refused("ln -sf elsewhere file; " WITH_FILE, 0, "something other than a snapshot");
 	assert_refused("rm file; ulimit -f 1; " WITH_FILE, 0, "File too large");
 }
 
@@ -452,6 +481,27 @@ run_stats_reports_at_exit_even_with_stderr_closed(NO_STATE)
 	assert_refused(RUN "--stats \"$SHARED\"", 0, KNOWN_ROW);
 	assert_refused(RUN "--stats \"$SHARED\" close", 0, " known   2K ");
 	assert_refused(RUN "--stats \"$SHARED\" fork", 0, NULL);
+}
+
+static void
+become_script_with_stderr_unread(void *script)
+{
+	int ends[2];
+
+	REQUIRE(pipe(ends) == 0 && close(ends[0]) == 0 && dup2(ends[1], STDERR_FILENO) >= 0);
+	signal(SIGPIPE, SIG_DFL);
+	become_script(script);
+}
+
+static void
+run_stats_harms_neither_the_programs_files_nor_its_exit(NO_STATE)
+{
+	assert_prints(RUN "--stats \"$SHARED\" reopen; echo size $(wc -c <data)", "size 0\n");
+	const struct child *child =
+	    child_run(become_script_with_stderr_unread, RUN "--stats \"$SHARED\" say");
+
+	assert_child_ended(child, 0, NULL);
+	assert_string_equal(child->out, "buffered\n");
 }
 
 static void
@@ -470,6 +520,13 @@ the_command_itself_ignores_the_settings(NO_STATE)
 {
 	assert_prints(
 	    "UMA_CONF=stats_file=file,stats_at_exit=on,bad \"$UMA\" --version; echo *", "\n*\n");
+}
+
+static void
+help_says_which_settings_are_for_start_up(NO_STATE)
+{
+	assert_prints("\"$UMA\" --help", "\n  stats_at_exit: on|off (at start-up only)\n");
+	assert_prints("\"$UMA\" --help", "\n  huge_pages: on|off\n");
 }
 
 static void
@@ -521,18 +578,22 @@ main(void)
 		STAT_TEST(a_process_whose_main_thread_has_left_is_read),
 		STAT_TEST(a_process_in_other_namespaces_is_read),
 		STAT_TEST(watch_shows_rates_largest_first),
+		STAT_TEST(watch_counts_every_copy_of_a_per_cpu_item),
 		STAT_TEST(watch_ends_with_the_process),
 		STAT_TEST(each_failure_says_what_to_do),
 		STAT_TEST(stats_file_follows_ticks_growth_and_exit),
 		STAT_TEST(stats_file_costs_no_thread_and_no_descriptor),
 		STAT_TEST(stats_file_is_replaced_whole),
 		STAT_TEST(children_leave_the_stats_file_alone),
+		STAT_TEST(run_refuses_a_directory_that_a_setting_cannot_name),
 		STAT_TEST(a_process_keeps_its_stats_file_across_exec),
 		STAT_TEST(a_mark_in_the_path_gives_each_process_a_file),
 		STAT_TEST(stats_file_replaces_nothing_else_and_complains_once),
 		STAT_TEST(run_stats_reports_at_exit_even_with_stderr_closed),
+		STAT_TEST(run_stats_harms_neither_the_programs_files_nor_its_exit),
 		STAT_TEST(static_links_keep_the_stats_file_and_the_report_at_exit),
 		STAT_TEST(the_command_itself_ignores_the_settings),
+		STAT_TEST(help_says_which_settings_are_for_start_up),
 		STAT_TEST(glibcs_calls_show_the_same_heap),
 		STAT_TEST(a_redis_data_set_shows_in_its_zone),
 	};

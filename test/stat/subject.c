@@ -1,6 +1,7 @@
 /*
  * Makes the known heap, and then does what each argument says.
  */
+#include <fcntl.h>
 #include <malloc.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -35,6 +36,13 @@ main(int argc, char **argv)
 			REQUIRE(malloc_info(0, stdout) == 0);
 		} else if (strcmp(argv[i], "close") == 0) {
 			fclose(stderr);
+		} else if (strcmp(argv[i], "reopen") == 0) {
+			/* As a daemon might, it gives stderr's number to a file of its own. */
+			for (int fd = STDERR_FILENO; fd < 1024; fd++)
+				close(fd);
+			REQUIRE(creat("data", 0600) == STDERR_FILENO);
+		} else if (strcmp(argv[i], "say") == 0) {
+			puts("buffered");
 		} else if (strcmp(argv[i], "die") == 0) {
 			_exit(EXIT_SUCCESS);
 		} else {

@@ -224,6 +224,27 @@ command_replaces_only_a_trace_that_is_not_in_use(NO_STATE)
 	    UMA_FAILED, "another process is using it");
 }
 
+static void
+mistyped_program_leaves_the_old_trace(NO_STATE)
+{
+	record("plain", "5");
+	assert_child_ended(
+	    child_exec(
+		(const char *[]){ UMA_COMMAND, "run", "--record", TRACE, "./missing", NULL }, NULL),
+	    127, "cannot run");
+	assert_int_equal(marked_mallocs(TRACE, ENDING_WHOLE), 5);
+}
+
+static void
+variable_that_names_no_regular_file_is_reported(NO_STATE)
+{
+	assert_int_equal(mkfifo("pipe", 0600), 0);
+	assert_child_ended(
+	    child_exec((const char *[]){ UMA_COMMAND, "run", RECORDED, "plain", "1", NULL },
+		(const char *[]){ "UMA_RECORD=pipe", NULL }),
+	    0, "pipe: it is not a regular file");
+}
+
 /* Never record this fixture again: it stands for the traces that users have stored. */
 static void
 stored_trace_of_version_1_opens_whole(NO_STATE)
@@ -352,6 +373,8 @@ main(void)
 		cmocka_unit_test(file_that_takes_the_traces_name_is_left_alone),
 		cmocka_unit_test(recording_is_compact_and_takes_constant_memory),
 		cmocka_unit_test(command_replaces_only_a_trace_that_is_not_in_use),
+		cmocka_unit_test(mistyped_program_leaves_the_old_trace),
+		cmocka_unit_test(variable_that_names_no_regular_file_is_reported),
 		cmocka_unit_test(stored_trace_of_version_1_opens_whole),
 		cmocka_unit_test(truncated_file_gives_the_calls_of_its_whole_blocks),
 		cmocka_unit_test(changed_byte_is_refused_by_name_and_offset),
