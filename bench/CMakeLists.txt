@@ -14,9 +14,10 @@ include_directories(. ${PROJECT_SOURCE_DIR}/include)
 
 add_library(bench_rows OBJECT rows.c)
 add_library(bench_driver STATIC
-	driver/contender.c driver/cpus.c driver/measure.c driver/options.c driver/plot.c
-	driver/process.c driver/render.c driver/settings.c driver/stats.c driver/suite.c
-	driver/table.c driver/text.c $<TARGET_OBJECTS:bench_rows>)
+	driver/charts.c driver/contender.c driver/cpus.c driver/measure.c driver/options.c
+	driver/paths.c driver/plot.c driver/process.c driver/render.c driver/settings.c
+	driver/stats.c driver/suite.c driver/table.c driver/text.c driver/wording.c
+	$<TARGET_OBJECTS:bench_rows>)
 target_include_directories(bench_driver INTERFACE . driver)
 target_link_libraries(bench_driver PUBLIC PkgConfig::BENCH m uma_static)
 set_target_properties(bench_driver PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
@@ -87,7 +88,7 @@ bench_worker(floor-loop SOURCES patterns.c DEFINES [[SOURCE="source_nothing.h"]]
 
 if(CMAKE_CXX_COMPILER)
 	bench_worker(worker-c++ SOURCES containers.cc)
-	target_compile_options(bench_worker-c++ PRIVATE -fsized-deallocation)
+	target_compile_options(bench_worker-c++ PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fsized-deallocation>)
 else()
 	message(STATUS "Skipping uma-bench's C++ rows: they need a C++ compiler")
 endif()

@@ -1,5 +1,5 @@
 /*
- * common.h: the clock, the resident set and the report, for the driver and what it starts.
+ * common.h: the clock, memory and the report, for the driver and what it starts.
  */
 #ifndef BENCH_COMMON_H
 #define BENCH_COMMON_H
@@ -30,6 +30,12 @@ static inline uint64_t
 now_ns(void)
 {
 	return clock_ns(CLOCK_MONOTONIC);
+}
+
+static inline size_t
+installed_bytes(void)
+{
+	return (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
 }
 
 /* A field such as "VmRSS:" of a /proc/PID/status file, or 0. Leaves the heap alone. */

@@ -3,6 +3,8 @@
  */
 #include "rows.h"
 
+#include <err.h>
+#include <stdlib.h>
 #include <string.h>
 
 static const struct family families[] = {
@@ -219,11 +221,11 @@ const struct family *
 row_family(const struct row *row)
 {
 	size_t length = strcspn(row->name, "/");
-	const struct family *family = families;
 
-	while (strlen(family->name) != length || strncmp(family->name, row->name, length) != 0)
-		family++;
-	return family;
+	for (const struct family *each = families; each < families + COUNT_OF(families); each++)
+		if (strlen(each->name) == length && strncmp(each->name, row->name, length) == 0)
+			return each;
+	errx(EXIT_FAILURE, "rows.c has no family for %s", row->name);
 }
 
 bool

@@ -7,6 +7,7 @@
 #include <err.h>
 #include <string.h>
 
+#include "driver/paths.h"
 #include "driver/plot.h"
 #include "driver/render.h"
 #include "driver/suite.h"
@@ -47,7 +48,7 @@ run(json_t *results)
 		warnx("debug-cost needs gcc and its libasan");
 		return false;
 	}
-	contenders_choose(&contenders);
+	contenders_choose_libuma(&contenders);
 	const struct contender libuma = contenders.items[0];
 
 	contenders = (struct contenders){ .count = 4,

@@ -9,6 +9,7 @@
 #include <uma/conf.h>
 
 #include "common.h"
+#include "paths.h"
 #include "rows.h"
 #include "settings.h"
 #include "text.h"
@@ -184,7 +185,8 @@ is_reserved(const char *name)
 		for (const struct rival *each = rows[i].rivals; each != NULL && each->name; each++)
 			if (strcmp(name, each->name) == 0)
 				return true;
-	return strcmp(name, "best") == 0 || strcmp(name, "floor") == 0;
+	return strcmp(name, "best") == 0 || strcmp(name, "floor") == 0 ||
+	    (settings.markdown && strcmp(name, "libuma") == 0);
 }
 
 /* Returns the name in "NAME=VALUE". */

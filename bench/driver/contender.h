@@ -19,10 +19,9 @@ struct contender {
 	const char *name;
 	enum role role;
 	const char *version;
-	const char *preload; /* Libraries, with colons, or NULL. */
-	const char
-	    *malloc_file; /* Where malloc must turn out to be: a path, or a bare file name. */
-	const char *conf; /* UMA_CONF, or NULL. */
+	const char *preload;     /* Libraries, with colons, or NULL. */
+	const char *malloc_file; /* Where malloc must be: a path, or a bare file name. */
+	const char *conf;        /* UMA_CONF, or NULL. */
 };
 
 struct contenders {

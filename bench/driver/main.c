@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "charts.h"
 #include "debug/cost.h"
 #include "lab/lab.h"
 #include "plot.h"
@@ -131,7 +132,7 @@ command_run(char **names, size_t count)
 	if (settings.json)
 		print_json(document);
 	if (settings.plot_directory != NULL)
-		render_charts(document);
+		charts_draw(document);
 	return succeeded;
 }
 
@@ -142,6 +143,8 @@ command_replay(char **paths, size_t count)
 		errx(EXIT_USAGE, "replay takes one trace, as uma run --record writes it");
 	if (settings.scale != 1)
 		errx(EXIT_USAGE, "replay plays a whole trace once, and takes no --scale");
+	if (settings.floor)
+		errx(EXIT_USAGE, "a trace has no floor, so replay takes no --floor");
 	json_t *document = begin_results();
 	bool succeeded = replay_run(paths[0], document);
 
@@ -150,7 +153,7 @@ command_replay(char **paths, size_t count)
 	else
 		replay_print(document);
 	if (settings.plot_directory != NULL)
-		render_charts(document);
+		charts_draw(document);
 	return succeeded;
 }
 
@@ -180,6 +183,8 @@ dispatch(char **words, size_t count)
 {
 	if (count == 0)
 		errx(EXIT_USAGE, "no command; see uma-bench --help");
+	if (settings.json && settings.markdown)
+		errx(EXIT_USAGE, "give --json or --markdown, not both");
 	cpus_init();
 	for (const struct command *each = commands; each < commands + COUNT_OF(commands); each++)
 		if (strcmp(words[0], each->name) == 0)

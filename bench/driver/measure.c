@@ -9,6 +9,7 @@
 #include <signal.h>
 
 #include "common.h"
+#include "paths.h"
 #include "settings.h"
 #include "text.h"
 
@@ -109,8 +110,7 @@ measure_startup(const struct entrant *entrant)
 	return sample_of(&checked, (double)total_ns / starts / NS_PER_US);
 }
 
-/* Returns the CPU time that the server spent on the load, which the client's speed does not enter.
- */
+/* Returns the server's CPU time for the load, which the client's speed does not enter. */
 static uint64_t
 load_redis(struct process *server)
 {

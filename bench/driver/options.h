@@ -14,8 +14,7 @@ struct text_list {
 	size_t count;
 };
 
-/* One of the five targets is set, and gives the option its type. A table ends with a nameless one.
- */
+/* One of the five targets is set, and gives the type. A table ends with a nameless option. */
 struct option_spec {
 	const char *name;
 	const char *argument; /* Its name in --help. */
@@ -30,8 +29,7 @@ struct option_spec {
 
 /* Makes a table's options known. Names must differ from those of the tables before it. */
 void options_add(const struct option_spec *table);
-/* Stores each option in its target, or exits naming the bad one. Returns the first operand's index.
- */
+/* Stores each option, or exits naming the bad one. Returns the first operand's index. */
 int options_parse(int argc, char **argv);
 void options_print_help(void);
 

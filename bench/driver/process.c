@@ -5,7 +5,6 @@
 
 #include <assert.h>
 #include <err.h>
-#include <libgen.h>
 #include <math.h>
 #include <poll.h>
 #include <signal.h>
@@ -221,32 +220,4 @@ report_number(const struct process *process, const char *key)
 	for (const char *text; (text = report_next(&cursor, key)) != NULL;)
 		greatest = fmax(greatest, strtod(text, NULL));
 	return greatest;
-}
-
-const char *
-helper_path(const char *name)
-{
-	static const char *directory;
-
-	if (directory == NULL)
-		directory = dirname(must(realpath("/proc/self/exe", NULL)));
-	return format("%s/bench/%s", directory, name);
-}
-
-/* The system's own comes first: a version manager's wrapper script would be measured with it. */
-const char *
-program_path(const char *name)
-{
-	const char *path = getenv("PATH");
-
-	for (const char *next = format("/usr/bin:/bin:%s", path != NULL ? path : "");
-	     *next != '\0';) {
-		int length = (int)strcspn(next, ":");
-		const char *candidate = format("%.*s/%s", length, next, name);
-
-		if (candidate[0] == '/' && access(candidate, X_OK) == 0)
-			return candidate;
-		next += length + (next[length] == ':');
-	}
-	return NULL;
 }

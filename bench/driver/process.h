@@ -57,9 +57,4 @@ const char *report_text(const struct process *process, const char *key);
 /* The greatest number reported for `key`, or NAN. */
 double report_number(const struct process *process, const char *key);
 
-/* The path of a file that is built for uma-bench, whether or not it exists. */
-const char *helper_path(const char *name);
-/* The path of an installed program, or NULL. */
-const char *program_path(const char *name);
-
 #endif

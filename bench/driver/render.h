@@ -1,5 +1,5 @@
 /*
- * render.h: the suite's document as tables and as charts.
+ * render.h: the suite's document as tables.
  */
 #ifndef BENCH_RENDER_H
 #define BENCH_RENDER_H
@@ -7,6 +7,5 @@
 #include <jansson.h>
 
 void render_tables(json_t *document);
-void render_charts(json_t *document);
 
 #endif

@@ -22,6 +22,7 @@ const struct option_spec settings_options[] = {
 	{ "timeout", "SECONDS", "give up on a process after this long (60)",
 	    .number = &settings.timeout_s, .most = 86400 },
 	{ "json", NULL, "print JSON instead of tables", .flag = &settings.json },
+	{ "markdown", NULL, "print the tables as Markdown", .flag = &settings.markdown },
 	{ "plot", "DIR", "draw SVG charts there, with gnuplot", .text = &settings.plot_directory },
 	{ "verbose", NULL, "show each command, to run it by hand", .flag = &settings.verbose },
 	{ "help", NULL, "print this", .flag = &settings.help },

@@ -14,7 +14,7 @@ struct settings {
 	unsigned int runs;
 	double scale, timeout_s;
 	const char *plot_directory;
-	bool json, floor, verbose, help;
+	bool json, markdown, floor, verbose, help;
 };
 
 extern struct settings settings;

@@ -4,9 +4,11 @@
 #include "stats.h"
 
 #include <math.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "document.h"
 #include "text.h"
 
 static int
@@ -48,30 +50,22 @@ stats_spread(const json_t *numbers)
 	return range == 0 ? 0 : range / 2 / stats_median(numbers);
 }
 
-/* The member `key`, which `make` supplies if there is none. */
-static json_t *
-member(json_t *object, const char *key, json_t *(*make)(void))
-{
-	if (json_object_get(object, key) == NULL)
-		json_object_set_new(object, key, make());
-	return json_object_get(object, key);
-}
-
 /* Files a row's ratios under summary[group][contender][peer][family]. */
 static void
 gather(json_t *summary, const char *group, json_t *row, const char *ratios_key)
 {
-	const char *family = json_string_value(json_object_get(row, "family"));
+	const char *family = text_at(row, "family");
 	const char *name, *peer;
 	json_t *result, *ratio;
 
 	json_object_foreach (json_object_get(row, "results"), name, result) {
 		json_object_foreach (json_object_get(result, ratios_key), peer, ratio) {
 			json_t *peers =
-			    member(member(summary, group, json_object), name, json_object);
+			    member_at(member_at(summary, group, json_object), name, json_object);
 
 			json_array_append(
-			    member(member(peers, peer, json_object), family, json_array), ratio);
+			    member_at(member_at(peers, peer, json_object), family, json_array),
+			    ratio);
 		}
 	}
 }
@@ -90,17 +84,31 @@ mean_of_families(json_t *families)
 	return exp(sum / (double)json_object_size(families));
 }
 
+/* Its ratios are large enough to sway a mean, so one is given without it. */
+static bool
+is_realloc(const json_t *row)
+{
+	return strcmp(text_at(row, "family"), "realloc") == 0;
+}
+
 json_t *
 stats_summary(json_t *measured_rows)
 {
 	json_t *summary = must(json_object()), *row, *contenders, *peers, *families;
 	const char *group, *name, *peer;
+	bool has_realloc = false;
 	size_t i;
 
 	json_array_foreach (measured_rows, i, row)
-		gather(summary, json_string_value(json_object_get(row, "group")), row, "speedup");
+		has_realloc |= is_realloc(row);
 	json_array_foreach (measured_rows, i, row) {
-		group = json_string_value(json_object_get(row, "group"));
+		group = text_at(row, "group");
+		gather(summary, group, row, "speedup");
+		if (has_realloc && strcmp(group, "malloc") == 0 && !is_realloc(row))
+			gather(summary, "malloc without realloc", row, "speedup");
+	}
+	json_array_foreach (measured_rows, i, row) {
+		group = text_at(row, "group");
 		if (strcmp(group, "malloc") == 0 || strcmp(group, "programs") == 0)
 			gather(summary, "peak_rss", row, "rss_ratio");
 	}

@@ -14,7 +14,7 @@ double stats_spread(const json_t *numbers);
 /*
  * Geometric means of the ratios in the suite's rows, each family counting once, as
  * {group: {libuma contender: {peer or "best": mean}}}. The group "peak_rss" has the RSS ratios of
- * the groups "malloc" and "programs".
+ * the groups "malloc" and "programs". If that family ran, "malloc without realloc" is a group too.
  */
 json_t *stats_summary(json_t *measured_rows);
 

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "measure.h"
+#include "paths.h"
 #include "settings.h"
 #include "stats.h"
 #include "text.h"

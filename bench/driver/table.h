@@ -1,5 +1,5 @@
 /*
- * table.h: text tables whose columns appear as cells name them.
+ * table.h: tables whose columns appear as cells name them. --markdown sets their form.
  */
 #ifndef BENCH_TABLE_H
 #define BENCH_TABLE_H

@@ -10,14 +10,14 @@
 
 #include "common.h"
 #include "contender.h"
+#include "paths.h"
 #include "rows.h"
 #include "settings.h"
 #include "stats.h"
 #include "text.h"
 
 #define VARIANTS_MAX (2 * LIST_MAX)
-/* A long run is its own average, so a variant stops once it has had this much for each of --runs.
- */
+/* A long run is its own average, so a variant stops once it has had this for each of --runs. */
 #define ENOUGH_NS (500 * (uint64_t)NS_PER_MS)
 /* The machine's own memory pressure would make counts differ from run to run. */
 #define BASE_CONF "watch_pressure=off"
@@ -31,11 +31,9 @@ experiment_scaled(size_t amount)
 void
 experiment_require_memory(size_t bytes, const char *option)
 {
-	size_t installed = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
-
-	if (bytes > installed)
+	if (bytes > installed_bytes())
 		errx(EXIT_USAGE, "%s would need %zu MiB, and this machine has %zu", option,
-		    bytes / MIB, installed / MIB);
+		    bytes / MIB, installed_bytes() / MIB);
 }
 
 static void

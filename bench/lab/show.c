@@ -4,16 +4,11 @@
 #include <math.h>
 #include <string.h>
 
+#include "document.h"
 #include "experiment.h"
 #include "plot.h"
 #include "table.h"
 #include "text.h"
-
-static const char *
-text_of(json_t *object, const char *key)
-{
-	return json_string_value(json_object_get(object, key));
-}
 
 static double
 part_of(json_t *figure, const char *part)
@@ -25,7 +20,7 @@ part_of(json_t *figure, const char *part)
 static double
 speedup(json_t *experiment, json_t *by_variant, json_t *figures)
 {
-	const char *speed = text_of(experiment, "speed");
+	const char *speed = text_at(experiment, "speed");
 	json_t *baseline = json_object_iter_value(json_object_iter(by_variant));
 
 	return part_of(json_object_get(figures, speed), "median") /
@@ -43,13 +38,13 @@ part_text(json_t *figure, const char *part)
 static void
 add_line(json_t *table, const char *line, json_t *experiment, json_t *by_variant, json_t *figures)
 {
-	const char *speed = text_of(experiment, "speed");
+	const char *speed = text_at(experiment, "speed");
 
-	if (text_of(figures, "error") != NULL) {
-		table_set(table, line, "error", text_of(figures, "error"));
+	if (text_at(figures, "error") != NULL) {
+		table_set(table, line, "error", text_at(figures, "error"));
 		return;
 	}
-	for (char *column = strtok((char *)format("%s", text_of(experiment, "columns")), " ");
+	for (char *column = strtok((char *)format("%s", text_at(experiment, "columns")), " ");
 	     column != NULL; column = strtok(NULL, " ")) {
 		json_t *figure = json_object_get(figures, column);
 
@@ -71,11 +66,11 @@ add_line(json_t *table, const char *line, json_t *experiment, json_t *by_variant
 static void
 print_experiment(json_t *experiment)
 {
-	const char *columns = text_of(experiment, "columns"), *a_case, *variant;
+	const char *columns = text_at(experiment, "columns"), *a_case, *variant;
 	bool grid = strchr(columns, ' ') == NULL;
 	json_t *table = must(json_object()), *by_variant, *figures;
 
-	printf("%s\n", text_of(experiment, "title"));
+	printf("%s\n\n", text_at(experiment, "title"));
 	json_object_foreach (json_object_get(experiment, "cases"), a_case, by_variant) {
 		json_object_foreach (by_variant, variant, figures) {
 			json_t *figure = json_object_get(figures, columns);
@@ -124,7 +119,7 @@ experiment_plot_speed(json_t *results, const char *experiment_name, const char *
 				    ratios, format("%s: %s", a_case, variant), json_real(ratio));
 		}
 	}
-	plot_ratios(name, text_of(experiment, "title"),
-	    format("%s, as a multiple of \"%s\"", text_of(experiment, "speed"), baseline), ratios);
+	plot_ratios(name, text_at(experiment, "title"),
+	    format("%s, as a multiple of \"%s\"", text_at(experiment, "speed"), baseline), ratios);
 	json_decref(ratios);
 }

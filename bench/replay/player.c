@@ -151,8 +151,8 @@ main(void)
 	struct actor *actors = scratch(header.threads + (size_t)1, sizeof(*actors));
 
 	slots = scratch(header.slots, sizeof(*slots));
-	explicit_bzero(
-	    (void *)slots, header.slots * sizeof(*slots)); /* Its faults are not timed. */
+	/* So that its faults are not timed. */
+	explicit_bzero((void *)slots, header.slots * sizeof(*slots));
 	sem_init(&finished, 0, 0);
 	for (uint64_t i = 0; i < header.rounds; i++) {
 		read_plan(&round, sizeof(round));

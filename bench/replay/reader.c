@@ -16,7 +16,8 @@ refuse_at(const struct reader *reader, uint64_t offset, const char *fault)
 	errx(EXIT_FAILURE, "%s: damaged at offset %" PRIu64 ": %s", reader->path, offset, fault);
 }
 
-uint64_t
+/* Just after the last event that was read. */
+static uint64_t
 reader_offset(const struct reader *reader)
 {
 	return reader->block_offset + offsetof(struct trace_block, events) + reader->position;

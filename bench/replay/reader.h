@@ -43,8 +43,6 @@ struct reader {
 void reader_open(struct reader *reader, const char *path);
 /* False after the last event; `ending` is then known, and the file closed. */
 bool reader_next(struct reader *reader, struct event *event);
-/* The offset just after the last event that was read. */
-uint64_t reader_offset(const struct reader *reader);
 _Noreturn void reader_refuse(const struct reader *reader, const char *fault);
 
 #endif

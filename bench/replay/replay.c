@@ -9,7 +9,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common.h"
 #include "driver/render.h"
+#include "driver/settings.h"
 #include "driver/suite.h"
 #include "driver/text.h"
 #include "plan.h"
@@ -70,7 +72,7 @@ bool
 replay_run(const char *path, json_t *document)
 {
 	static const struct row row = { "replay/trace", .worker = "player" };
-	const uint64_t memory = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+	const uint64_t memory = installed_bytes();
 	struct contenders contenders;
 	struct reader reader;
 
@@ -95,7 +97,7 @@ replay_print(json_t *document)
 	json_t *value;
 
 	json_object_foreach (json_object_get(document, "trace"), key, value) {
-		printf("%-19s ", key);
+		printf("%s%-19s ", settings.markdown ? "- " : "", key);
 		json_dumpf(value, stdout, JSON_ENCODE_ANY);
 		putchar('\n');
 	}

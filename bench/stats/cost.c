@@ -4,6 +4,7 @@
  */
 #include "cost.h"
 
+#include "driver/paths.h"
 #include "driver/render.h"
 #include "driver/suite.h"
 #include "driver/text.h"

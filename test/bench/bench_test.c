@@ -7,6 +7,8 @@
 #include <unistd.h>
 
 #include "contender.h"
+#include "paths.h"
+#include "render.h"
 #include "run.h"
 #include "stats.h"
 #include "text.h"
@@ -108,6 +110,48 @@ each_family_counts_once_in_a_mean(NO_STATE)
 
 	assert_near(
 	    number_at(json_object_get(json_object_get(summary, "malloc"), "uma"), "best"), 2);
+}
+
+static void
+mean_is_also_given_without_realloc(NO_STATE)
+{
+	json_t *summary = stats_summary(
+	    json_pack("[oo]", row_with_speedup("realloc", 32), row_with_speedup("burst", 2)));
+	json_t *without = json_object_get(summary, "malloc without realloc");
+
+	assert_near(number_at(json_object_get(without, "uma"), "best"), 2);
+}
+
+static void
+print_two_rows_as_markdown(void *unused)
+{
+	static const char text[] =
+	    "{'allocators': {'uma': {'role': 'libuma'}, 'glibc': {'role': 'peer'},"
+	    "  'floor': {'role': 'reference'}},"
+	    " 'machine': {'processor': 'any', 'kernel': 'any'}, 'rows': ["
+	    "{'name': 'a/ahead', 'group': 'malloc', 'unit': 'us', 'results': {"
+	    "  'uma': {'median': 2, 'speedup': {'glibc': 2, 'best': 2}}, 'glibc': {'median': 4}}},"
+	    "{'name': 'a/behind', 'group': 'malloc', 'unit': 'ns', 'results': {"
+	    "  'uma': {'median': 25000, 'peak_rss_bytes': 3145728, 'speedup': {'best': 0.5}},"
+	    "  'glibc': {'median': 12500}, 'floor': {'median': 3, 'peak_rss_bytes': 1}}}]}";
+	char json[sizeof(text)];
+
+	(void)unused;
+	for (size_t i = 0; i < sizeof(text); i++)
+		json[i] = (char)(text[i] == '\'' ? '"' : text[i]);
+	settings.markdown = true;
+	render_tables(json_loads(json, 0, NULL));
+	fflush(stdout);
+}
+
+static void
+markdown_has_the_form_of_the_performance_page(NO_STATE)
+{
+	assert_non_null(strstr(child_run(print_two_rows_as_markdown, NULL)->out,
+	    "| malloc | libuma | glibc | floor | Best peer / libuma |\n"
+	    "|---|--:|--:|--:|--:|\n"
+	    "| `a/ahead` (us) | 2.00 | 4.00 |  | 2.00 |\n"
+	    "| `a/behind` | 25.0k (3) | 12.5k | 3.00 | **0.50** |\n"));
 }
 
 static void
@@ -226,6 +270,8 @@ main(void)
 		cmocka_unit_test(ratios_follow_from_the_medians),
 		cmocka_unit_test(median_and_spread_are_right),
 		cmocka_unit_test(each_family_counts_once_in_a_mean),
+		cmocka_unit_test(mean_is_also_given_without_realloc),
+		cmocka_unit_test(markdown_has_the_form_of_the_performance_page),
 		cmocka_unit_test(library_without_malloc_is_refused),
 		cmocka_unit_test(any_process_on_the_wrong_malloc_fails_the_check),
 		cmocka_unit_test(library_with_only_mi_names_gets_the_calls),

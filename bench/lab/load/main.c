@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "common.h"
+#include "driver/document.h"
 #include "load.h"
 
 static const struct {
@@ -78,9 +79,7 @@ report_real(const char *name, double value)
 void
 report_point(const char *name, double x, double y)
 {
-	if (json_object_get(figures, name) == NULL)
-		json_object_set_new(figures, name, json_array());
-	json_array_append_new(json_object_get(figures, name), json_pack("[ff]", x, y));
+	json_array_append_new(member_at(figures, name, json_array), json_pack("[ff]", x, y));
 }
 
 void

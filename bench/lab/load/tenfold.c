@@ -2,7 +2,6 @@
  * tenfold.c: replaces random items in many zones from many virtual CPUs, to show what an operation
  * costs as each count grows. A walk that only touches the same lines shows what the misses cost.
  */
-#include <err.h>
 #include <uma/uma.h>
 
 #include "common.h"
@@ -70,7 +69,7 @@ load_tenfold(void)
 	size_t operations = parameter("operations");
 
 	if ((uint32_t)world.zone_count == 0)
-		errx(EXIT_FAILURE, "the load needs at least one zone");
+		fail("the load needs at least one zone");
 	/* Or keep_free would treat all these CPUs as the one thread that plays them. */
 	uma_clock_step(0);
 	world.zones = scratch(world.zone_count, sizeof(*world.zones));
@@ -84,6 +83,6 @@ load_tenfold(void)
 	double ns = walk(&world, operations, WALK_REPLACE);
 
 	report_real("ns", ns);
-	report_real("operations/s", 1e9 / ns);
+	report_real("operations/s", NS_PER_S / ns);
 	report_real("ns_of_misses", walk(&world, operations, WALK_ONLY));
 }
