@@ -4,6 +4,7 @@
 #include <err.h>
 #include <sys/param.h>
 
+#include "document.h"
 #include "experiment.h"
 #include "lab.h"
 #include "plot.h"
@@ -11,12 +12,11 @@
 #include "text.h"
 
 #define PAGE_KIB 4
-#define DEPTH 4 /* Requests that a reader has in flight. */
-#define BARE_FILE_SCALE \
-	4 /* With no data to move, a file of the same size would be over too soon. */
+#define DEPTH 4           /* Requests that a reader has in flight. */
+#define BARE_FILE_SCALE 4 /* With no data to move, the same file would be over too soon. */
 #define SUPPLY_STEPS 12
 #define SUPPLY_STEP_PER_READER 4
-#define LONE_BUCKET_PAGES 1000000
+#define LONE_BUCKET_PAGES 1000000 /* At most: each takes 16 KiB of addresses. */
 
 static unsigned int readers = 8, read_kib = 1024, file_mib = 8, rounds = 20;
 
@@ -32,19 +32,12 @@ static const struct option_spec options[] = {
 	{ 0 },
 };
 
-#define STOCK                                             \
-	{                                                 \
-		"stock", "policy=freebsd", "source=cache" \
-	}
-#define PATCH                                                             \
-	{                                                                 \
-		"patch", "policy=freebsd,bucket_reuse=on", "source=cache" \
-	}
-#define SHARE(percent)                                                                  \
-	{                                                                               \
-#percent "%", "policy=freebsd,bucket_reuse=on,reuse_percent=" #percent, \
-		    "source=cache"                                                      \
-	}
+/* clang-format off */
+#define STOCK { "stock", "policy=freebsd", "source=cache" }
+#define PATCH { "patch", "policy=freebsd,bucket_reuse=on", "source=cache" }
+#define SHARE(percent) \
+	{ #percent "%", "policy=freebsd,bucket_reuse=on,reuse_percent=" #percent, "source=cache" }
+/* clang-format on */
 
 static const struct choice variants[] = {
 	STOCK,
@@ -159,11 +152,12 @@ run_shares(json_t *results)
 	};
 	static const struct choice shares[] = { STOCK, SHARE(1), SHARE(10), SHARE(25), SHARE(50),
 		SHARE(75), SHARE(90), SHARE(100), { 0 } };
+	size_t pages = MIN(experiment_scaled(LONE_BUCKET_PAGES), LONE_BUCKET_PAGES);
 
 	return experiment_run(
 	    &(struct experiment){ "shares", "The share to release, on a CPU with one bucket",
-		"lone-bucket", format("pages=%d", LONE_BUCKET_PAGES), mixes, shares,
-		"locks_per_1000_pages", .closed = true },
+		"lone-bucket", format("pages=%zu", pages), mixes, shares, "locks_per_1000_pages",
+		.closed = true },
 	    results);
 }
 
@@ -210,9 +204,7 @@ plot(json_t *results)
 	experiment_plot_speed(results, "allocator_alone", "bucket-reuse-alone");
 	json_object_foreach (experiment_cases(results, "supply"), supply, by_variant) {
 		json_object_foreach (by_variant, variant, figures) {
-			if (json_object_get(lines, variant) == NULL)
-				json_object_set_new(lines, variant, json_array());
-			json_array_append_new(json_object_get(lines, variant),
+			json_array_append_new(member_at(lines, variant, json_array),
 			    json_pack("[OO]", json_object_get(figures, "spare_buckets"),
 				json_object_get(figures, "locks_per_1000_pages")));
 		}

@@ -43,7 +43,7 @@ scratch(size_t count, size_t size)
 	    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 
 	if (memory == MAP_FAILED)
-		err(EXIT_FAILURE, "mmap");
+		err(EXIT_FAILURE, "cannot map %zu MiB of addresses", count * size / MIB);
 	return memory;
 }
 

@@ -3,10 +3,10 @@
  */
 #include "run.h"
 
-#define SMALL_READS "bucket-reuse", "--runs=1", "--readers=4", "--file-mib=4", "--rounds=10"
-#define SMALL_SERVER \
-	"back-pressure", "--runs=1", "--tight-mib=16", "--block-kib=16", "--requests=24000"
-#define SMALL_VOLUME "large-alloc", "--runs=1", "--io-requests=2000", "--io-cache-mib=16"
+#define TENTH "--scale=0.1", "--runs=1"
+#define SMALL_READS "bucket-reuse", "--readers=4", "--file-mib=4", "--rounds=100"
+#define SMALL_SERVER "back-pressure", "--tight-mib=16", "--block-kib=16", "--requests=240000"
+#define SMALL_VOLUME "large-alloc", "--io-requests=20000", "--io-cache-mib=16"
 
 static json_t *document;
 
@@ -34,8 +34,8 @@ figure(json_t *by_variant, const char *variant, const char *name)
 static int
 run_scenarios(NO_STATE)
 {
-	document = run_for_json(
-	    ARGV("run", SMALL_READS, SMALL_SERVER, SMALL_VOLUME, "--variant=mine=zone_max=8K"),
+	document = run_for_json(ARGV("run", TENTH, SMALL_READS, SMALL_SERVER, SMALL_VOLUME,
+				    "--variant=mine=zone_max=8K"),
 	    true);
 	return 0;
 }
@@ -74,6 +74,15 @@ patch_takes_no_more_locks_in_other_loads(NO_STATE)
 }
 
 static void
+releasing_half_a_lone_bucket_saves_locks(NO_STATE)
+{
+	json_t *load = json_object_get(cases_of("bucket-reuse", "shares"), "only frees");
+
+	assert_true(figure(load, "stock", "locks_per_1000_pages") >
+	    50 * figure(load, "50%", "locks_per_1000_pages"));
+}
+
+static void
 page_queue_merges_every_page_again(NO_STATE)
 {
 	json_t *load = json_object_get(cases_of("bucket-reuse", "fragmentation"), "reads alone");
@@ -103,7 +112,7 @@ counts_are_the_same_in_every_run(NO_STATE)
 	       *figures;
 	const char *a_case, *variant;
 
-	document = run_for_json(ARGV("run", SMALL_SERVER), true);
+	document = run_for_json(ARGV("run", TENTH, SMALL_SERVER), true);
 	json_object_foreach (cases_of("back-pressure", "counts"), a_case, by_variant)
 		json_object_foreach (by_variant, variant, figures) {
 			json_t *before = json_object_get(json_object_get(first, a_case), variant);
@@ -143,6 +152,7 @@ main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(patch_ends_starvation_in_the_reviews_loads),
 		cmocka_unit_test(patch_takes_no_more_locks_in_other_loads),
+		cmocka_unit_test(releasing_half_a_lone_bucket_saves_locks),
 		cmocka_unit_test(page_queue_merges_every_page_again),
 		cmocka_unit_test(draining_alone_fails_when_memory_is_tight),
 		cmocka_unit_test(counts_are_the_same_in_every_run),

@@ -5,6 +5,7 @@
 #define TEST_BENCH_RUN_H
 
 #include "process.h"
+#include "settings.h"
 #include "support/test.h"
 
 #define USAGE 2
@@ -18,8 +19,8 @@ run_for_json(const char *const *argv, bool succeeds)
 
 	words_add(&process.argv, argv);
 	WORDS_ADD(&process.argv, "--json");
-	if (process_run(&process) != succeeds)
-		fail_msg("%s\n%s", succeeds ? process.error : "it succeeded", process.report);
+	settings.verbose = true; /* Its complaints say why a test failed. */
+	assert_int_equal(process_run(&process), succeeds);
 	json_t *document = json_loads(process.report, JSON_REJECT_DUPLICATES, NULL);
 
 	assert_non_null(document);
