@@ -79,7 +79,7 @@ bench_worker(worker-zone-call SOURCES patterns.c
 	DEFINES ${from_zone} UMA_NO_INLINE LIBS uma_malloc_shared)
 
 bench_worker(floor-call SOURCES patterns.c LIBS bench_floor
-	DEFINES ${from_malloc} malloc=nothing_malloc free=nothing_free)
+	DEFINES ${from_malloc} FLOOR_OPEN=nothing_open malloc=nothing_malloc free=nothing_free)
 bench_worker(floor-faults SOURCES footprint.c LIBS bench_floor
 	DEFINES FLOOR_OPEN=bump_open malloc=bump_malloc free=nothing_free)
 bench_worker(floor-writes SOURCES calls.c patterns.c LIBS bench_floor DEFINES ${from_malloc}

@@ -11,6 +11,7 @@
 
 #define HUGE_PAGE_BYTES (2 * MIB)
 #define MALLOC_ALIGN 16
+#define NOTHING_MAX_SIZE (256 * KIB)
 
 static char *unused;
 static void **top;
@@ -25,6 +26,13 @@ map_huge(size_t bytes)
 	/* A kernel that refuses has no huge pages for any allocator. */
 	madvise(memory, length, MADV_HUGEPAGE);
 	return memory;
+}
+
+void
+nothing_open(const struct load *load)
+{
+	if (MAX(load->size, load->max_size) > NOTHING_MAX_SIZE)
+		fail("this floor's block is too small for the row");
 }
 
 void *

@@ -1,15 +1,14 @@
 /*
  * floor.h: allocators that do next to nothing. A floor's worker is built with malloc, calloc and
- * free renamed to some of these. They serve one thread.
+ * free renamed to some of these, and calls FLOOR_OPEN first. They serve one thread.
  */
 #ifndef BENCH_FLOOR_H
 #define BENCH_FLOOR_H
 
 #include "rows.h"
 
-#define NOTHING_MAX_SIZE (128 * KIB)
-
 /* Always the same block. */
+void nothing_open(const struct load *load);
 void *nothing_malloc(size_t size);
 void nothing_free(void *item);
 
