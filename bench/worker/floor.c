@@ -10,7 +10,7 @@
 #include "worker.h"
 
 #define HUGE_PAGE_BYTES (2 * MIB)
-#define MALLOC_ALIGN 16
+#define MALLOC_ALIGN ((size_t)16)
 #define NOTHING_MAX_SIZE (256 * KIB)
 
 static char *unused;
@@ -70,7 +70,8 @@ void
 stack_open(const struct load *load)
 {
 	/* Blocks start in different cache sets, and away from the tables, which start a page. */
-	size_t stride = roundup(MAX(load->size, load->max_size), 2 * CACHE_LINE) + CACHE_LINE;
+	size_t stride =
+	    roundup(MAX(load->size, load->max_size), (size_t)2 * CACHE_LINE) + CACHE_LINE;
 	size_t bytes = load->live * stride;
 	char *blocks = memset(map_huge(bytes + PAGE_BYTES) + PAGE_BYTES / 2, 0, bytes);
 
