@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "os/os.h"
-#include "support/crowd.h"
 #include "support/heap.h"
 
 #define BUDGET (32 * MIB)
@@ -75,18 +74,12 @@ a_refused_realloc_keeps_its_block(void)
 }
 
 static void
-use_mixed_sizes(void)
-{
-	churn(MIB, MIXED_SIZES);
-}
-
-static void
 blocked_threads_caches_go_before_malloc_fails(void)
 {
 	skip_without_membarrier();
 	void *chain = NULL;
 
-	crowd_gather(&crowd, THREADS, use_mixed_sizes);
+	crowd_gather(&crowd, THREADS, use_mixed_sizes, NULL);
 	assert_true(heap_now().cpu_cache_bytes > MIB);
 	assert_in_range(fill(&chain, MIB), BUDGET - 2 * MIB, BUDGET);
 	assert_int_equal(heap_now().cpu_cache_bytes + heap_now().bucket_cache_bytes, 0);
@@ -94,8 +87,9 @@ blocked_threads_caches_go_before_malloc_fails(void)
 }
 
 static void
-churn_a_share(void)
+churn_a_share(void *unused)
 {
+	(void)unused;
 	for (size_t round = 0; round < 60; round++)
 		churn(BUDGET / THREADS * 8 / 10, 4 * KIB << round % 5);
 }
@@ -103,14 +97,15 @@ churn_a_share(void)
 static void
 threads_that_hold_80_percent_never_fail(void)
 {
-	crowd_gather(&crowd, THREADS, churn_a_share);
+	crowd_gather(&crowd, THREADS, churn_a_share, NULL);
 	assert_in_range(heap_now().peak_resident_bytes, 0, BUDGET);
 	crowd_dismiss(&crowd);
 }
 
 static void
-fill_and_free(void)
+fill_and_free(void *unused)
 {
+	(void)unused;
 	for (size_t round = 0; round < 5; round++) {
 		void *chain = NULL;
 
@@ -122,7 +117,7 @@ fill_and_free(void)
 static void
 threads_that_race_to_the_limit_never_pass_it(void)
 {
-	crowd_gather(&crowd, THREADS, fill_and_free);
+	crowd_gather(&crowd, THREADS, fill_and_free, NULL);
 	assert_budget_held();
 	assert_non_null(uma_malloc(BUDGET - 2 * MIB));
 	crowd_dismiss(&crowd);
@@ -156,8 +151,8 @@ static void
 a_failed_mmap_brings_a_full_reclaim_before_null(void)
 {
 	skip_without_membarrier();
-	crowd_gather(&crowd, THREADS, use_mixed_sizes);
-	use_mixed_sizes();
+	crowd_gather(&crowd, THREADS, use_mixed_sizes, NULL);
+	use_mixed_sizes(NULL);
 	uma_lowmem_register(count_call, NULL);
 	os_fault = refuse_mmap;
 	assert_null(uma_malloc(GIB));
@@ -242,15 +237,14 @@ report_pressure(void *unused)
 static void
 unregister_waits_for_a_running_callback(void)
 {
-	pthread_t thread;
-
 	uma_lowmem_register(dawdle, NULL);
-	assert_int_equal(pthread_create(&thread, NULL, report_pressure, NULL), 0);
+	pthread_t thread = start_thread(report_pressure, NULL);
+
 	while (calls == 0)
 		usleep(1000);
 	assert_int_equal(uma_lowmem_unregister(dawdle, NULL), 0);
 	assert_int_equal(calls, 2);
-	pthread_join(thread, NULL);
+	join_thread(thread);
 }
 
 static void
@@ -288,6 +282,5 @@ main(void)
 		POLICY_TEST(the_soft_limit_reclaims_once_a_second_and_refuses_nothing, ""),
 	};
 
-	policy_test_enter(tests, LENGTH(tests));
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return RUN_TESTS(tests);
 }

@@ -1,6 +1,7 @@
 /*
  * helper_test.c: the helper thread, on the real clock. Each test runs in a child of a process that
- * has not used the library, and the slow one sleeps nearly all the time.
+ * has not used the library, where only the alarm ends a wait that is in vain. How soon memory goes
+ * back is for idle_test.c, on the stepped clock.
  */
 #include <dirent.h>
 #include <signal.h>
@@ -8,45 +9,18 @@
 #include <uma/pressure.h>
 #include <unistd.h>
 
-#include "os/clock.h"
-#include "support/crowd.h"
 #include "support/heap.h"
 
-#define PROMISED_MS 10000
 #define OVER_A_TICK_US 2300000
 #define POLL_US 20000
 
-#define CHILD_TEST(body)                                                                \
-	{                                                                               \
-		.name = #body, .test_func = in_a_child, .initial_state = (void *)(body) \
-	}
-/* One that a sanitizer's own thread would upset. */
-#define COUNTING_TEST(body)                                                                    \
-	{                                                                                      \
-		.name = #body, .test_func = without_sanitizer, .initial_state = (void *)(body) \
-	}
-
 static struct crowd crowd;
-
-static void
-in_a_child(void **state)
-{
-	assert_passed_or_skip(child_run((child_body *)*state, NULL));
-}
-
-static void
-without_sanitizer(void **state)
-{
-	if (SANITIZER_HAS_SHADOW)
-		skip();
-	in_a_child(state);
-}
 
 /* What follows `key` in a thread's status, or NULL. */
 static const char *
 status_after(long thread, const char *key)
 {
-	static __thread char text[4096];
+	static char text[4096];
 
 	snprintf(text, sizeof(text), "%s/%ld/status", proc_self("task"), thread);
 	FILE *file = fopen(text, "re");
@@ -67,19 +41,6 @@ status_field(long thread, const char *key, int base)
 
 	assert_non_null(text);
 	return strtoull(text, NULL, base);
-}
-
-static size_t
-count_entries(const char *path)
-{
-	struct dirent **entries;
-	int count = scandir(path, &entries, NULL, NULL);
-
-	assert_true(count >= 2);
-	for (int i = 0; i < count; i++)
-		free(entries[i]);
-	free(entries);
-	return (size_t)count - 2;
 }
 
 /* Its thread id, or 0. */
@@ -109,14 +70,9 @@ await_helper(void)
 }
 
 static void
-use_mixed_sizes(void)
+do_nothing(void *unused)
 {
-	churn(2 * MIB, MIXED_SIZES);
-}
-
-static void
-do_nothing(void)
-{
+	(void)unused;
 }
 
 static void
@@ -126,63 +82,80 @@ ignore_pressure(void *arg, enum uma_pressure level)
 }
 
 static void
-work_gains_no_thread(void *unused)
+skip_beside_a_sanitizers_thread(void)
 {
-	size_t threads = count_entries(proc_self("task"));
+	skip_if(SANITIZER_HAS_SHADOW);
+}
 
-	(void)unused;
+static void
+work_gains_no_thread(void)
+{
+	skip_beside_a_sanitizers_thread();
+	size_t threads = count_entries("task");
+
 	uma_lowmem_register(ignore_pressure, NULL);
 	churn(64 * MIB, MIXED_SIZES);
 	uma_reclaim_wakeup();
-	use_mixed_sizes();
-	assert_int_equal(count_entries(proc_self("task")), threads);
+	use_mixed_sizes(NULL);
+	assert_int_equal(count_entries("task"), threads);
 	assert_in_range(free_bytes(), 0, 32 * MIB);
 }
 
 static void
-forked_child_of_a_threaded_process_gains_no_thread(void *unused)
+forked_child_of_a_threaded_process_gains_no_thread(void)
 {
-	crowd_gather(&crowd, 2, use_mixed_sizes);
+	skip_beside_a_sanitizers_thread();
+	skip_if(IS_EMULATED()); /* The child takes qemu's thread for one of the program's. */
+	crowd_gather(&crowd, 2, use_mixed_sizes, NULL);
 	await_helper();
-	assert_child_succeeds(work_gains_no_thread, unused, NULL);
+	if (child_fork()) {
+		work_gains_no_thread();
+		_exit(EXIT_SUCCESS);
+	}
+	assert_child_ended(child_wait(), EXIT_SUCCESS, NULL);
 }
 
 static void
-background_off_keeps_it_away(void *unused)
+background_off_keeps_it_away(void)
 {
 	assert_int_equal(uma_conf_set("background=off", NULL), 0);
-	crowd_gather(&crowd, 2, do_nothing);
-	work_gains_no_thread(unused);
+	crowd_gather(&crowd, 2, do_nothing, NULL);
+	work_gains_no_thread();
 }
 
 static void
-it_starts_beside_threads_that_never_allocate(void *unused)
+it_starts_beside_threads_that_never_allocate(void)
 {
-	(void)unused;
+	skip_beside_a_sanitizers_thread();
 	skip_if(access("/proc/self", F_OK) != 0); /* Only it tells of such threads. */
-	use_mixed_sizes();
-	crowd_gather(&crowd, 1, do_nothing);
-	size_t threads = count_entries(proc_self("task"));
+	use_mixed_sizes(NULL);
+	crowd_gather(&crowd, 1, do_nothing, NULL);
+	size_t threads = count_entries("task");
 
 	churn(16 * MIB, MIXED_SIZES);
-	assert_int_equal(count_entries(proc_self("task")), threads + 1);
+	assert_int_equal(count_entries("task"), threads + 1);
+}
+
+/* libc keeps some signals for itself. So does qemu, which also renumbers the real-time ones. */
+static bool
+shows_as_blocked(int signal)
+{
+	if (IS_EMULATED() && (signal == SIGBUS || signal == SIGSEGV || signal > SIGSYS))
+		return false;
+	return signal != SIGKILL && signal != SIGSTOP && (signal <= SIGSYS || signal >= SIGRTMIN);
 }
 
 static void
-it_takes_no_signal(void *unused)
+it_takes_no_signal(void)
 {
 	sigset_t signals;
 	int received;
 
-	(void)unused;
-	crowd_gather(&crowd, 2, use_mixed_sizes);
+	crowd_gather(&crowd, 2, use_mixed_sizes, NULL);
 	uint64_t blocked = status_field(await_helper(), "SigBlk:", 16);
 
-	for (int signal = 1; signal <= SIGRTMAX; signal++) {
-		if (signal != SIGKILL && signal != SIGSTOP &&
-		    (signal <= SIGSYS || signal >= SIGRTMIN))
-			assert_true(blocked >> (signal - 1) & 1);
-	}
+	for (int signal = 1; signal <= SIGRTMAX; signal++)
+		assert_true(blocked >> (signal - 1) & 1 || !shows_as_blocked(signal));
 	/* Its default action would end the process, if any thread could take it. */
 	crowd_dismiss(&crowd);
 	sigemptyset(&signals);
@@ -195,57 +168,53 @@ it_takes_no_signal(void *unused)
 static void *
 outlive_main(void *main_thread)
 {
-	use_mixed_sizes();
-	REQUIRE(pthread_join(*(pthread_t *)main_thread, NULL) == 0);
-	use_mixed_sizes();
+	use_mixed_sizes(NULL);
+	join_thread(*(pthread_t *)main_thread);
+	use_mixed_sizes(NULL);
 	return NULL;
 }
 
 static void
-the_process_ends_after_pthread_exit(void *unused)
+the_process_ends_after_pthread_exit(void)
 {
-	static pthread_t main_thread, thread;
+	static pthread_t main_thread;
 
-	(void)unused;
+	skip_beside_a_sanitizers_thread();
 #ifndef __GLIBC__
 	skip_if(true); /* musl 1.2.3 itself hangs if the thread that forked exits first. */
 #endif
 	main_thread = pthread_self();
-	use_mixed_sizes();
-	assert_int_equal(pthread_create(&thread, NULL, outlive_main, &main_thread), 0);
+	use_mixed_sizes(NULL);
+	start_thread(outlive_main, &main_thread);
 	await_helper();
 	pthread_exit(NULL);
 }
 
 static void
-it_releases_idle_memory_holds_no_descriptor_and_stops_waking(void *unused)
+it_releases_idle_memory_holds_no_descriptor_and_stops_waking(void)
 {
 	skip_without_membarrier();
-	size_t descriptors = count_entries(proc_self("fd"));
+	size_t descriptors = count_entries("fd");
 
-	(void)unused;
-	use_mixed_sizes();
-	crowd_gather(&crowd, 32, use_mixed_sizes);
-	uint64_t deadline_ms = clock_real_ms() + PROMISED_MS, switches;
+	use_mixed_sizes(NULL);
+	crowd_gather(&crowd, 32, use_mixed_sizes, NULL);
 	long helper = await_helper();
+	uint64_t switches;
 
-	assert_true(free_bytes() > MIB);
-	while (free_bytes() != 0) {
-		assert_true(clock_real_ms() < deadline_ms);
+	while (free_bytes() != 0)
 		usleep(POLL_US);
-	}
+	assert_true(heap_now().released_bytes > MIB);
 	assert_true(rss_is_within(heap_now().resident_bytes));
-	/* If it never stops, the child's alarm ends this. */
 	do {
 		switches = status_field(helper, "\nvoluntary_ctxt_switches:", 10);
 		usleep(OVER_A_TICK_US);
 	} while (switches != status_field(helper, "\nvoluntary_ctxt_switches:", 10));
 	assert_int_equal(find_helper(), helper);
-	assert_int_equal(count_entries(proc_self("fd")), descriptors);
+	assert_int_equal(count_entries("fd"), descriptors);
 
 	uint64_t ticks = heap_now().ticks;
 
-	use_mixed_sizes();
+	use_mixed_sizes(NULL);
 	while (heap_now().ticks == ticks)
 		usleep(POLL_US);
 }
@@ -256,11 +225,11 @@ main(void)
 	const struct CMUnitTest tests[] = {
 		CHILD_TEST(it_takes_no_signal),
 		CHILD_TEST(it_releases_idle_memory_holds_no_descriptor_and_stops_waking),
-		COUNTING_TEST(work_gains_no_thread),
-		COUNTING_TEST(forked_child_of_a_threaded_process_gains_no_thread),
-		COUNTING_TEST(background_off_keeps_it_away),
-		COUNTING_TEST(it_starts_beside_threads_that_never_allocate),
-		COUNTING_TEST(the_process_ends_after_pthread_exit),
+		CHILD_TEST(work_gains_no_thread),
+		CHILD_TEST(forked_child_of_a_threaded_process_gains_no_thread),
+		CHILD_TEST(background_off_keeps_it_away),
+		CHILD_TEST(it_starts_beside_threads_that_never_allocate),
+		CHILD_TEST(the_process_ends_after_pthread_exit),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -9,46 +9,20 @@
 #include "support/heap.h"
 #include "support/mockfs.h"
 
-#define MOCKED "watch_pressure=on,system_root=.,"
 #define HEAP (64 * MIB)
 #define HUGE_FLAG " hg"
 #define NO_HUGE_FLAG " nh"
 
-/* The bytes of the mappings that have `flag`, and that hold `address` unless it is NULL. */
-static size_t
-advised_bytes(const char *flag, const void *address)
-{
-	FILE *smaps = fopen(proc_self("smaps"), "re");
-	uintptr_t start = 0, end = 0;
-	size_t bytes = 0;
-	char line[PATH_MAX], *rest;
-
-	assert_non_null(smaps);
-	while (fgets(line, sizeof(line), smaps) != NULL) {
-		uintptr_t number = strtoul(line, &rest, 16);
-
-		if (*rest == '-') {
-			start = number;
-			end = strtoul(rest + 1, NULL, 16);
-		} else if (strstr(line, "VmFlags:") == line && strstr(line, flag) != NULL &&
-		    (address == NULL || (uintptr_t)address - start < end - start)) {
-			bytes += end - start;
-		}
-	}
-	fclose(smaps);
-	return bytes;
-}
-
 static size_t
 huge_bytes(void)
 {
-	return advised_bytes(HUGE_FLAG, NULL);
+	return flagged_bytes(HUGE_FLAG, NULL);
 }
 
 static void
 a_small_heap_refuses_them(void)
 {
-	assert_true(advised_bytes(NO_HUGE_FLAG, chain_make(MIB, 256)) > 0);
+	assert_true(flagged_bytes(NO_HUGE_FLAG, chain_make(MIB, 256)) > 0);
 	assert_int_equal(huge_bytes(), 0);
 }
 
@@ -105,7 +79,7 @@ regions_with_purged_pages_refuse_them(void)
 	assert_true(huge_bytes() > HEAP / 4);
 	uma_clock_step(10000);
 	assert_int_equal(huge_bytes(), 0);
-	assert_true(advised_bytes(NO_HUGE_FLAG, survivor) > 0);
+	assert_true(flagged_bytes(NO_HUGE_FLAG, survivor) > 0);
 	assert_true(rss_is_within(HEAP / 8));
 }
 
@@ -150,10 +124,9 @@ main(void)
 	};
 
 	if (access("/sys/kernel/mm/transparent_hugepage", F_OK) != 0 || getpagesize() != 4 * KIB ||
-	    prctl(PR_GET_THP_DISABLE, 0L, 0L, 0L, 0L) == 1) {
-		puts("Skipped: this system offers no huge pages of 2 MiB");
-		return EXIT_SUCCESS;
+	    prctl(PR_GET_THP_DISABLE, 0L, 0L, 0L, 0L) == 1 || IS_EMULATED()) {
+		puts("This system takes no advice on huge pages of 2 MiB");
+		return SKIPPED_STATUS;
 	}
-	policy_test_enter(tests, LENGTH(tests));
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return RUN_TESTS(tests);
 }

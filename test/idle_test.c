@@ -2,7 +2,6 @@
  * idle_test.c: memory that nobody uses goes back, and memory that somebody uses does not.
  */
 #include "os/clock.h"
-#include "support/crowd.h"
 #include "support/heap.h"
 
 #define KEEP_FREE (32 * MIB)
@@ -12,16 +11,10 @@
 static struct crowd crowd;
 
 static void
-use_mixed_sizes(void)
-{
-	churn(2 * MIB, MIXED_SIZES);
-}
-
-static void
 blocked_threads_lose_their_caches_within_ten_seconds(void)
 {
 	skip_without_membarrier();
-	crowd_gather(&crowd, 32, use_mixed_sizes);
+	crowd_gather(&crowd, 32, use_mixed_sizes, NULL);
 	assert_true(heap_now().cpu_cache_bytes > MIB);
 	uma_clock_step(PROMISED_MS);
 	assert_int_equal(free_bytes(), 0);
@@ -149,7 +142,7 @@ static void
 malloc_trim_empties_every_threads_cache(void)
 {
 	skip_without_membarrier();
-	crowd_gather(&crowd, 8, use_mixed_sizes);
+	crowd_gather(&crowd, 8, use_mixed_sizes, NULL);
 	assert_true(heap_now().cpu_cache_bytes > 0);
 	assert_int_equal(uma_malloc_trim(0), 1);
 	assert_int_equal(free_bytes(), 0);
@@ -262,6 +255,5 @@ main(void)
 		POLICY_TEST(a_zones_free_item_is_never_half_purged, ""),
 	};
 
-	policy_test_enter(tests, LENGTH(tests));
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return RUN_TESTS(tests);
 }

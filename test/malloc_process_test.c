@@ -3,12 +3,11 @@
  */
 #include "support/block.h"
 #include "support/test.h"
+#include "support/thread.h"
 
 #include <errno.h>
 #include <limits.h>
-#include <pthread.h>
 #include <stdatomic.h>
-#include <sys/auxv.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -34,8 +33,7 @@ check_and_free(void *block, size_t size)
 	free(block);
 }
 
-/* Holds more blocks at once than a cache does, of sizes from tiny to large, to reach every layer.
- */
+/* Holds more blocks at once than a cache does, tiny to large, to reach every layer. */
 static void
 churn(void)
 {
@@ -49,15 +47,6 @@ churn(void)
 		for (size_t i = 0; i < count; i++)
 			check_and_free(blocks[i], size);
 	}
-}
-
-static pthread_t
-start_thread(void *(*body)(void *), void *arg)
-{
-	pthread_t thread;
-
-	REQUIRE(pthread_create(&thread, NULL, body, arg) == 0);
-	return thread;
 }
 
 static void *
@@ -77,8 +66,7 @@ early_fork_handler(void)
 		churn();
 }
 
-/* Runs before any constructor, the library's and libc's included, and so before `environ` is set.
- */
+/* Runs before any constructor, even libc's, and so before `environ` is set. */
 static void
 start_early(void)
 {
@@ -133,7 +121,7 @@ run_exiting_threads(unsigned int count, unsigned int first_round)
 	for (unsigned int i = 0; i < count; i++) {
 		unsigned int rounds_to_wait = first_round;
 
-		pthread_join(start_thread(exit_through_destructors, &rounds_to_wait), NULL);
+		join_thread(start_thread(exit_through_destructors, &rounds_to_wait));
 	}
 }
 
@@ -176,8 +164,7 @@ malloc_is_no_cancellation_point_and_fits_the_smallest_stack(NO_STATE)
 	void *result;
 
 	pthread_attr_init(&attributes);
-	/* glibc's least on x86-64; refused where the least is more. musl's would not hold churn().
-	 */
+	/* glibc's least on x86-64. musl's would not hold churn(). */
 	if (pthread_attr_setstacksize(&attributes, 16 * KIB) != 0)
 		pthread_attr_setstacksize(&attributes, (size_t)PTHREAD_STACK_MIN);
 	assert_int_equal(
@@ -191,7 +178,7 @@ churn_for_ever(void *arg)
 {
 	for (unsigned int i = 0;; i++) {
 		if (i % 4 == 0)
-			pthread_join(start_thread(churn_once, NULL), NULL);
+			join_thread(start_thread(churn_once, NULL));
 		if (i % 16 == 0)
 			malloc_trim(0);
 		churn();
@@ -205,15 +192,15 @@ use_the_inherited_heap(void *inherited)
 	alarm(CHILD_TIMEOUT_S);
 	check_and_free(inherited, 1000);
 	churn();
-	pthread_join(start_thread(churn_once, NULL), NULL);
+	join_thread(start_thread(churn_once, NULL));
 	malloc_trim(0);
 	churn();
 }
 
 static void
-fork_repeatedly(void *arg)
+a_child_forked_under_load_has_a_working_heap(void)
 {
-	(void)arg;
+	skip_if(IS_EMULATED());
 	for (unsigned int i = 0; i < WORKERS; i++)
 		start_thread(churn_for_ever, NULL);
 	for (unsigned int i = 0; i < FORKS; i++) {
@@ -228,13 +215,6 @@ fork_repeatedly(void *arg)
 		REQUIRE(pid > 0 && waitpid(pid, &status, 0) == pid && status == 0);
 		check_and_free(block, 1000);
 	}
-}
-
-static void
-a_child_forked_under_load_has_a_working_heap(NO_STATE)
-{
-	SKIP_IF_EMULATED();
-	assert_child_succeeds(fork_repeatedly, NULL, NULL);
 }
 
 static void *
@@ -261,53 +241,32 @@ allocate_under_a_stream_lock(void *stream)
 
 /* fork() wants stdio's list lock, whose holder wants a stream, whose holder wants the allocator. */
 static void
-fork_among_streams(void *arg)
+fork_does_not_deadlock_with_stdio(void)
 {
+#ifndef __GLIBC__
+	skip_if(true); /* musl offers no way to take that lock first. */
+#endif
 	FILE *stream = fopen("/dev/null", "we");
 
 	REQUIRE(stream != NULL);
 	start_thread(flush_for_ever, NULL);
 	start_thread(allocate_under_a_stream_lock, stream);
-	fork_repeatedly(arg);
+	a_child_forked_under_load_has_a_working_heap();
 }
 
 static void
-fork_does_not_deadlock_with_stdio(NO_STATE)
-{
-#ifndef __GLIBC__
-	skip(); /* musl offers no way to take that lock first. */
-#endif
-	SKIP_IF_EMULATED();
-	assert_child_succeeds(fork_among_streams, NULL, NULL);
-}
-
-static void
-fork_with_late_handlers(void *arg)
+fork_handlers_registered_after_the_allocators_may_allocate(void)
 {
 	REQUIRE(pthread_atfork(churn, churn, churn) == 0);
-	fork_repeatedly(arg);
-}
-
-static void
-fork_handlers_registered_after_the_allocators_may_allocate(NO_STATE)
-{
-	SKIP_IF_EMULATED();
-	assert_child_succeeds(fork_with_late_handlers, NULL, NULL);
-}
-
-static void
-fork_with_early_handlers(void *arg)
-{
-	early_handlers_allocate = true;
-	fork_repeatedly(arg);
+	a_child_forked_under_load_has_a_working_heap();
 }
 
 /* These run between the allocator's own, as do those of a library initialised before it. */
 static void
-fork_handlers_registered_before_the_allocators_may_allocate(NO_STATE)
+fork_handlers_registered_before_the_allocators_may_allocate(void)
 {
-	SKIP_IF_EMULATED();
-	assert_child_succeeds(fork_with_early_handlers, NULL, NULL);
+	early_handlers_allocate = true;
+	a_child_forked_under_load_has_a_working_heap();
 }
 
 /* Allocates until refused, frees everything, and returns how many bytes it had. */
@@ -333,30 +292,35 @@ exhaust(size_t size)
 }
 
 static void
-exhaust_the_address_space(void *arg)
+exhaust_under_limit(int resource, size_t used_bytes)
 {
-	const size_t room = 256 * MIB, limit = address_space_bytes() + room;
+	const size_t room = 256 * MIB, limit = used_bytes + room;
 
-	(void)arg;
-	REQUIRE(setrlimit(RLIMIT_AS, &(struct rlimit){ limit, limit }) == 0);
+	skip_if(IS_EMULATED());
+	REQUIRE(setrlimit(resource, &(struct rlimit){ limit, limit }) == 0);
 	REQUIRE(exhaust(1000) > room / 2);
 	REQUIRE(exhaust(20 * MIB) > room / 2);
 	REQUIRE(exhaust(100 * KIB) > room / 2);
 }
 
 static void
-at_a_resource_limit_malloc_fails_quietly_and_recovers(NO_STATE)
+at_ulimit_v_malloc_fails_quietly_and_recovers(void)
 {
-	SKIP_IF_EMULATED();
-	assert_child_succeeds(exhaust_the_address_space, NULL, NULL);
+	exhaust_under_limit(RLIMIT_AS, address_space_bytes());
 }
 
 static void
-exit_under_load(void *arg)
+at_ulimit_d_malloc_fails_quietly_and_recovers(void)
+{
+	exhaust_under_limit(RLIMIT_DATA, data_bytes());
+}
+
+static void
+the_heap_outlives_exit(void)
 {
 	REQUIRE(atexit(churn) == 0);
 	for (unsigned int i = 0; i < WORKERS; i++)
-		start_thread(churn_for_ever, arg);
+		start_thread(churn_for_ever, NULL);
 	churn();
 	exit(EXIT_SUCCESS);
 }
@@ -368,12 +332,6 @@ allocate_last(void)
 }
 
 static void
-the_heap_outlives_exit(NO_STATE)
-{
-	assert_child_succeeds(exit_under_load, NULL, NULL);
-}
-
-static void
 leave_through_pthread_exit(void *arg)
 {
 	check_and_free(marked_block(64 * MIB), 64 * MIB);
@@ -381,14 +339,11 @@ leave_through_pthread_exit(void *arg)
 	pthread_exit(NULL);
 }
 
-/* In a new program: musl 1.2.3 hangs, whatever the malloc, if the thread that forked exits first.
- */
+/* In a new program: on any malloc, musl 1.2.3 hangs if the thread that forked exits first. */
 static void
 the_process_ends_with_its_last_thread(NO_STATE)
 {
-	const char *const argv[] = { (const char *)getauxval(AT_EXECFN), "leave", NULL };
-
-	assert_child_ended(child_exec(argv, NULL), EXIT_SUCCESS, NULL);
+	assert_child_ended(child_exec_self("leave", NULL), EXIT_SUCCESS, NULL);
 }
 
 int
@@ -398,12 +353,13 @@ main(int argc, char **argv)
 		cmocka_unit_test(a_block_from_before_the_constructors_is_an_ordinary_one),
 		cmocka_unit_test(threads_may_first_allocate_in_any_destructor_round_without_a_leak),
 		cmocka_unit_test(malloc_is_no_cancellation_point_and_fits_the_smallest_stack),
-		cmocka_unit_test(a_child_forked_under_load_has_a_working_heap),
-		cmocka_unit_test(fork_does_not_deadlock_with_stdio),
-		cmocka_unit_test(fork_handlers_registered_after_the_allocators_may_allocate),
-		cmocka_unit_test(fork_handlers_registered_before_the_allocators_may_allocate),
-		cmocka_unit_test(at_a_resource_limit_malloc_fails_quietly_and_recovers),
-		cmocka_unit_test(the_heap_outlives_exit),
+		CHILD_TEST(a_child_forked_under_load_has_a_working_heap),
+		CHILD_TEST(fork_does_not_deadlock_with_stdio),
+		CHILD_TEST(fork_handlers_registered_after_the_allocators_may_allocate),
+		CHILD_TEST(fork_handlers_registered_before_the_allocators_may_allocate),
+		CHILD_TEST(at_ulimit_v_malloc_fails_quietly_and_recovers),
+		CHILD_TEST(at_ulimit_d_malloc_fails_quietly_and_recovers),
+		CHILD_TEST(the_heap_outlives_exit),
 		cmocka_unit_test(the_process_ends_with_its_last_thread),
 	};
 

@@ -4,9 +4,9 @@
  */
 #include "support/block.h"
 #include "support/test.h"
+#include "support/thread.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -479,10 +479,10 @@ any_thread_may_free_or_resize_any_block(NO_STATE)
 
 	for (size_t i = 0; i < LENGTH(threads); i++) {
 		randoms[i] = random_split(&seed);
-		assert_int_equal(pthread_create(&threads[i], NULL, trade_blocks, &randoms[i]), 0);
+		threads[i] = start_thread(trade_blocks, &randoms[i]);
 	}
 	for (size_t i = 0; i < LENGTH(threads); i++)
-		pthread_join(threads[i], NULL);
+		join_thread(threads[i]);
 	for (size_t i = 0; i < SHARED_SLOTS; i++)
 		free(shared_slots[i]);
 }
@@ -490,10 +490,11 @@ any_thread_may_free_or_resize_any_block(NO_STATE)
 #define TRIM_BLOCKS 8192
 #define TRIM_BLOCK_SIZE (8 * KIB)
 
-static void *
-use_memory_then_wait(void *barrier)
+/* The last block stays. */
+static void
+use_memory(void *arg)
 {
-	static void *blocks[TRIM_BLOCKS];
+	void **blocks = arg;
 
 	for (size_t i = 0; i < TRIM_BLOCKS; i++) {
 		REQUIRE((blocks[i] = malloc(TRIM_BLOCK_SIZE)) != NULL);
@@ -501,17 +502,13 @@ use_memory_then_wait(void *barrier)
 	}
 	for (size_t i = 0; i < TRIM_BLOCKS - 1; i++)
 		free(blocks[i]);
-	pthread_barrier_wait(barrier);
-	pthread_barrier_wait(barrier);
-	free(blocks[TRIM_BLOCKS - 1]);
-	return NULL;
 }
 
 static void
 malloc_trim_releases_what_a_blocked_thread_freed(NO_STATE)
 {
-	pthread_barrier_t barrier;
-	pthread_t thread;
+	static void *blocks[TRIM_BLOCKS];
+	struct crowd crowd;
 
 	if (SANITIZER_HAS_SHADOW)
 		skip();
@@ -519,15 +516,13 @@ malloc_trim_releases_what_a_blocked_thread_freed(NO_STATE)
 
 	size_t before = rss_bytes();
 
-	pthread_barrier_init(&barrier, NULL, 2);
-	assert_int_equal(pthread_create(&thread, NULL, use_memory_then_wait, &barrier), 0);
-	pthread_barrier_wait(&barrier);
+	crowd_gather(&crowd, 1, use_memory, blocks);
 
 	int released = malloc_trim(0);
 	size_t after = rss_bytes();
 
-	pthread_barrier_wait(&barrier);
-	pthread_join(thread, NULL);
+	crowd_dismiss(&crowd);
+	free(blocks[TRIM_BLOCKS - 1]);
 	assert_int_equal(released, 1);
 	assert_in_range(after, 0, before + TRIM_BLOCKS * TRIM_BLOCK_SIZE / 8);
 }

@@ -226,6 +226,5 @@ main(void)
 		    FULL_POOL ",pressure_fragments=on"),
 	};
 
-	policy_test_enter(tests, LENGTH(tests));
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return RUN_TESTS(tests);
 }

@@ -302,6 +302,5 @@ main(void)
 		POLICY_TEST(callback_that_makes_room_does_not_spare_the_cpus, PURGE LIMIT),
 	};
 
-	policy_test_enter(tests, LENGTH(tests));
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return RUN_TESTS(tests);
 }

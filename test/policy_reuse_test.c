@@ -311,6 +311,5 @@ main(void)
 		POLICY_TEST(default_policy_reuses_buckets, "cpus=2"),
 	};
 
-	policy_test_enter(tests, LENGTH(tests));
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return RUN_TESTS(tests);
 }

@@ -8,8 +8,6 @@
 #include "support/heap.h"
 #include "support/mockfs.h"
 
-/* The system's files are read at first need, so each test can make its own. */
-#define MOCKED "watch_pressure=on,system_root=.,"
 /* Or else time alone would empty the caches. */
 #define STILL MOCKED "release_idle=off,"
 
@@ -353,6 +351,5 @@ main(void)
 		POLICY_TEST(a_full_group_never_makes_malloc_fail, MOCKED),
 	};
 
-	policy_test_enter(tests, LENGTH(tests));
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return RUN_TESTS(tests);
 }

@@ -3,11 +3,11 @@
  * process that never had the call.
  */
 #include "filter.h"
-#include "support/test.h"
+#include "support/policy.h"
+#include "support/thread.h"
 
 #include <uma/smr.h>
 
-#include <pthread.h>
 #include <stdatomic.h>
 
 #define ITEMS 64
@@ -27,19 +27,12 @@ meet(void)
 static pthread_t
 start_then_refuse(void *(*body)(void *), void *arg)
 {
-	pthread_t thread;
-
 	REQUIRE(pthread_barrier_init(&step, NULL, 2) == 0);
-	REQUIRE(pthread_create(&thread, NULL, body, arg) == 0);
+	pthread_t thread = start_thread(body, arg);
+
 	meet();
 	refuse_membarrier();
 	return thread;
-}
-
-static void
-create_zone(void)
-{
-	zone = uma_zcreate("item", sizeof(void *), NULL, NULL, NULL, NULL, UMA_ALIGN_PTR, 0);
 }
 
 /* An item that was handed out twice would hold another slot's address. */
@@ -68,22 +61,16 @@ fill_cache_and_sleep(void *arg)
 }
 
 static void
-take_the_whole_limit(void *arg)
+a_sleeping_thread_strands_nothing_under_a_limit(void)
 {
-	create_zone();
+	zone = plain_zone("item", sizeof(void *));
 	uma_zone_set_max(zone, ITEMS);
 
-	pthread_t thread = start_then_refuse(fill_cache_and_sleep, arg);
+	pthread_t thread = start_then_refuse(fill_cache_and_sleep, NULL);
 
 	hold_and_free_items();
 	meet();
-	REQUIRE(pthread_join(thread, NULL) == 0);
-}
-
-static void
-a_sleeping_thread_strands_nothing_under_a_limit(NO_STATE)
-{
-	assert_child_succeeds(take_the_whole_limit, NULL, NULL);
+	join_thread(thread);
 }
 
 static void *
@@ -97,26 +84,20 @@ churn(void *arg)
 }
 
 static void
-purge_a_busy_thread(void *arg)
+purges_lose_and_double_no_item(void)
 {
-	create_zone();
+	zone = plain_zone("item", sizeof(void *));
 
-	pthread_t thread = start_then_refuse(churn, arg);
+	pthread_t thread = start_then_refuse(churn, NULL);
 
 	for (size_t i = 0; i < PURGES; i++) {
 		uma_zone_reclaim(zone, UMA_RECLAIM_DRAIN_CPU);
 		hold_and_free_items();
 	}
 	atomic_store(&done, true);
-	REQUIRE(pthread_join(thread, NULL) == 0);
+	join_thread(thread);
 	uma_zone_reclaim(zone, UMA_RECLAIM_DRAIN_CPU);
 	REQUIRE(uma_zone_get_cur(zone) == 0 && uma_zone_memory(zone) == 0);
-}
-
-static void
-purges_lose_and_double_no_item(NO_STATE)
-{
-	assert_child_succeeds(purge_a_busy_thread, NULL, NULL);
 }
 
 static void *
@@ -132,31 +113,25 @@ read_until_told(void *smr)
 }
 
 static void
-poll_a_reader(void *arg)
+a_goal_waits_for_its_reader_and_no_longer(void)
 {
-	smr_t smr = smr_create(arg, 0, 0);
+	smr_t smr = smr_create("readers", 0, 0);
 	pthread_t thread = start_then_refuse(read_until_told, smr);
 	smr_seq_t goal = smr_advance(smr);
 
 	REQUIRE(!smr_poll(smr, goal, false));
 	meet();
 	REQUIRE(smr_poll(smr, goal, true));
-	REQUIRE(pthread_join(thread, NULL) == 0);
-}
-
-static void
-a_goal_waits_for_its_reader_and_no_longer(NO_STATE)
-{
-	assert_child_succeeds(poll_a_reader, "readers", NULL);
+	join_thread(thread);
 }
 
 int
 main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(a_sleeping_thread_strands_nothing_under_a_limit),
-		cmocka_unit_test(purges_lose_and_double_no_item),
-		cmocka_unit_test(a_goal_waits_for_its_reader_and_no_longer),
+		CHILD_TEST(a_sleeping_thread_strands_nothing_under_a_limit),
+		CHILD_TEST(purges_lose_and_double_no_item),
+		CHILD_TEST(a_goal_waits_for_its_reader_and_no_longer),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

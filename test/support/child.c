@@ -3,17 +3,19 @@
 #include <errno.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define SIGNAL_STATUS(signal) (128 + (signal))
-
 struct command {
 	const char *const *argv;
 	const char *const *env;
 };
+
+static struct child latest;
+static int latest_out, latest_err;
 
 /* cmocka's handlers and assertions would go on to run the remaining tests in the child. */
 static void
@@ -36,32 +38,46 @@ collect(int fd, char text[CHILD_OUTPUT_SIZE])
 	close(fd);
 }
 
+bool
+child_fork(void)
+{
+	latest_out = memfd_create("stdout", MFD_CLOEXEC);
+	latest_err = memfd_create("stderr", MFD_CLOEXEC);
+	assert_true(latest_out >= 0 && latest_err >= 0);
+	fflush(NULL);
+	latest.pid = fork();
+	assert_true(latest.pid >= 0);
+	if (latest.pid != 0)
+		return false;
+	REQUIRE(dup2(latest_out, STDOUT_FILENO) >= 0 && dup2(latest_err, STDERR_FILENO) >= 0);
+	REQUIRE(setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 }) == 0);
+	leave_cmocka();
+	alarm(CHILD_TIMEOUT_S);
+	return true;
+}
+
+const struct child *
+child_wait(void)
+{
+	int status;
+
+	while (waitpid(latest.pid, &status, 0) != latest.pid)
+		assert_int_equal(errno, EINTR);
+	latest.status = WIFEXITED(status) ? WEXITSTATUS(status) : SIGNAL_STATUS(WTERMSIG(status));
+	collect(latest_out, latest.out);
+	collect(latest_err, latest.err);
+	return &latest;
+}
+
 const struct child *
 child_run(child_body *body, void *arg)
 {
-	static struct child child;
-	int out = memfd_create("stdout", MFD_CLOEXEC), err = memfd_create("stderr", MFD_CLOEXEC);
-	int status;
-
-	assert_true(out >= 0 && err >= 0);
-	fflush(NULL);
-	child.pid = fork();
-	assert_true(child.pid >= 0);
-	if (child.pid == 0) {
-		REQUIRE(dup2(out, STDOUT_FILENO) >= 0 && dup2(err, STDERR_FILENO) >= 0);
-		REQUIRE(setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 }) == 0);
-		leave_cmocka();
-		alarm(CHILD_TIMEOUT_S);
+	if (child_fork()) {
 		body(arg);
 		fflush(NULL);
 		_exit(EXIT_SUCCESS);
 	}
-	while (waitpid(child.pid, &status, 0) != child.pid)
-		assert_int_equal(errno, EINTR);
-	child.status = WIFEXITED(status) ? WEXITSTATUS(status) : SIGNAL_STATUS(WTERMSIG(status));
-	collect(out, child.out);
-	collect(err, child.err);
-	return &child;
+	return child_wait();
 }
 
 static void
@@ -80,6 +96,13 @@ child_exec(const char *const *argv, const char *const *env)
 	return child_run(execute, &(struct command){ argv, env });
 }
 
+const struct child *
+child_exec_self(const char *argument, const char *const *env)
+{
+	return child_exec(
+	    (const char *[]){ (const char *)getauxval(AT_EXECFN), argument, NULL }, env);
+}
+
 void
 assert_child_ended(const struct child *child, int status, const char *text)
 {
@@ -91,13 +114,34 @@ assert_child_ended(const struct child *child, int status, const char *text)
 }
 
 void
-assert_child_aborts(child_body *body, void *arg, const char *text)
-{
-	assert_child_ended(child_run(body, arg), SIGNAL_STATUS(SIGABRT), text);
-}
-
-void
 assert_child_succeeds(child_body *body, void *arg, const char *text)
 {
 	assert_child_ended(child_run(body, arg), EXIT_SUCCESS, text);
+}
+
+void
+assert_passed_or_skip(const struct child *child)
+{
+	if (child->status == SKIPPED_STATUS)
+		skip();
+	assert_child_ended(child, EXIT_SUCCESS, NULL);
+}
+
+static void
+call(void *body)
+{
+	(*(void (**)(void))body)();
+}
+
+void
+child_test_start(void **state)
+{
+	assert_passed_or_skip(child_run(call, *state));
+}
+
+void
+skip_if(bool condition)
+{
+	if (condition)
+		_exit(SKIPPED_STATUS);
 }

@@ -7,6 +7,7 @@
 #include <uma/malloc.h>
 
 #include "policy.h"
+#include "thread.h"
 
 #define MIXED_SIZES 0 /* From 16 bytes to 32 KiB. */
 #define TOUCH_STRIDE (4 * KIB)
@@ -62,6 +63,14 @@ static inline void
 churn(size_t total_bytes, size_t size)
 {
 	chain_free(chain_make(total_bytes, size));
+}
+
+/* Work for a crowd: leaves blocks of many classes in the thread's caches. */
+static inline void
+use_mixed_sizes(void *unused)
+{
+	(void)unused;
+	churn(2 * MIB, MIXED_SIZES);
 }
 
 /* What the heap keeps without using it. */

@@ -13,6 +13,8 @@
 #define MOCKFS_V1 "/sys/fs/cgroup/memory"
 #define MOCKFS_V2 "/sys/fs/cgroup"
 #define MOCKFS_HOST_PRESSURE "/proc/pressure/memory"
+/* Settings for a process that will change to the directory before it first needs the files. */
+#define MOCKED "watch_pressure=on,system_root=.,"
 
 /* A cmocka test whose state is a fresh struct mockfs. */
 #define MOCKFS_TEST(test) cmocka_unit_test_setup_teardown(test, mockfs_setup, mockfs_teardown)

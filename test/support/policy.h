@@ -15,7 +15,6 @@
 #include "test.h"
 
 #define POLICY_TEST_VARIABLE "UMA_POLICY_TEST"
-#define POLICY_TEST_SKIPPED 77
 
 struct policy_test {
 	const char *env[3];
@@ -34,30 +33,13 @@ struct policy_test {
 		}                                                                               \
 	}
 
-static inline void
-assert_passed_or_skip(const struct child *child)
-{
-	if (child->status == POLICY_TEST_SKIPPED)
-		skip();
-	assert_child_ended(child, EXIT_SUCCESS, NULL);
-}
-
 /* The library reads UMA_CONF as it is loaded, so a fork would not do. */
 static inline void
 policy_test_start(void **state)
 {
-	const char *const argv[] = { (const char *)getauxval(AT_EXECFN), NULL };
 	const struct policy_test *test = *state;
 
-	assert_passed_or_skip(child_exec(argv, test->env));
-}
-
-/* cmocka's skip(), for a body. */
-static inline void
-skip_if(bool condition)
-{
-	if (condition)
-		exit(POLICY_TEST_SKIPPED);
+	assert_passed_or_skip(child_exec_self(NULL, test->env));
 }
 
 /* For a body that needs idle threads' caches emptied, or a zone with a limit to cache. */
@@ -89,6 +71,10 @@ policy_test_enter(const struct CMUnitTest *tests, size_t count)
 	}
 	REQUIRE(name == NULL);
 }
+
+/* The body of main(), for a table that has policy tests. */
+#define RUN_TESTS(tests) \
+	(policy_test_enter(tests, LENGTH(tests)), cmocka_run_group_tests(tests, NULL, NULL))
 
 static inline uma_vcpu_t
 new_cpu(void)

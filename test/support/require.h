@@ -10,8 +10,9 @@
 #define REQUIRE(condition) ((condition) ? (void)0 : require_failed(__FILE__, __LINE__, #condition))
 
 /*
- * qemu-user ignores limits and most advice on memory, adds its own memory and threads to what /proc
- * shows, and gives mincore() in the host's pages. It may deadlock in a fork while a thread starts.
+ * qemu-user ignores limits and most advice on memory, adds its own memory and a thread to what
+ * /proc shows, and gives mincore() in the host's pages. It may deadlock in a fork while a thread
+ * starts.
  */
 #define IS_EMULATED() (getenv("TEST_EMULATED") != NULL)
 

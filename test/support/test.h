@@ -13,7 +13,7 @@
 #include <cmocka.h>
 
 #include "child.h"
-#include "memory.h"
+#include "proc.h"
 #include "random.h"
 
 #define KIB ((size_t)1 << 10)

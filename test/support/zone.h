@@ -5,21 +5,17 @@
 #define SUPPORT_ZONE_H
 
 #include <errno.h>
-#include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
 
 #include "block.h"
 #include "policy.h"
+#include "thread.h"
 
 #define PAGE 4096
 #define FREEBSD "policy=freebsd,cpus=2"
 #define DEFAULTS "cpus=2"
-
-/* The body of main(), for a table that mixes policy tests with ordinary ones. */
-#define RUN_TESTS(tests) \
-	(policy_test_enter(tests, LENGTH(tests)), cmocka_run_group_tests(tests, NULL, NULL))
 
 static inline uma_zone_t
 flagged_zone(size_t size, uint32_t flags)
@@ -72,63 +68,11 @@ unclaim(void *item)
 	REQUIRE(--*(long *)item == 0);
 }
 
-static inline pthread_t
-start_thread(void *(*body)(void *), void *arg)
-{
-	pthread_t thread;
-
-	REQUIRE(pthread_create(&thread, NULL, body, arg) == 0);
-	return thread;
-}
-
+/* The body of a thread. */
 static inline void *
-join_thread(pthread_t thread)
+allocate_one(void *zone)
 {
-	void *result;
-
-	REQUIRE(pthread_join(thread, &result) == 0);
-	return result;
-}
-
-/* Threads that each run `work` once and then block, alive, until crowd_dismiss(). */
-#define CROWD_MOST 16
-struct crowd {
-	void (*work)(void *arg);
-	void *arg;
-	unsigned count;
-	pthread_barrier_t barrier;
-	pthread_t threads[CROWD_MOST];
-};
-
-static inline void *
-crowd_member(void *arg)
-{
-	struct crowd *crowd = arg;
-
-	crowd->work(crowd->arg);
-	pthread_barrier_wait(&crowd->barrier);
-	pthread_barrier_wait(&crowd->barrier);
-	return NULL;
-}
-
-/* Returns once every thread has done its work. */
-static inline void
-crowd_gather(struct crowd *crowd, unsigned count, void (*work)(void *), void *arg)
-{
-	*crowd = (struct crowd){ .work = work, .arg = arg, .count = count };
-	pthread_barrier_init(&crowd->barrier, NULL, count + 1);
-	for (unsigned i = 0; i < count; i++)
-		crowd->threads[i] = start_thread(crowd_member, crowd);
-	pthread_barrier_wait(&crowd->barrier);
-}
-
-static inline void
-crowd_dismiss(struct crowd *crowd)
-{
-	pthread_barrier_wait(&crowd->barrier);
-	for (unsigned i = 0; i < crowd->count; i++)
-		join_thread(crowd->threads[i]);
-	pthread_barrier_destroy(&crowd->barrier);
+	return uma_zalloc(zone, M_WAITOK);
 }
 
 /* Work for a crowd: leaves a few items in the thread's cache. */

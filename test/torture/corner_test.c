@@ -2,59 +2,18 @@
  * corner_test.c: meetings of features that random tests reach too seldom. It runs with two domains,
  * and with a zone_max that is not the size of a class.
  */
-#include "support/test.h"
-
-#include <errno.h>
-#include <pthread.h>
 #include <semaphore.h>
 #include <uma/kmalloc.h>
 #include <uma/policy.h>
-#include <uma/vcpu.h>
-#include <unistd.h>
 
 #include "cache/cache.h"
-#include "support/block.h"
+#include "support/zone.h"
 
 #define SLOW_US 100000
 #define ROOMY_LIMIT 20000 /* Enough for buckets on any machine. */
 
 static sem_t entered, may_leave;
 static uma_zone_t zone;
-
-/* One item to a slab, and no caches. */
-static void
-make_reserved_zone(uma_init init, int items)
-{
-	zone = uma_zcreate("reserved", (size_t)getpagesize(), NULL, NULL, init, NULL, UMA_ALIGN_PTR,
-	    UMA_ZONE_CONTIG | UMA_ZONE_NOBUCKET);
-	REQUIRE(uma_zone_reserve_kva(zone, items));
-}
-
-static void
-alloc_in_each_domain(void *unused)
-{
-	(void)unused;
-	make_reserved_zone(NULL, 1);
-	for (unsigned domain = 0; domain < uma_ndomains(); domain++) {
-		uma_vcpu_bind(uma_vcpu_create(domain));
-		uma_zfree(zone, uma_zalloc(zone, M_WAITOK));
-	}
-}
-
-static void
-m_waitok_takes_a_far_item_when_it_can_get_no_slab(NO_STATE)
-{
-	if (uma_ndomains() == 1)
-		skip();
-	assert_child_succeeds(alloc_in_each_domain, NULL, NULL);
-}
-
-static void *
-alloc_one(void *unused)
-{
-	(void)unused;
-	return uma_zalloc(zone, M_WAITOK);
-}
 
 /* Its first call waits, and then fails. */
 static int
@@ -74,56 +33,44 @@ init_that_fails_late(void *item, int size, int flags)
 }
 
 static void
-fail_first_of_two_slabs(void *unused)
+a_failed_init_costs_no_reserved_space(void)
 {
-	pthread_t thread;
+	/* One item to a slab, and no caches. */
+	zone = uma_zcreate("reserved", (size_t)getpagesize(), NULL, NULL, init_that_fails_late,
+	    NULL, UMA_ALIGN_PTR, UMA_ZONE_CONTIG | UMA_ZONE_NOBUCKET);
+	REQUIRE(uma_zone_reserve_kva(zone, 2));
+	pthread_t thread = start_thread(allocate_one, zone);
 
-	(void)unused;
-	make_reserved_zone(init_that_fails_late, 2);
-	REQUIRE(pthread_create(&thread, NULL, alloc_one, NULL) == 0);
 	sem_wait(&entered);
 	REQUIRE(uma_zalloc(zone, M_NOWAIT) != NULL);
 	sem_post(&may_leave);
-	pthread_join(thread, NULL);
+	join_thread(thread);
 	REQUIRE(uma_zalloc(zone, M_NOWAIT) != NULL);
-}
-
-static void
-a_failed_init_costs_no_reserved_space(NO_STATE)
-{
-	assert_child_succeeds(fail_first_of_two_slabs, NULL, NULL);
 }
 
 static int
 slow_init(void *item, int size, int flags)
 {
-	int calls;
+	static _Atomic bool called;
 
 	(void)item, (void)size, (void)flags;
+	if (atomic_exchange(&called, true))
+		return 0;
 	sem_post(&entered);
-	sem_getvalue(&entered, &calls);
-	return calls <= 1 ? usleep(SLOW_US) : 0;
+	return usleep(SLOW_US);
 }
 
 static void
-alloc_during_slow_init(void *unused)
+m_waitok_waits_for_the_last_reserved_slab_to_be_made(void)
 {
-	pthread_t thread;
-
-	(void)unused;
 	zone = uma_zcreate(
 	    "reserved", 1024, NULL, NULL, slow_init, NULL, UMA_ALIGN_PTR, UMA_ZONE_NOBUCKET);
 	REQUIRE(uma_zone_reserve_kva(zone, 2));
-	REQUIRE(pthread_create(&thread, NULL, alloc_one, NULL) == 0);
+	pthread_t thread = start_thread(allocate_one, zone);
+
 	sem_wait(&entered);
 	REQUIRE(uma_zalloc(zone, M_WAITOK) != NULL);
-	pthread_join(thread, NULL);
-}
-
-static void
-m_waitok_waits_for_the_last_reserved_slab_to_be_made(NO_STATE)
-{
-	assert_child_succeeds(alloc_during_slow_init, NULL, NULL);
+	join_thread(thread);
 }
 
 static void
@@ -137,20 +84,6 @@ m_zero_clears_the_class_that_straddles_zone_max(NO_STATE)
 			assert_true(block_is_filled(block, bytes, 0));
 			uma_kfree(memset(block, 1, bytes), UMA_M_TEMP);
 		}
-	}
-}
-
-static void
-zinit_outranks_the_malloc_flag(NO_STATE)
-{
-	for (int round = 0; round < 2; round++) {
-		zone = uma_zcreate("zeroed", 64, NULL, NULL, NULL, NULL, UMA_ALIGN_PTR,
-		    UMA_ZONE_ZINIT | UMA_ZONE_MALLOC);
-		void *item = uma_zalloc(zone, M_WAITOK);
-
-		assert_true(block_is_filled(item, 64, 0));
-		uma_zfree(zone, memset(item, 1, 64));
-		uma_zdestroy(zone);
 	}
 }
 
@@ -176,18 +109,17 @@ reclaim_zone_in_child(void *unused)
 static void
 a_child_forked_during_a_change_of_policy_still_reclaims_the_zone(NO_STATE)
 {
-	pthread_t thread;
-
-	zone = uma_zcreate("changing", 64, NULL, NULL, NULL, NULL, UMA_ALIGN_PTR, 0);
+	zone = plain_zone("changing", 64);
 	uma_zfree(zone, uma_zalloc(zone, M_WAITOK));
 	slot_hold(zone->slot, SLOT_ZONE);
-	assert_int_equal(pthread_create(&thread, NULL, set_policy, NULL), 0);
+	pthread_t thread = start_thread(set_policy, NULL);
+
 	while (slots.table[zone->slot].kind == SLOT_ZONE)
 		usleep(1000);
 	const struct child *child = child_run(reclaim_zone_in_child, NULL);
 
 	slot_drop(zone->slot);
-	pthread_join(thread, NULL);
+	join_thread(thread);
 	assert_child_ended(child, EXIT_SUCCESS, NULL);
 }
 
@@ -202,17 +134,16 @@ set_limit(void *unused)
 static void
 a_first_limit_waits_for_a_sweep_of_the_zone(NO_STATE)
 {
-	pthread_t thread;
-
-	zone = uma_zcreate("limited", 64, NULL, NULL, NULL, NULL, UMA_ALIGN_PTR, 0);
+	zone = plain_zone("limited", 64);
 	slot_hold(zone->slot, SLOT_ZONE);
 	limit_begin_transit(zone);
-	assert_int_equal(pthread_create(&thread, NULL, set_limit, NULL), 0);
+	pthread_t thread = start_thread(set_limit, NULL);
+
 	while (slots.table[zone->slot].kind == SLOT_ZONE && !zone_has(zone, ZONE_LIMIT))
 		usleep(1000);
 	limit_end_transit(zone);
 	slot_drop(zone->slot);
-	pthread_join(thread, NULL);
+	join_thread(thread);
 	assert_int_equal(zone->limit.transits, 0);
 }
 
@@ -228,7 +159,7 @@ recall(void *item, int size, int flags)
 static void
 a_bucket_filled_during_a_recall_is_not_stranded(NO_STATE)
 {
-	zone = uma_zcreate("recalled", 64, NULL, NULL, NULL, NULL, UMA_ALIGN_PTR, 0);
+	zone = plain_zone("recalled", 64);
 	uma_zone_set_max(zone, ROOMY_LIMIT);
 	uma_zone_set_zinit(zone, recall);
 	assert_non_null(uma_zalloc(zone, M_NOWAIT));
@@ -238,7 +169,7 @@ a_bucket_filled_during_a_recall_is_not_stranded(NO_STATE)
 static void *
 free_when_told(void *unused)
 {
-	void *item = alloc_one(NULL);
+	void *item = allocate_one(zone);
 
 	sem_post(&entered);
 	sem_wait(&may_leave);
@@ -251,11 +182,10 @@ free_when_told(void *unused)
 static void
 nor_is_an_item_freed_by_a_thread_that_was_robbed(NO_STATE)
 {
-	pthread_t thread;
-
-	zone = uma_zcreate("robbed", 64, NULL, NULL, NULL, NULL, UMA_ALIGN_PTR, 0);
+	zone = plain_zone("robbed", 64);
 	uma_zone_set_max(zone, ROOMY_LIMIT);
-	assert_int_equal(pthread_create(&thread, NULL, free_when_told, NULL), 0);
+	pthread_t thread = start_thread(free_when_told, NULL);
+
 	sem_wait(&entered);
 	while (uma_zalloc(zone, M_NOWAIT) != NULL)
 		continue;
@@ -264,7 +194,7 @@ nor_is_an_item_freed_by_a_thread_that_was_robbed(NO_STATE)
 	void *item = uma_zalloc(zone, M_NOWAIT);
 
 	sem_post(&may_leave);
-	pthread_join(thread, NULL);
+	join_thread(thread);
 	assert_non_null(item);
 }
 
@@ -272,11 +202,9 @@ int
 main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(m_waitok_takes_a_far_item_when_it_can_get_no_slab),
-		cmocka_unit_test(a_failed_init_costs_no_reserved_space),
-		cmocka_unit_test(m_waitok_waits_for_the_last_reserved_slab_to_be_made),
+		CHILD_TEST(a_failed_init_costs_no_reserved_space),
+		CHILD_TEST(m_waitok_waits_for_the_last_reserved_slab_to_be_made),
 		cmocka_unit_test(m_zero_clears_the_class_that_straddles_zone_max),
-		cmocka_unit_test(zinit_outranks_the_malloc_flag),
 		cmocka_unit_test(a_child_forked_during_a_change_of_policy_still_reclaims_the_zone),
 		cmocka_unit_test(a_first_limit_waits_for_a_sweep_of_the_zone),
 		cmocka_unit_test(a_bucket_filled_during_a_recall_is_not_stranded),

@@ -4,6 +4,7 @@
  */
 #include "model.h"
 
+#include "support/block.h"
 #include "support/test.h"
 
 #include <string.h>
@@ -28,8 +29,8 @@ static size_t calls_made;
 static bool
 fail_as_planned(enum os_call call)
 {
-	return call == plan.call && calls_made++ - plan.first < plan.count &&
-	    calls_made > plan.first;
+	return call == plan.call && ++calls_made > plan.first &&
+	    calls_made - plan.first <= plan.count;
 }
 
 /* The pool asks how much of a large block is resident before it clears it. */
@@ -40,8 +41,7 @@ clear_a_used_block(void)
 	for (unsigned round = 0; round < 2; round++) {
 		char *block = uma_calloc(4, MIB);
 
-		REQUIRE(
-		    block != NULL && block[0] == 0 && memcmp(block, block + 1, 4 * MIB - 1) == 0);
+		REQUIRE(block != NULL && block_is_filled(block, 4 * MIB, 0));
 		memset(block, 1, 4 * MIB);
 		uma_mfree(block);
 	}

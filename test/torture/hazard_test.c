@@ -1,100 +1,34 @@
 /*
  * hazard_test.c: kinds of fault that other allocators have shipped, each in a fresh heap.
  */
-#include "support/test.h"
-
-#include <dirent.h>
 #include <fcntl.h>
-#include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
-#include <sys/auxv.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <uma/malloc.h>
 #include <uma/smr.h>
-#include <uma/stats.h>
-#include <uma/vcpu.h>
-#include <unistd.h>
 
 #include "os/lock.h"
 #include "support/mockfs.h"
+#include "support/zone.h"
 
 #define WAIT_MS 300
 #define NO_GROUP 65534
-#define NOT_PRIVILEGED 3 /* An exit status. */
-
-/* A cmocka test that runs `body` in a child. */
-#define CHILD_TEST(body)                                       \
-	{                                                      \
-#body, run_in_child, NULL, NULL, &(struct job) \
-		{                                              \
-			body                                   \
-		}                                              \
-	}
-
-struct job {
-	void (*body)(void);
-};
 
 static sem_t ready, go_on;
 static uma_zone_t zone;
 static smr_t smr;
 
-static void
-run_job(void *job)
-{
-	sem_init(&ready, 0, 0);
-	sem_init(&go_on, 0, 0);
-	((struct job *)job)->body();
-}
-
-static void
-run_in_child(void **state)
-{
-	assert_child_succeeds(run_job, *state, NULL);
-}
-
-static pthread_t
-start(void *(*body)(void *), void *arg)
-{
-	pthread_t thread;
-
-	REQUIRE(pthread_create(&thread, NULL, body, arg) == 0);
-	return thread;
-}
-
-static void
-make_zone(int limit)
-{
-	zone = uma_zcreate("hazard", 64, NULL, NULL, NULL, NULL, UMA_ALIGN_PTR, 0);
-	uma_zone_set_max(zone, limit);
-}
-
-static struct uma_heap_stats
-heap_stats(void)
-{
-	struct uma_heap_stats heap;
-
-	uma_get_heap_stats(&heap);
-	return heap;
-}
-
-static void *
-alloc_one(void *unused)
-{
-	(void)unused;
-	return uma_zalloc(zone, M_WAITOK);
-}
-
 /* Returns the item that the sleeper waits for. */
 static void *
 start_sleeper(pthread_t *sleeper)
 {
-	make_zone(1);
-	void *item = alloc_one(NULL);
+	zone = plain_zone("hazard", 64);
+	uma_zone_set_max(zone, 1);
+	void *item = allocate_one(zone);
 
-	*sleeper = start(alloc_one, NULL);
+	*sleeper = start_thread(allocate_one, zone);
 	while (!uma_zone_exhausted(zone))
 		usleep(1000);
 	return item;
@@ -115,7 +49,7 @@ static void
 start_reader(void)
 {
 	smr = smr_create("hazard", 0, 0);
-	pthread_detach(start(read_until_told, NULL));
+	pthread_detach(start_thread(read_until_told, NULL));
 	sem_wait(&ready);
 }
 
@@ -127,7 +61,7 @@ outlive_the_threads(void *item)
 	uma_zfree(zone, item);
 	uma_zdestroy(zone);
 	uma_reclaim(UMA_RECLAIM_DRAIN_CPU);
-	REQUIRE(heap_stats().threads == 1 && uma_size() == 0);
+	REQUIRE(heap_now().threads == 1 && uma_size() == 0);
 }
 
 static void
@@ -149,7 +83,7 @@ static void
 a_signal_does_not_end_a_sleep_at_a_limit(void)
 {
 	pthread_t sleeper;
-	void *item = start_sleeper(&sleeper), *got;
+	void *item = start_sleeper(&sleeper);
 
 	REQUIRE(sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = ignore }, NULL) == 0);
 	for (int i = 0; i < 20; i++) {
@@ -158,7 +92,7 @@ a_signal_does_not_end_a_sleep_at_a_limit(void)
 		REQUIRE(uma_zone_exhausted(zone));
 	}
 	uma_zfree(zone, item);
-	REQUIRE(pthread_join(sleeper, &got) == 0 && got == item);
+	REQUIRE(join_thread(sleeper) == item);
 }
 
 static void
@@ -195,40 +129,28 @@ a_thread_that_waits_for_a_lock_or_a_reader_sleeps(void)
 
 	start_reader();
 	lock_acquire(&lock, LOCK_ZONE);
-	pthread_t locker = start(take_lock, &lock), writer = start(synchronize, NULL);
+	pthread_t locker = start_thread(take_lock, &lock), writer = start_thread(synchronize, NULL);
 
 	require_asleep(locker);
 	require_asleep(writer);
 	lock_release(&lock);
 	sem_post(&go_on);
-	REQUIRE(pthread_join(locker, NULL) == 0 && pthread_join(writer, NULL) == 0);
-}
-
-static size_t
-count_descriptors(void)
-{
-	DIR *dir = opendir(proc_self("fd"));
-	size_t count = 0;
-
-	REQUIRE(dir != NULL);
-	while (readdir(dir) != NULL)
-		count++;
-	closedir(dir);
-	return count;
+	join_thread(locker);
+	join_thread(writer);
 }
 
 /* Growth and ticks both read the cgroup's files. */
 static void
 no_descriptor_stays_open_and_no_handler_is_set(void)
 {
-	size_t descriptors = count_descriptors();
+	size_t descriptors = count_entries("fd");
 	struct sigaction before[SIGSYS + 1], after;
 
 	for (int signal = 1; signal <= SIGSYS; signal++)
 		sigaction(signal, NULL, &before[signal]);
 	uma_mfree(uma_malloc(100 * MIB));
 	uma_clock_step(60000);
-	REQUIRE(count_descriptors() == descriptors);
+	REQUIRE(count_entries("fd") == descriptors);
 	for (int signal = 1; signal <= SIGSYS; signal++)
 		REQUIRE(sigaction(signal, NULL, &after) == 0 &&
 		    after.sa_handler == before[signal].sa_handler);
@@ -251,6 +173,8 @@ static void
 thousands_of_holes_cost_few_mappings(void)
 {
 	static void *blocks[4000];
+
+	skip_if(SANITIZER_HAS_SHADOW);
 	size_t before = count_mappings();
 
 	for (size_t i = 0; i < LENGTH(blocks); i++)
@@ -258,7 +182,7 @@ thousands_of_holes_cost_few_mappings(void)
 	for (size_t i = 0; i < LENGTH(blocks); i += 2)
 		uma_mfree(blocks[i]);
 	uma_malloc_trim(0);
-	REQUIRE(SANITIZER_HAS_SHADOW || count_mappings() - before < 40);
+	REQUIRE(count_mappings() - before < 40);
 }
 
 /* Strict overcommit charges for it, and a core dump that goes down a pipe writes it out. */
@@ -275,6 +199,24 @@ little_address_space_is_taken_early_or_kept_late(void)
 	uma_mfree(block);
 	uma_malloc_trim(0);
 	REQUIRE(address_space_bytes() - before < 128 * MIB);
+}
+
+/* The lock takes privilege, or a generous RLIMIT_MEMLOCK. */
+static void
+tables_stay_sparse_where_memory_is_locked_on_fault(void)
+{
+	skip_if(SANITIZER_HAS_SHADOW || IS_EMULATED());
+	skip_if(mlockall(MCL_CURRENT | MCL_FUTURE | MCL_ONFAULT) != 0);
+	size_t before = rss_bytes();
+
+	for (size_t i = 0; i < 16; i++) {
+		uma_vcpu_t cpu = uma_vcpu_create(0);
+
+		skip_if(cpu == NULL);
+		uma_vcpu_bind(cpu);
+		uma_mfree(uma_malloc(100));
+	}
+	REQUIRE(rss_bytes() < before + 4 * MIB);
 }
 
 #define HANDED_AT_ONCE 1000
@@ -294,31 +236,14 @@ consume(void *unused)
 static void
 what_a_consumer_frees_returns_to_the_producer(void)
 {
-	start(consume, NULL);
+	start_thread(consume, NULL);
 	for (size_t round = 0; round < 300; round++) {
 		for (size_t i = 0; i < HANDED_AT_ONCE; i++)
 			handed[i] = uma_malloc(KIB);
 		sem_post(&go_on);
 		sem_wait(&ready);
 	}
-	REQUIRE(heap_stats().peak_resident_bytes < 16 * MIB);
-}
-
-static void
-memory_freed_in_one_class_serves_the_next(void)
-{
-	enum {
-		PHASE_BYTES = 32 << 20
-	};
-	static void *blocks[PHASE_BYTES / 256];
-
-	for (size_t size = 256; size <= MIB; size *= 4) {
-		for (size_t i = 0; i < PHASE_BYTES / size; i++)
-			blocks[i] = uma_malloc(size);
-		for (size_t i = 0; i < PHASE_BYTES / size; i++)
-			uma_mfree(blocks[i]);
-	}
-	REQUIRE(heap_stats().peak_resident_bytes < (size_t)PHASE_BYTES / 2 * 3);
+	REQUIRE(heap_now().peak_resident_bytes < 16 * MIB);
 }
 
 static void
@@ -339,9 +264,8 @@ more_virtual_cpus_than_real_ones_stay_in_bounds(void)
 static int
 report_privileged_start(void)
 {
-	if (getauxval(AT_SECURE) == 0)
-		return NOT_PRIVILEGED;
-	return heap_stats().memory_limit != 0 || uma_ndomains() != 1;
+	skip_if(getauxval(AT_SECURE) == 0);
+	return heap_now().memory_limit != 0 || uma_ndomains() != 1;
 }
 
 /* The copy lies in a private directory, and its group can do nothing. */
@@ -360,13 +284,9 @@ a_privileged_program_ignores_the_environment(void **state)
 	close(copy);
 	if (!made || access(path, X_OK) != 0)
 		skip();
-	const struct child *child = child_exec((const char *[]){ path, "privileged", NULL },
+	assert_passed_or_skip(child_exec((const char *[]){ path, "privileged", NULL },
 	    (const char *[]){
-		"UMA_CONF=memory_limit=9M,bad", "HWLOC_SYNTHETIC=node:2 pu:1", NULL });
-
-	if (child->status == NOT_PRIVILEGED)
-		skip();
-	assert_child_ended(child, EXIT_SUCCESS, NULL);
+		"UMA_CONF=memory_limit=9M,bad", "HWLOC_SYNTHETIC=node:2 pu:1", NULL }));
 }
 
 int
@@ -380,11 +300,13 @@ main(int argc, char **argv)
 		CHILD_TEST(thousands_of_holes_cost_few_mappings),
 		CHILD_TEST(little_address_space_is_taken_early_or_kept_late),
 		CHILD_TEST(what_a_consumer_frees_returns_to_the_producer),
-		CHILD_TEST(memory_freed_in_one_class_serves_the_next),
+		CHILD_TEST(tables_stay_sparse_where_memory_is_locked_on_fault),
 		CHILD_TEST(more_virtual_cpus_than_real_ones_stay_in_bounds),
 		MOCKFS_TEST(a_privileged_program_ignores_the_environment),
 	};
 
 	(void)argv;
+	sem_init(&ready, 0, 0);
+	sem_init(&go_on, 0, 0);
 	return argc > 1 ? report_privileged_start() : cmocka_run_group_tests(tests, NULL, NULL);
 }

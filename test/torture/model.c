@@ -229,7 +229,8 @@ describe(struct subject *subject)
 		subject->size = other->size;
 		subject->align = other->align;
 		subject->flags = other->flags;
-		subject->stages = (subject->stages & ~1u) | (other->stages & STAGE_INIT);
+		subject->stages =
+		    (subject->stages & ~(unsigned)STAGE_INIT) | (other->stages & STAGE_INIT);
 		other->secondaries++;
 		return;
 	}

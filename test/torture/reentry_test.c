@@ -2,14 +2,12 @@
  * reentry_test.c: as libc's malloc, the library is entered from inside libc, and calls back into
  * it.
  */
-#include "support/test.h"
-
 #include <dirent.h>
 #include <dlfcn.h>
 #include <link.h>
-#include <pthread.h>
-#include <string.h>
-#include <uma/stats.h>
+
+#include "support/policy.h"
+#include "support/thread.h"
 
 /* glibc allocates for any key beyond these. */
 #define INLINE_KEYS 32
@@ -43,18 +41,12 @@ first_allocate_inside_libc(void *way)
 static void
 a_thread_may_start_inside_libc_even_when_the_exit_key_allocates(NO_STATE)
 {
-	struct uma_heap_stats before, after;
-	pthread_t thread;
+	uint32_t threads = heap_now().threads;
 
 	assert_int_equal(last_early_key, INLINE_KEYS - 1);
-	uma_get_heap_stats(&before);
-	for (uintptr_t way = 0; way < 30; way++) {
-		assert_int_equal(
-		    pthread_create(&thread, NULL, first_allocate_inside_libc, (void *)way), 0);
-		pthread_join(thread, NULL);
-	}
-	uma_get_heap_stats(&after);
-	assert_int_equal(after.threads, before.threads);
+	for (uintptr_t way = 0; way < 30; way++)
+		join_thread(start_thread(first_allocate_inside_libc, (void *)way));
+	assert_int_equal(heap_now().threads, threads);
 }
 
 static int

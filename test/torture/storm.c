@@ -20,7 +20,8 @@
 
 #include "os/base.h"
 #include "os/os.h"
-#include "support/require.h"
+#include "support/policy.h"
+#include "support/thread.h"
 
 #define WORKERS 4
 #define MAILBOXES 2048
@@ -28,7 +29,6 @@
 #define LIMIT (WORKERS - 1)
 #define WIDE_LIMIT 300
 #define PUBLISHED 8
-#define CHILD_TIMEOUT_S 20
 #define FAULT_ONE_IN 4
 #define GONE UINT64_MAX
 
@@ -358,12 +358,9 @@ visit(void *random)
 static void
 spawn(struct random *random)
 {
-	pthread_t visitor;
-
 	if (!seldom(random, 32))
 		return;
-	REQUIRE(pthread_create(&visitor, NULL, visit, random) == 0);
-	REQUIRE(pthread_join(visitor, NULL) == 0);
+	join_thread(start_thread(visit, random));
 	tally(&threads, 1);
 }
 
@@ -425,12 +422,6 @@ fail_some(enum os_call call)
 	return !spared && random_below(&turn, call == OS_MEMBARRIER ? 256 : FAULT_ONE_IN) == 0;
 }
 
-static uma_zone_t
-plain_zone(const char *name, size_t size)
-{
-	return uma_zcreate(name, size, NULL, NULL, NULL, NULL, UMA_ALIGN_PTR, 0);
-}
-
 void
 storm_start(struct random *random, bool faults)
 {
@@ -458,7 +449,7 @@ storm_start(struct random *random, bool faults)
 	REQUIRE(pthread_barrier_init(&barrier, NULL, COUNT_OF(actors) + 1) == 0);
 	for (struct actor *actor = actors; actor < actors + COUNT_OF(actors); actor++) {
 		actor->random = random_split(random);
-		REQUIRE(pthread_create(&actor->thread, NULL, act, actor) == 0);
+		actor->thread = start_thread(act, actor);
 	}
 }
 
@@ -487,7 +478,7 @@ storm_stop(void)
 	burst_steps = 0;
 	pthread_barrier_wait(&barrier);
 	for (size_t i = 0; i < COUNT_OF(actors); i++)
-		REQUIRE(pthread_join(actors[i].thread, NULL) == 0);
+		join_thread(actors[i].thread);
 	pthread_barrier_destroy(&barrier);
 	for (size_t i = 0; i < MAILBOXES; i++)
 		discard(atomic_exchange(&mailboxes[i], NULL));

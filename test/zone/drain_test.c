@@ -88,11 +88,9 @@ slow_zfini(void *item, int size)
 }
 
 static void
-a_reclaim_waits_for_items_that_the_helper_is_releasing(NO_STATE)
+a_reclaim_waits_for_items_that_the_helper_is_releasing(void)
 {
-	/* The helper could not take this thread's items. */
-	if (syscall(SYS_membarrier, 0, 0, 0) < 0)
-		skip();
+	skip_without_membarrier();
 	uma_zone_t zone = flagged_zone(64, 0), other = flagged_zone(64, 0);
 	struct crowd crowd;
 
@@ -106,8 +104,6 @@ a_reclaim_waits_for_items_that_the_helper_is_releasing(NO_STATE)
 	uma_zone_reclaim(zone, UMA_RECLAIM_DRAIN_CPU);
 	assert_int_equal(uma_zone_memory(zone), 0);
 	crowd_dismiss(&crowd);
-	uma_zdestroy(zone);
-	uma_zdestroy(other);
 }
 
 static void
@@ -276,7 +272,7 @@ main(void)
 		POLICY_TEST(soft_limit_fails_nothing_and_reclaims_once_a_second, DEFAULTS),
 		POLICY_TEST(each_virtual_cpu_has_its_own_cache, DEFAULTS),
 		POLICY_TEST(exiting_threads_hand_back_their_items_and_virtual_cpus, DEFAULTS),
-		cmocka_unit_test(a_reclaim_waits_for_items_that_the_helper_is_releasing),
+		CHILD_TEST(a_reclaim_waits_for_items_that_the_helper_is_releasing),
 		cmocka_unit_test(drain_cpu_loses_and_duplicates_nothing_of_busy_threads),
 	};
 

@@ -3,6 +3,8 @@
  */
 #include "support/zone.h"
 
+#define NO_DUMP_FLAG " dd"
+
 static void
 m_novm_uses_only_slabs_that_exist(void)
 {
@@ -147,27 +149,6 @@ per_cpu_item_has_a_zeroed_copy_for_each_cpu(void)
 	assert_int_equal(uma_zone_memory(pcpu_zone_8), 0);
 }
 
-static bool
-is_left_out_of_dumps(const void *address)
-{
-	FILE *maps = fopen(proc_self("smaps"), "r");
-	bool inside = false, marked = false;
-	char line[512], *rest;
-
-	assert_non_null(maps);
-	while (fgets(line, sizeof(line), maps) != NULL) {
-		uintptr_t start = strtoul(line, &rest, 16);
-
-		if (*rest == '-')
-			inside = start <= (uintptr_t)address &&
-			    (uintptr_t)address < strtoul(rest + 1, NULL, 16);
-		marked |=
-		    inside && strncmp(line, "VmFlags:", 8) == 0 && strstr(line, " dd") != NULL;
-	}
-	fclose(maps);
-	return marked;
-}
-
 static void
 nodump_marks_slabs_only_while_the_zone_has_them(void)
 {
@@ -175,10 +156,10 @@ nodump_marks_slabs_only_while_the_zone_has_them(void)
 	uma_zone_t zone = flagged_zone(64, UMA_ZONE_NODUMP);
 	void *item = uma_zalloc(zone, M_WAITOK);
 
-	assert_true(is_left_out_of_dumps(item));
+	assert_int_not_equal(flagged_bytes(NO_DUMP_FLAG, item), 0);
 	uma_zfree(zone, item);
 	uma_zdestroy(zone);
-	assert_false(is_left_out_of_dumps(item));
+	assert_int_equal(flagged_bytes(NO_DUMP_FLAG, item), 0);
 }
 
 static void

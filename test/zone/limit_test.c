@@ -83,12 +83,6 @@ forked_child_recovers_what_lost_threads_cached(NO_STATE)
 }
 
 static void *
-allocate_one(void *zone)
-{
-	return uma_zalloc(zone, M_WAITOK);
-}
-
-static void *
 wait_for_room(void *zone)
 {
 	uma_zwait(zone);

@@ -2,8 +2,6 @@
  * misuse_test.c: each mistake aborts with a line that names the zone and the cause.
  */
 #include <signal.h>
-#include <sys/resource.h>
-#include <sys/wait.h>
 #include <uma/kmalloc.h>
 #include <uma/smr.h>
 #include <unistd.h>
@@ -11,39 +9,21 @@
 #include "support/zone.h"
 
 /* Runs the statements in a child, which must abort and say `text`. */
-#define ABORTS(text, ...)                                          \
-	do {                                                       \
-		int err = memfd_create("stderr", 0), pid = fork(); \
-		if (pid == 0) {                                    \
-			enter_child(err);                          \
-			__VA_ARGS__;                               \
-			_exit(EXIT_SUCCESS);                       \
-		}                                                  \
-		check_child(pid, err, text);                       \
+#define ABORTS(text, ...)                                       \
+	do {                                                    \
+		if (child_fork()) {                             \
+			__VA_ARGS__;                            \
+			_exit(EXIT_SUCCESS);                    \
+		}                                               \
+		assert_aborted_in_one_line(child_wait(), text); \
 	} while (0)
 
 static void
-enter_child(int err)
+assert_aborted_in_one_line(const struct child *child, const char *text)
 {
-	REQUIRE(dup2(err, STDERR_FILENO) >= 0);
-	REQUIRE(setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 }) == 0);
-	alarm(CHILD_TIMEOUT_S);
-}
-
-static void
-check_child(int pid, int err, const char *text)
-{
-	char line[1024] = "";
-	int status;
-
-	assert_int_equal(waitpid(pid, &status, 0), pid);
-	assert_true(pread(err, line, sizeof(line) - 1, 0) >= 0);
-	close(err);
-	if (!WIFSIGNALED(status) || WTERMSIG(status) != SIGABRT || strstr(line, text) == NULL)
-		fail_msg(
-		    "wanted an abort and \"%s\"; got status %#x and \"%s\"", text, status, line);
+	assert_child_ended(child, SIGNAL_STATUS(SIGABRT), text);
 	if (!IS_EMULATED()) /* qemu adds a line. */
-		assert_string_equal(strchr(line, '\n'), "\n");
+		assert_string_equal(strchr(child->err, '\n'), "\n");
 }
 
 static int
@@ -195,8 +175,8 @@ bad_free_is_caught_when_it_reaches_the_slab(NO_STATE)
 static void
 m_waitok_aborts_when_the_source_keeps_refusing(NO_STATE)
 {
-	ABORTS(
-	    "test", source.refuses = true, uma_zalloc(with_source(flagged_zone(8, 0)), M_WAITOK));
+	ABORTS("test: no memory for", source.refuses = true,
+	    uma_zalloc(with_source(flagged_zone(8, 0)), M_WAITOK));
 }
 
 static void

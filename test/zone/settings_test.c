@@ -80,10 +80,9 @@ good_keys_apply_beside_a_bad_one(void)
 static void
 bad_variable_gets_one_line_and_the_program_runs_on(NO_STATE)
 {
-	const char *const argv[] = { (const char *)getauxval(AT_EXECFN), NULL };
 	static const char *const env[] = { POLICY_TEST_VARIABLE "=three CPUs",
 		"UMA_CONF=huge_pages=perhaps, CPUS = 3", NULL };
-	const struct child *child = child_exec(argv, env);
+	const struct child *child = child_exec_self(NULL, env);
 
 	assert_int_equal(child->status, 0);
 	assert_string_equal(
