@@ -4,9 +4,11 @@
 #include <uma/smr.h>
 
 #include "support/zone.h"
+#include "vcpu/epoch.h"
 
 #define ALIVE 0x600d
 #define CELLS 8
+#define QUARTER_RANGE (UINT32_C(1) << 30)
 
 static atomic_uint destructed;
 
@@ -131,6 +133,67 @@ deferred_goal_fails_a_poll_until_a_wait_forces_it(NO_STATE)
 		smr_advance(smr);
 	assert_int_equal(smr_current(smr), start + 3 * SMR_SEQ_INCR);
 	smr_destroy(smr);
+}
+
+/* As if the context had advanced by `distance`, and every goal on the way were met. */
+static void
+skip_ahead(smr_t smr, smr_seq_t distance)
+{
+	smr->read_seq = smr->fenced_seq = smr->head.write_seq += distance;
+}
+
+static void
+readers_and_goals_keep_their_order_across_the_wrap(void)
+{
+	uma_zone_t zone = smr_zone(0);
+	smr_t smr = uma_zone_get_smr(zone);
+
+	/* Each round's reader begins one advance further before the wrap. */
+	for (unsigned round = 0; round < 8; round++) {
+		skip_ahead(smr, UINT32_MAX - round * SMR_SEQ_INCR - smr_current(smr));
+		smr_seq_t earlier = smr_advance(smr), goal;
+		pthread_t reader = start_reader(smr);
+
+		for (unsigned i = 0; i < 8; i++) {
+			retire_some(zone);
+			uma_zone_reclaim(zone, UMA_RECLAIM_DRAIN_CPU);
+			goal = smr_advance(smr);
+			assert_int_not_equal(goal, SMR_SEQ_INVALID);
+			assert_false(smr_poll(smr, goal, false));
+			assert_true(smr_poll(smr, earlier, false));
+		}
+		assert_true(goal < QUARTER_RANGE);
+		assert_int_equal(destructed, round * 8 * 5);
+		stop_reader(reader);
+		uma_zone_reclaim(zone, UMA_RECLAIM_DRAIN_CPU);
+		assert_int_equal(destructed, (round + 1) * 8 * 5);
+	}
+}
+
+static void
+a_goal_stays_met_however_old_it_grows(void)
+{
+	smr_t smr = smr_create("old", 0, 0);
+	smr_seq_t goal = smr_advance(smr);
+
+	for (unsigned i = 0; i < 3; i++) {
+		skip_ahead(smr, QUARTER_RANGE + SMR_SEQ_INCR);
+		assert_true(smr_poll(smr, goal, false));
+		smr_wait(smr, goal);
+	}
+}
+
+/* Or new goals would in time compare as older than the last one met. */
+static void
+a_writer_that_never_polls_cannot_outrun_the_readers(void)
+{
+	smr_t smr = smr_create("unpolled", 0, 0);
+
+	for (unsigned i = 0; i < 8; i++) {
+		smr->head.write_seq += QUARTER_RANGE / 2;
+		smr_advance(smr);
+		assert_true(SMR_SEQ_LEQ(smr->read_seq, smr_current(smr)));
+	}
 }
 
 static void
@@ -272,6 +335,9 @@ main(void)
 		cmocka_unit_test(reader_holds_back_dtors_reuse_and_goals),
 		cmocka_unit_test(later_reader_does_not_hold_back_an_earlier_goal),
 		cmocka_unit_test(deferred_goal_fails_a_poll_until_a_wait_forces_it),
+		POLICY_TEST(readers_and_goals_keep_their_order_across_the_wrap, DEFAULTS),
+		POLICY_TEST(a_goal_stays_met_however_old_it_grows, DEFAULTS),
+		POLICY_TEST(a_writer_that_never_polls_cannot_outrun_the_readers, DEFAULTS),
 		cmocka_unit_test(zones_can_share_a_context),
 		cmocka_unit_test(retired_items_do_not_pile_up_without_readers),
 		cmocka_unit_test(limit_counts_retired_items_only_while_a_reader_may_see_them),
@@ -280,5 +346,5 @@ main(void)
 		cmocka_unit_test(sleepers_at_a_limit_get_retired_items),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return RUN_TESTS(tests);
 }
