@@ -1,6 +1,6 @@
 pkg_check_modules(SECCOMP QUIET IMPORTED_TARGET libseccomp)
 if(NOT SECCOMP_FOUND)
-	message(STATUS "Skipping the tests without membarrier: they need libseccomp-dev")
+	message(STATUS "Skipping the tests in a sandbox: they need libseccomp-dev")
 	return()
 endif()
 
@@ -13,3 +13,8 @@ uma_test(membarrier LIBS uma_static test_filter)
 foreach(subject membarrier limit drain smr)
 	uma_check(${subject}_under_a_filter COMMAND without_membarrier $<TARGET_FILE:${subject}_test>)
 endforeach()
+
+# A sanitizer's runtime makes calls of its own.
+if(NOT UMA_SANITIZE)
+	uma_test(strict LIBS uma_static PkgConfig::SECCOMP)
+endif()
