@@ -5,11 +5,13 @@ set -eu
 cd "$(dirname "$0")/.."
 
 build="build-coverage"
+# gcov's own names would join the libraries' exports.
 cmake -B $build -DCMAKE_BUILD_TYPE=Coverage -DUMA_BENCH=OFF -DCLANG=OFF \
+	-DCMAKE_SHARED_LINKER_FLAGS=-Wl,--exclude-libs,libgcov.a \
 	-DCMAKE_CXX_FLAGS=--coverage -DCMAKE_C_FLAGS="--coverage -fprofile-update=atomic -O1 -DNDEBUG"
 cmake --build $build --parallel "$(nproc)"
 find $build -name '*.gcda' -delete
-# gcov exports names of its own, and allocates and writes at exit, so a few tests fail in this build.
+# gcov allocates and writes at exit, which fails one case each of debug and stat in this build.
 ctest --test-dir $build --parallel "$(nproc)" --exclude-regex '^model_' || true
 # Children that fork in the middle of a function leave a few negative counts.
 gcovr --gcov-ignore-parse-errors --filter src/ --exclude src/cli/ --print-summary \
