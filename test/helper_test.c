@@ -13,31 +13,36 @@
 
 #define OVER_A_TICK_US 2300000
 #define POLL_US 20000
+#define STATUS_SIZE 4096
 
 static struct crowd crowd;
 
 /* What follows `key` in a thread's status, or NULL. */
 static const char *
-status_after(long thread, const char *key)
+status_after(long thread, const char *key, char text[STATUS_SIZE])
 {
-	static char text[4096];
-
-	snprintf(text, sizeof(text), "%s/%ld/status", proc_self("task"), thread);
+	snprintf(text, STATUS_SIZE, "%s/%ld/status", proc_self("task"), thread);
 	FILE *file = fopen(text, "re");
 
 	if (file == NULL)
 		return NULL;
-	text[fread(text, 1, sizeof(text) - 1, file)] = '\0';
+	text[fread(text, 1, STATUS_SIZE - 1, file)] = '\0';
 	fclose(file);
 	const char *field = strstr(text, key);
 
 	return field != NULL ? field + strlen(key) : NULL;
 }
 
+static bool
+status_has(long thread, const char *words)
+{
+	return status_after(thread, words, (char[STATUS_SIZE]){ 0 }) != NULL;
+}
+
 static uint64_t
 status_field(long thread, const char *key, int base)
 {
-	const char *text = status_after(thread, key);
+	const char *text = status_after(thread, key, (char[STATUS_SIZE]){ 0 });
 
 	assert_non_null(text);
 	return strtoull(text, NULL, base);
@@ -54,7 +59,7 @@ find_helper(void)
 	for (const struct dirent *entry; (entry = readdir(tasks)) != NULL;) {
 		long thread = strtol(entry->d_name, NULL, 10);
 
-		if (status_after(thread, "Name:\tuma-reclaim\n") != NULL)
+		if (status_has(thread, "Name:\tuma-reclaim\n"))
 			found = thread;
 	}
 	closedir(tasks);
@@ -165,27 +170,26 @@ it_takes_no_signal(void)
 	assert_int_equal(sigwait(&signals, &received), 0);
 }
 
+/* With large pages, qemu 7.2 may never tell pthread_join() of the first thread's exit. */
 static void *
-outlive_main(void *main_thread)
+outlive_main(void *unused)
 {
 	use_mixed_sizes(NULL);
-	join_thread(*(pthread_t *)main_thread);
+	while (!status_has(getpid(), "State:\tZ"))
+		usleep(POLL_US);
 	use_mixed_sizes(NULL);
-	return NULL;
+	return unused;
 }
 
 static void
 the_process_ends_after_pthread_exit(void)
 {
-	static pthread_t main_thread;
-
 	skip_beside_a_sanitizers_thread();
 #ifndef __GLIBC__
 	skip_if(true); /* musl 1.2.3 itself hangs if the thread that forked exits first. */
 #endif
-	main_thread = pthread_self();
 	use_mixed_sizes(NULL);
-	start_thread(outlive_main, &main_thread);
+	start_thread(outlive_main, NULL);
 	await_helper();
 	pthread_exit(NULL);
 }
