@@ -16,6 +16,7 @@
 
 #define FORKS 100
 #define WORKERS 3
+#define ROOM (256 * MIB) /* Under a resource limit. */
 
 static void *
 marked_block(size_t size)
@@ -292,27 +293,31 @@ exhaust(size_t size)
 }
 
 static void
-exhaust_under_limit(int resource, size_t used_bytes)
+exhaust_the_room(void)
 {
-	const size_t room = 256 * MIB, limit = used_bytes + room;
-
-	skip_if(IS_EMULATED());
-	REQUIRE(setrlimit(resource, &(struct rlimit){ limit, limit }) == 0);
-	REQUIRE(exhaust(1000) > room / 2);
-	REQUIRE(exhaust(20 * MIB) > room / 2);
-	REQUIRE(exhaust(100 * KIB) > room / 2);
+	REQUIRE(exhaust(1000) > ROOM / 2);
+	REQUIRE(exhaust(20 * MIB) > ROOM / 2);
+	REQUIRE(exhaust(100 * KIB) > ROOM / 2);
 }
 
 static void
 at_ulimit_v_malloc_fails_quietly_and_recovers(void)
 {
-	exhaust_under_limit(RLIMIT_AS, address_space_bytes());
+	const size_t limit = address_space_bytes() + ROOM;
+
+	skip_if(IS_EMULATED());
+	REQUIRE(setrlimit(RLIMIT_AS, &(struct rlimit){ limit, limit }) == 0);
+	exhaust_the_room();
 }
 
 static void
 at_ulimit_d_malloc_fails_quietly_and_recovers(void)
 {
-	exhaust_under_limit(RLIMIT_DATA, data_bytes());
+	const size_t limit = data_bytes() + ROOM;
+
+	skip_if(IS_EMULATED());
+	REQUIRE(setrlimit(RLIMIT_DATA, &(struct rlimit){ limit, limit }) == 0);
+	exhaust_the_room();
 }
 
 static void

@@ -63,7 +63,7 @@ policy_test_enter(const struct CMUnitTest *tests, size_t count)
 	const char *name = getenv(POLICY_TEST_VARIABLE);
 
 	for (size_t i = 0; name != NULL && i < count; i++) {
-		if (strcmp(tests[i].name, name) == 0) {
+		if (tests[i].initial_state != NULL && strcmp(tests[i].name, name) == 0) {
 			uma_clock_step(0);
 			((const struct policy_test *)tests[i].initial_state)->body();
 			exit(EXIT_SUCCESS);
