@@ -80,7 +80,8 @@ failures_have_the_statuses_of_env(void **state)
 	assert_refused(state, RUN "no-such-program", 127, "'no-such-program': No such file");
 	assert_refused(state, RUN "''", 127, "No such file");
 	assert_refused(state, "touch plain && " RUN "./plain", 126, "Permission denied");
-	assert_refused(state, "mkfifo -m 755 pipe && " RUN "./pipe", 126, "Permission denied");
+	assert_refused(
+	    state, "mkfifo pipe && chmod +x pipe && " RUN "./pipe", 126, "Permission denied");
 	assert_refused(state, RUN "/", 126, "Permission denied");
 	assert_refused(state, RUN, 125, "no program");
 	assert_refused(state, RUN "--frob \"$PROBE\"", 125, "uma: unrecognized option '--frob'");
@@ -285,7 +286,8 @@ file_capabilities_matter_to_all_but_root(void **state)
 
 	assert_child_ended(
 	    shell(state, PROBE_COPY "cp \"$UMA\" \"$LIBRARY\" . && chmod -R a+rx ."), 0, NULL);
-	if (setxattr("probe", "security.capability", &caps, sizeof(caps), 0) != 0)
+	if (setxattr("probe", "security.capability", &caps, sizeof(caps), 0) != 0 ||
+	    shell(state, "setpriv --reuid " NOBODY " true")->status != 0)
 		skip();
 	assert_prints(state, "./uma run ./probe", "libuma", NULL);
 	assert_warns_just_if_not_preloaded(

@@ -19,5 +19,9 @@ listed() {
 documented=$({ declared && listed; } | sed -E 's/^(uma|smr|UMA)_.*/&@@UMA_0/' | sort -u)
 # Absolute symbols name the versions themselves.
 exported=$("$nm" --dynamic --defined-only "$library" | awk '$2 != "A" { print $3 }' | sort)
-diff -U0 --label documented --label exported <(echo "$documented") <(echo "$exported")
+if [[ $documented != "$exported" ]]; then
+	echo "Not exported: $(grep -vxFe "$exported" <<<"$documented")"
+	echo "Not documented: $(grep -vxFe "$documented" <<<"$exported")"
+	exit 1
+fi
 echo "$(wc -l <<<"$exported") names"
