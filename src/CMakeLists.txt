@@ -35,6 +35,8 @@ foreach(objects uma_objects uma_libc_objects uma_twin_objects uma_operator_objec
 	target_compile_options(${objects} PRIVATE -fno-plt)
 endforeach()
 target_compile_definitions(uma_objects PRIVATE UMA_VERSION="${PROJECT_VERSION}")
+# Or clang would inline the calls by which an idle copy of the library reaches the one in use.
+set_source_files_properties(api/lifetime.c PROPERTIES COMPILE_OPTIONS -fsemantic-interposition)
 # Or the compiler could turn the body of calloc into a call to calloc.
 target_compile_options(uma_libc_objects PRIVATE -fno-builtin)
 # Whatever the libc, malloc is there from the start, and can have the fastest thread-local access.
