@@ -21,6 +21,8 @@
 /* And so may other threads' cached items, until they have proved idle. */
 #define STRANDED_HEAP_SHARE 16
 #define LEAST_STRANDED_BYTES (8 * MIB)
+/* Robbing and refilling a cache costs what faulting in this much does. Chosen on threads/256. */
+#define WORTHWHILE_CACHE_BYTES (8 * KIB)
 /* Keeps the cost of taking them, and of their owners' refills, to a few percent. */
 #define REST_US_PER_VISIT 4
 #define LEAST_REST_US 100
@@ -123,8 +125,10 @@ idle_recover_stranded(void)
 	caches_weigh(&sweep);
 	uint64_t rest_us = LEAST_REST_US + sweep.visited * REST_US_PER_VISIT;
 
-	if (sweep.bytes >
-	    max_size(peek(&ledger.resident_bytes) / STRANDED_HEAP_SHARE, LEAST_STRANDED_BYTES)) {
+	size_t tolerated =
+	    max_size(peek(&ledger.resident_bytes) / STRANDED_HEAP_SHARE, LEAST_STRANDED_BYTES);
+
+	if (sweep.bytes > max_size(tolerated, sweep.matched * WORTHWHILE_CACHE_BYTES)) {
 		/* A running thread reopens its busy caches between the two. */
 		caches_purge_idle(&sweep);
 		caches_purge_idle(&sweep);
