@@ -47,7 +47,8 @@ add_subdirectory(zone)
 add_subdirectory(torture)
 add_subdirectory(cxx)
 add_subdirectory(sandbox)
-foreach(name budget cgroup helper huge idle policy_large policy_pressure policy_reuse pressure)
+foreach(name budget cgroup helper huge idle policy_large policy_pressure policy_reuse pressure
+		shard)
 	uma_test(${name})
 endforeach()
 

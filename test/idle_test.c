@@ -215,7 +215,7 @@ static void
 a_zones_free_item_is_never_half_purged(void)
 {
 	enum {
-		COUNT = 1024,
+		COUNT = 8192,
 		SIZE = 5000,
 		ONE_IN = 8
 	};
@@ -228,6 +228,7 @@ a_zones_free_item_is_never_half_purged(void)
 		if (i % ONE_IN != 0)
 			uma_zfree(zone, items[i]);
 	uma_reclaim(UMA_RECLAIM_DRAIN_CPU);
+	assert_true(rss_is_within(COUNT * SIZE / 2));
 	for (size_t i = 0; i < COUNT; i++) {
 		const unsigned char *item = uma_zalloc(zone, M_WAITOK);
 

@@ -22,7 +22,8 @@ struct uma_policy {
 	/* Small items that a CPU frees before its first allocation are not handed out there. */
 	bool avoid_false_sharing;
 
-	/* Bounds on a domain's bucket cache; 0 is none. What exceeds them is sorted into slabs. */
+	/* Bounds on the bucket cache, per 8 CPUs; 0 is none. What exceeds them is sorted into
+	 * slabs. */
 	size_t cached_buckets;
 	size_t cached_bytes;
 
@@ -46,6 +47,10 @@ struct uma_policy {
 	bool pressure_release;    /* Give free pages to the kernel. From the process's record. */
 	bool pressure_no_huge;    /* Stop asking for huge pages. From the process's record. */
 	bool pressure_fragments;  /* Run callbacks when free pages fit nothing. Likewise. */
+
+	bool
+	    split_locks; /* A bucket cache and slab lists for every 8 CPUs, not one for a domain. */
+	bool stagger_items; /* Pad items of 2 KiB, 3 KiB and so on, when the zone is created. */
 };
 
 void uma_zone_get_policy(uma_zone_t zone, struct uma_policy *policy);

@@ -53,7 +53,7 @@ struct uma_zone_stats {
 	uint32_t bucket_size, bucket_size_min, bucket_size_max;
 	uint64_t bucket_max; /* From uma_zone_set_maxcache(); UINT64_MAX without. */
 	uint64_t limit_items, sleepers;
-	struct uma_lock_stats zone_lock, keg_lock;
+	struct uma_lock_stats zone_lock, keg_lock; /* Each is the sum of its shards. */
 
 	/* The keg; all zero in a cache zone. */
 	char keg_name[UMA_NAME_SIZE];
@@ -91,7 +91,8 @@ struct uma_heap_stats {
 	uint64_t lowmem_events, cpu_purges, worker_runs, ticks;
 	uint64_t mmaps, munmaps, madvises, membarriers;
 	struct uma_lock_stats pool_lock, meta_lock; /* Each is the sum of its shards. */
-	struct uma_lock_stats busiest_shard_lock, ledger_lock;
+	struct uma_lock_stats busiest_shard_lock;   /* Of those two, of zones and of kegs. */
+	struct uma_lock_stats ledger_lock;
 };
 
 struct uma_snapshot {

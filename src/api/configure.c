@@ -210,10 +210,9 @@ uma_zone_set_policy(uma_zone_t zone, const struct uma_policy *policy)
 	REQUIRE(zone, policy->reuse_percent - 1 < 100, "reuse_percent is not from 1 to 100");
 	/* Hidden meanwhile from the helper thread, which reads the record. */
 	slot_hide_zone(zone->slot);
-	zone->policy = *policy;
+	zone_adopt_policy(zone, policy);
 	zone->policy.slab_bytes = old.slab_bytes;
-	if (zone->keg != NULL && zone->keg->primary == zone)
-		poke(&zone->keg->keep_empty, policy->keep_empty_slabs);
+	zone->policy.stagger_items = old.stagger_items;
 	if (policy->bucket_start_bytes != old.bucket_start_bytes ||
 	    policy->bucket_max_bytes != old.bucket_max_bytes ||
 	    policy->bucket_max_items != old.bucket_max_items)

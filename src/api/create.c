@@ -179,7 +179,7 @@ uma_zdestroy(uma_zone_t zone)
 {
 	if (zone == NULL)
 		return;
-	bool owns_keg = zone->keg != NULL && zone->keg->primary == zone;
+	bool owns_keg = zone_owns_keg(zone);
 	size_t bytes = owns_keg ? keg_bytes(zone->keg) : 0;
 
 	REQUIRE(zone, !owns_keg || atomic_load(&zone->keg->secondaries) == 0,

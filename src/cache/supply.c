@@ -27,8 +27,10 @@ bucket_zones_create(void)
 	/* Idle threads keep these buckets, so they stay small. */
 	policy.grow_on_traffic = false;
 	policy.bucket_max_items = min_size(policy.bucket_max_items, BUCKET_KERNEL_MAX_ITEMS);
-	if (conf.preset == PRESET_DEFAULT)
+	if (conf.preset == PRESET_DEFAULT) {
 		policy.bucket_start_bytes = 2 * KIB;
+		policy.bucket_max_bytes = 32 * KIB;
+	}
 	for (unsigned size_class = 0; size_class < BUCKET_CLASSES; size_class++) {
 		const struct zone_args args = { .name = names[size_class],
 			.size = class_bytes(size_class),

@@ -25,15 +25,17 @@ visit_slab(const struct slab *slab, piece_visitor *visit, void *arg)
 void
 slabs_visit(struct keg *keg, piece_visitor *visit, void *arg)
 {
-	for (unsigned i = 0; keg->watcher != NULL && i < topology_domains(); i++) {
-		struct keg_domain *home = keg->domains[i];
+	struct keg_shard *home;
 
-		lock_acquire(&home->lock, LOCK_KEG);
+	if (keg->watcher == NULL)
+		return;
+	KEG_SHARD_FOREACH (home, keg) {
+		lock_acquire(&home->shard.lock, LOCK_KEG);
 		for (unsigned list = 0; list < SLAB_LISTS; list++)
 			for (struct link *link = home->slabs[list].first; link != NULL;
 			     link = link->next)
 				visit_slab(CONTAINER_OF(link, struct slab, link), visit, arg);
-		lock_release(&home->lock);
+		lock_release(&home->shard.lock);
 	}
 }
 

@@ -5,8 +5,9 @@
  * a list that imports turn to last. The ledger goes on counting it, since it can be touched at any
  * time. Any import or release lists it afresh.
  */
+#include <string.h>
+
 #include "keg/lists.h"
-#include "os/topology.h"
 #include "pool/purge.h"
 
 #define SLABS_PER_LOCK 16
@@ -28,6 +29,27 @@ next_item(const struct keg *keg, const struct slab *slab, size_t index, bool fre
 	return keg->layout.slab_items;
 }
 
+/* A zone's free item may come back as it was or as new, but never as half of each. */
+static bool
+needs_whole_items(const struct keg *keg)
+{
+	const size_t stride = keg->layout.stride, page = os_page_size();
+
+	return !(keg->flags & (UMA_ZONE_MALLOC | ZONE_BUCKET)) && stride % page != 0 &&
+	    page % stride != 0;
+}
+
+/* Clears the rest of the items that purged pages cut through. */
+static void
+clear_cut_items(const struct slab *slab, size_t stride, struct range pages)
+{
+	size_t before = (pages.start - (uintptr_t)slab->base) % stride;
+	size_t after = (stride - (pages.end - (uintptr_t)slab->base) % stride) % stride;
+
+	memset((void *)(pages.start - before), 0, before);
+	memset((void *)pages.end, 0, after);
+}
+
 static void
 hollow_out(const struct keg *keg, const struct slab *slab)
 {
@@ -39,13 +61,13 @@ hollow_out(const struct keg *keg, const struct slab *slab)
 		struct range pages = { round_up((uintptr_t)slab->base + first * stride, page),
 			round_down((uintptr_t)slab->base + end * stride, page) };
 
-		if (pages.start < pages.end)
-			purge_in_use(pages);
+		if (pages.start < pages.end && purge_in_use(pages) && needs_whole_items(keg))
+			clear_cut_items(slab, stride, pages);
 	}
 }
 
 static struct link *
-emptiest_locked(const struct keg_domain *home)
+emptiest_locked(const struct keg_shard *home)
 {
 	struct link *link = list_last(&home->slabs[SLABS_HOLLOW - 1]);
 
@@ -53,7 +75,7 @@ emptiest_locked(const struct keg_domain *home)
 }
 
 static bool
-is_worthwhile(const struct keg *keg, const struct keg_domain *home, size_t free_items)
+is_worthwhile(const struct keg *keg, const struct keg_shard *home, size_t free_items)
 {
 	return free_items * keg->layout.stride >= LEAST_UNUSED_BYTES &&
 	    free_items * LEAST_UNUSED_SHARE >= peek(&home->slab_count) * keg->layout.slab_items;
@@ -61,9 +83,9 @@ is_worthwhile(const struct keg *keg, const struct keg_domain *home, size_t free_
 
 /* How many more slabs may be hollowed. Ends the period. */
 static size_t
-quota_locked(const struct keg *keg, struct keg_domain *home)
+quota_locked(const struct keg *keg, struct keg_shard *home)
 {
-	size_t unused = min_size(home->fewest_free_items, home->free_items);
+	size_t unused = min_size(home->fewest_free_items, peek(&home->free_items));
 	bool imported = home->fewest_free_items != SIZE_MAX;
 
 	home->fewest_free_items = SIZE_MAX;
@@ -74,11 +96,11 @@ quota_locked(const struct keg *keg, struct keg_domain *home)
 }
 
 static bool
-hollow_domain(const struct keg *keg, struct keg_domain *home, enum keg_drain which)
+hollow_shard(const struct keg *keg, struct keg_shard *home, enum keg_drain which)
 {
 	struct link *link;
 
-	lock_acquire(&home->lock, LOCK_KEG);
+	lock_acquire(&home->shard.lock, LOCK_KEG);
 	size_t quota = which == KEG_DRAIN_ALL ? peek(&home->slab_count) : quota_locked(keg, home);
 
 	while (quota > 0 && (link = emptiest_locked(home)) != NULL) {
@@ -86,37 +108,36 @@ hollow_domain(const struct keg *keg, struct keg_domain *home, enum keg_drain whi
 		slab_unlist(home, slab_of(link));
 		slab_enlist(home, slab_of(link), SLABS_HOLLOW);
 		if (--quota % SLABS_PER_LOCK == 0) {
-			lock_release(&home->lock);
-			lock_acquire(&home->lock, LOCK_KEG);
+			lock_release(&home->shard.lock);
+			lock_acquire(&home->shard.lock, LOCK_KEG);
 		}
 	}
-	bool more = emptiest_locked(home) != NULL && is_worthwhile(keg, home, home->free_items);
+	bool more =
+	    emptiest_locked(home) != NULL && is_worthwhile(keg, home, peek(&home->free_items));
 
-	lock_release(&home->lock);
+	lock_release(&home->shard.lock);
 	return more;
 }
 
-/* A zone's free item may come back as it was or as new, but never as half of each. */
 static bool
 may_hollow(const struct keg *keg)
 {
-	const size_t stride = keg->layout.stride, page = os_page_size();
-
-	if (keg_keeps_empty_slabs(keg) || keg->watcher != NULL || keg->flags & UMA_ZONE_PCPU)
-		return false;
-	return keg->flags & (UMA_ZONE_MALLOC | ZONE_BUCKET) || stride % page == 0 ||
-	    page % stride == 0;
+	return !keg_keeps_empty_slabs(keg) && keg->watcher == NULL &&
+	    !(keg->flags & UMA_ZONE_PCPU) &&
+	    !(keg->flags & UMA_ZONE_NOTOUCH && needs_whole_items(keg));
 }
 
 bool
 keg_hollow(struct keg *keg, enum keg_drain which)
 {
+	struct keg_shard *home;
 	bool more = false;
 
 	if (!may_hollow(keg))
 		return false;
-	for (unsigned i = 0; i < topology_domains(); i++)
-		if (peek(&keg->domains[i]->slab_count) != 0)
-			more |= hollow_domain(keg, keg->domains[i], which);
+	KEG_SHARD_FOREACH (home, keg) {
+		if (peek(&home->slab_count) != 0)
+			more |= hollow_shard(keg, home, which);
+	}
 	return more;
 }

@@ -22,12 +22,11 @@ slab_take(struct slab *slab, size_t stride, void **end, size_t count)
 		uint64_t bits = *word;
 
 		if (bits == UINT64_MAX && end - start >= 64) {
-			/* A fresh slab's case, in a form that the compiler vectorises. */
-			uintptr_t item = (uintptr_t)first + 64 * stride;
+			address_pair pair = { (uintptr_t)first + stride, (uintptr_t)first };
 
-			end -= 64;
-			for (size_t i = 0; i < 64; i++)
-				end[i] = (void *)(item -= stride);
+#pragma GCC unroll 4
+			for (size_t i = 0; i < 64; i += 2, pair += 2 * stride)
+				*(address_pair *)(end -= 2) = pair;
 			bits = 0;
 		}
 		for (; bits != 0 && end > start; bits &= bits - 1)
@@ -38,15 +37,17 @@ slab_take(struct slab *slab, size_t stride, void **end, size_t count)
 
 /* Reserved items leave one at a time, or one bucket could take them all. */
 static size_t
-available_locked(const struct keg *keg, const struct keg_domain *home, int flags)
+available_locked(const struct keg *keg, const struct keg_shard *home, int flags)
 {
-	if (home->free_items > peek(&keg->reserve))
-		return home->free_items - peek(&keg->reserve);
-	return flags & M_USE_RESERVE && home->free_items > 0;
+	size_t free_items = peek(&home->free_items);
+
+	if (free_items > peek(&keg->reserve))
+		return free_items - peek(&keg->reserve);
+	return flags & M_USE_RESERVE && free_items > 0;
 }
 
 static size_t
-take_locked(const struct keg *keg, struct keg_domain *home, void **end, size_t count)
+take_locked(const struct keg *keg, struct keg_shard *home, void **end, size_t count)
 {
 	unsigned list = SLABS_FULLEST;
 
@@ -60,9 +61,30 @@ take_locked(const struct keg *keg, struct keg_domain *home, void **end, size_t c
 		slab_relist(keg, home, slab);
 		taken += share;
 	}
-	home->free_items -= count;
-	home->fewest_free_items = min_size(home->fewest_free_items, home->free_items);
+	shard_add_free_items(home, -count);
+	home->fewest_free_items = min_size(home->fewest_free_items, peek(&home->free_items));
 	return count;
+}
+
+/* No slab is made while another group's have free items, so shards cost no memory. */
+static size_t
+take_from_other_groups(
+    struct keg *keg, unsigned domain, const struct keg_shard *own, void **end, size_t count)
+{
+	struct keg_shard *home;
+	size_t taken = 0;
+
+	SHARD_FOREACH_OTHER (home, &keg->domains[domain], &own->shard) {
+		if (peek(&home->free_items) == 0)
+			continue;
+		lock_acquire(&home->shard.lock, LOCK_KEG);
+		taken += take_locked(
+		    keg, home, end - taken, min_size(peek(&home->free_items), count - taken));
+		lock_release(&home->shard.lock);
+		if (taken == count)
+			break;
+	}
+	return taken;
 }
 
 static size_t import_from(struct keg *keg, unsigned domain, void **end, size_t count, int flags);
@@ -83,13 +105,13 @@ borrow(struct keg *keg, void **end, int flags)
 static size_t
 import_from(struct keg *keg, unsigned domain, void **end, size_t count, int flags)
 {
-	struct keg_domain *home = keg->domains[domain];
+	struct keg_shard *home = keg_own_shard(keg, domain);
 	struct slab *fresh = NULL;
 	size_t taken = 0;
 	unsigned refusals = 0, waits = 0;
 
 	for (;;) {
-		lock_acquire(&home->lock, LOCK_KEG);
+		lock_acquire(&home->shard.lock, LOCK_KEG);
 		if (fresh != NULL)
 			slab_adopt_locked(home, fresh);
 		size_t available = available_locked(keg, home, taken == 0 ? flags : 0);
@@ -99,9 +121,12 @@ import_from(struct keg *keg, unsigned domain, void **end, size_t count, int flag
 			available = max_size(available, 1);
 		taken += take_locked(keg, home, end - taken, min_size(available, count - taken));
 		bool at_reserve =
-		    peek(&keg->reserve) != 0 && home->free_items <= peek(&keg->reserve);
+		    peek(&keg->reserve) != 0 && peek(&home->free_items) <= peek(&keg->reserve);
 
-		lock_release(&home->lock);
+		lock_release(&home->shard.lock);
+		if (taken < count)
+			taken +=
+			    take_from_other_groups(keg, domain, home, end - taken, count - taken);
 		if (taken == count || flags & M_NOVM || (taken > 0 && at_reserve))
 			return taken;
 		/* The caller has what it must have; the rest is not worth waiting or reclaiming

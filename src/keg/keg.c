@@ -4,9 +4,20 @@
 #include "keg/keg.h"
 
 #include "keg/lists.h"
-#include "os/topology.h"
 #include "pool/hook.h"
 #include "pool/meta.h"
+
+/* A slab leaves the full and the hollow list at any release. */
+static void
+scale_lists(struct keg *keg)
+{
+	const uint32_t items = keg->layout.slab_items, quarters = SLABS_HOLLOW - SLABS_FULLEST;
+
+	keg->list_scale = (quarters << LIST_SCALE_SHIFT) / items;
+	for (uint32_t i = 0; i < quarters; i++)
+		keg->list_ends[SLABS_FULLEST + i] = (uint16_t)min_size(
+		    (((i + 1) << LIST_SCALE_SHIFT) + keg->list_scale - 1) / keg->list_scale, items);
+}
 
 struct keg *
 keg_create(const struct keg_args *args)
@@ -16,24 +27,19 @@ keg_create(const struct keg_args *args)
 	if (keg == NULL)
 		return NULL;
 	keg->layout = keg_layout(args);
-	keg->list_scale =
-	    ((SLABS_HOLLOW - SLABS_FULLEST) << LIST_SCALE_SHIFT) / keg->layout.slab_items;
+	scale_lists(keg);
 	keg->name = args->name;
 	keg->flags = args->flags;
 	keg->tag = args->tag;
 	keg->watcher = args->watcher;
-	keg->domains[0] = &keg->first_domain;
+	keg->domains[0].first = &keg->first_shard.shard;
 	return keg;
 }
 
 bool
 keg_add_domains(struct keg *keg, unsigned domains)
 {
-	for (unsigned i = 1; i < domains; i++)
-		if (keg->domains[i] == NULL &&
-		    (keg->domains[i] = meta_alloc(sizeof(struct keg_domain))) == NULL)
-			return false;
-	return true;
+	return shard_sets_add(keg->domains, domains, sizeof(struct keg_shard));
 }
 
 static bool
@@ -62,7 +68,7 @@ keg_prealloc(struct keg *keg, size_t items)
 	poke(&keg->preallocated, true);
 	for (size_t made = 0; made < items; made += keg->layout.slab_items) {
 		unsigned domain = tally(&keg->turn, 1) % topology_domains();
-		struct keg_domain *home = keg->domains[domain];
+		struct keg_shard *home = shard_at(&keg->domains[domain], 0);
 		struct slab *slab;
 
 		for (unsigned i = 0; slab_create(keg, domain, M_WAITOK, &slab) == SLAB_NO_MEMORY;
@@ -70,46 +76,49 @@ keg_prealloc(struct keg *keg, size_t items)
 			hook_wait_for_memory(keg->name, keg->layout.slab_bytes, i);
 		if (slab == NULL)
 			return;
-		lock_acquire(&home->lock, LOCK_KEG);
+		lock_acquire(&home->shard.lock, LOCK_KEG);
 		slab_adopt_locked(home, slab);
-		lock_release(&home->lock);
+		lock_release(&home->shard.lock);
 	}
 }
 
 static void
-drain_domain(struct keg *keg, struct keg_domain *home, enum keg_drain which)
+drain_shard(struct keg *keg, struct keg_shard *home, enum keg_drain which)
 {
 	struct list doomed = { 0 };
 
 	if (peek(&home->empty_slabs) == 0)
 		return;
-	lock_acquire(&home->lock, LOCK_KEG);
+	lock_acquire(&home->shard.lock, LOCK_KEG);
 	size_t slabs = which == KEG_DRAIN_ALL ? peek(&home->empty_slabs) : home->unused_slabs;
 
-	for (; slabs > 0 && home->free_items >= peek(&keg->reserve) + keg->layout.slab_items;
+	for (; slabs > 0 && peek(&home->free_items) >= peek(&keg->reserve) + keg->layout.slab_items;
 	     slabs--)
 		slab_disown_locked(home, slab_of(list_last(&home->slabs[SLABS_EMPTY])), &doomed);
 	if (which == KEG_DRAIN_UNUSED)
 		home->unused_slabs = peek(&home->empty_slabs);
-	lock_release(&home->lock);
+	lock_release(&home->shard.lock);
 	slabs_destroy(keg, &doomed);
 }
 
 void
 keg_drain(struct keg *keg, int domain, enum keg_drain which)
 {
+	struct keg_shard *home;
+
 	if (keeps_slabs_for_ever(keg) || (which == KEG_DRAIN_UNUSED && peek(&keg->preallocated)))
 		return;
 	if (peek(&keg->preallocated))
 		poke(&keg->preallocated, false);
-	for (unsigned i = 0; i < topology_domains(); i++)
-		if (domain == UMA_ANYDOMAIN || (unsigned)domain == i)
-			drain_domain(keg, keg->domains[i], which);
+	SHARD_FOREACH (home, &keg->domains[domain == UMA_ANYDOMAIN ? 0 : domain],
+	    domain == UMA_ANYDOMAIN ? topology_domains() : 1)
+		drain_shard(keg, home, which);
 }
 
 size_t
 keg_spare_bytes(const struct keg *keg)
 {
+	const struct keg_shard *home;
 	size_t slabs = 0;
 
 	if (keeps_slabs_for_ever(keg) || peek(&keg->preallocated))
@@ -117,24 +126,25 @@ keg_spare_bytes(const struct keg *keg)
 	size_t reserved =
 	    (peek(&keg->reserve) + keg->layout.slab_items - 1) / keg->layout.slab_items;
 
-	for (unsigned i = 0; i < topology_domains(); i++)
-		slabs += excess(peek(&keg->domains[i]->empty_slabs), reserved);
+	KEG_SHARD_FOREACH (home, keg)
+		slabs += excess(peek(&home->empty_slabs), reserved);
 	return slabs * keg->layout.slab_bytes;
 }
 
 size_t
 keg_bytes(const struct keg *keg)
 {
+	const struct keg_shard *home;
 	size_t slabs = 0;
 
-	for (unsigned i = 0; i < topology_domains(); i++)
-		slabs += peek(&keg->domains[i]->slab_count);
+	KEG_SHARD_FOREACH (home, keg)
+		slabs += peek(&home->slab_count);
 	return slabs * keg->layout.slab_bytes;
 }
 
 /* Cuts the slabs that are left loose from their keg, and returns how many items are live. */
 static size_t
-abandon_slabs(const struct keg *keg, const struct keg_domain *home)
+abandon_slabs(const struct keg *keg, const struct keg_shard *home)
 {
 	for (unsigned list = 0; list < SLAB_LISTS; list++) {
 		for (struct link *link = home->slabs[list].first, *next; link != NULL;
@@ -147,23 +157,23 @@ abandon_slabs(const struct keg *keg, const struct keg_domain *home)
 				meta_free(slab_of(link));
 		}
 	}
-	return peek(&home->slab_count) * keg->layout.slab_items - home->free_items;
+	return peek(&home->slab_count) * keg->layout.slab_items - peek(&home->free_items);
 }
 
 void
 keg_destroy(struct keg *keg)
 {
+	struct keg_shard *home;
 	size_t live = 0, slabs = 0;
 
 	keg_set_reserve(keg, 0);
-	for (unsigned i = 0; i < MAX_DOMAINS && keg->domains[i] != NULL; i++) {
+	KEG_SHARD_FOREACH (home, keg) {
 		if (!keeps_slabs_for_ever(keg))
-			drain_domain(keg, keg->domains[i], KEG_DRAIN_ALL);
-		live += abandon_slabs(keg, keg->domains[i]);
-		slabs += peek(&keg->domains[i]->slab_count);
-		if (i > 0)
-			meta_free(keg->domains[i]);
+			drain_shard(keg, home, KEG_DRAIN_ALL);
+		live += abandon_slabs(keg, home);
+		slabs += peek(&home->slab_count);
 	}
+	shard_sets_destroy(keg->domains);
 	if (live != 0)
 		report("Freed UMA keg (%s) was not empty (%zu items).  Lost %zu pages of memory.",
 		    keg->name, live, slabs * keg->layout.slab_bytes >> os_page_shift);

@@ -9,7 +9,9 @@
 #include <uma/uma.h>
 
 #include "os/report.h"
+#include "os/topology.h"
 #include "pool/pool.h"
+#include "pool/shard.h"
 
 #define SLAB_MAX_ITEMS 8192u
 
@@ -35,24 +37,29 @@ enum {
 	SLAB_LISTS
 };
 
-/* The first line is guarded by the lock of its keg's domain; the rest is constant. */
+/* The first three fields and the bitmap are guarded by its shard's lock; the rest is constant. */
 struct slab {
 	struct link link;
 	uint32_t free_items;
 	uint8_t list;
-	uint8_t domain;
 	uint8_t source_flag; /* What allocf stored. */
+	union {
+		struct {
+			uint8_t domain, group;
+		};
+		uint16_t place; /* Both, for one comparison. */
+	};
 	char *base;
 	struct keg *keg;         /* NULL once the keg is gone and the slab leaked. */
 	struct slab *same_chain; /* Guarded by the hash's lock. */
 	uint64_t free_map[];
 };
 
-/* Guarded by `lock`; the atomic fields may be read without it. */
-struct keg_domain {
-	alignas(CACHE_LINE) struct lock lock;
+/* Some of a domain's slabs. Guarded by its lock; the atomic fields may be read without it. */
+struct keg_shard {
+	alignas(CACHE_LINE) struct shard shard;
 	struct list slabs[SLAB_LISTS];
-	size_t free_items;
+	_Atomic size_t free_items;
 	_Atomic size_t slab_count;
 	_Atomic size_t empty_slabs;
 	size_t unused_slabs;      /* The fewest that were empty since the keg last aged. */
@@ -93,6 +100,7 @@ struct keg_watcher {
 struct keg {
 	struct keg_layout layout;
 	uint32_t list_scale;
+	uint16_t list_ends[SLAB_LISTS]; /* With so many free items, a slab leaves each list. */
 	uint32_t flags;
 	uint16_t tag; /* For the tag map; 0 for none. */
 	uma_init init;
@@ -103,24 +111,48 @@ struct keg {
 	const char *name;
 	const struct keg_watcher *watcher; /* Or NULL. */
 	_Atomic size_t reserve;
-	_Atomic bool keep_empty;
-	_Atomic bool preallocated; /* Since the last reclaim. */
+	_Atomic bool keep_empty, split_locks; /* From the policy. */
+	_Atomic bool preallocated;            /* Since the last reclaim. */
 	_Atomic bool warm;
 	_Atomic unsigned secondaries;
 	_Atomic unsigned turn; /* For round robin. */
 	struct slab_hash hash;
-	struct keg_domain *domains[MAX_DOMAINS]; /* Set before the topology is published. */
-	struct keg_domain first_domain;
+	struct shard_set domains[MAX_DOMAINS]; /* Set before the topology is published. */
+	struct keg_shard first_shard;
 };
 
 struct keg_args {
 	const char *name; /* Borrowed. */
 	size_t size, align;
 	size_t least_slab_bytes;
+	bool may_stagger;
 	uint32_t flags;
 	uint16_t tag;
 	const struct keg_watcher *watcher;
 };
+
+/* Two addresses, for loops that SSE2 or NEON runs and that compilers leave scalar at -O2. */
+typedef uintptr_t address_pair __attribute__((vector_size(16), aligned(8), may_alias));
+
+#define KEG_SHARD_FOREACH(home, keg) SHARD_FOREACH (home, (keg)->domains, topology_domains())
+
+static inline bool
+keg_is_hashed(const struct keg *keg)
+{
+	return keg->allocf != NULL || keg->hash.kva != NULL;
+}
+
+/*
+ * Where the calling thread looks first and puts new slabs. A walk over shards can miss an item, so
+ * a keg that cannot count on making a slab instead has only one.
+ */
+static inline struct keg_shard *
+keg_own_shard(struct keg *keg, unsigned domain)
+{
+	if (!peek(&keg->split_locks) || peek(&keg->reserve) != 0 || keg_is_hashed(keg))
+		return shard_at(&keg->domains[domain], 0);
+	return shard_own(&keg->domains[domain], sizeof(struct keg_shard), LOCK_KEG);
+}
 
 struct keg_layout keg_layout(const struct keg_args *args);
 

@@ -26,6 +26,21 @@ least_wasteful(size_t stride, size_t least, size_t step)
 	return best;
 }
 
+/*
+ * Items a multiple of 1 KiB apart start in at most four of the cache's sets, so that a few dozen
+ * evict one another: batch/32-packets runs five times slower. Items of whole pages stay as they
+ * are, since each would reach into one page more; and malloc aligns blocks by their size.
+ */
+static bool
+gains_by_stagger(const struct keg_args *args, size_t stride)
+{
+	const uint32_t fixed = UMA_ZONE_CACHESPREAD | UMA_ZONE_CONTIG | UMA_ZONE_MALLOC |
+	    UMA_ZONE_NOTOUCH | UMA_ZONE_PCPU | ZONE_BUCKET;
+
+	return args->may_stagger && !(args->flags & fixed) && args->align <= CACHE_LINE &&
+	    stride % KIB == 0 && stride % SPREAD_BYTES != 0 && stride >= WASTE_SHARE * CACHE_LINE;
+}
+
 struct keg_layout
 keg_layout(const struct keg_args *args)
 {
@@ -36,6 +51,8 @@ keg_layout(const struct keg_args *args)
 	/* A tag speaks for a whole granule. */
 	size_t step = args->tag != 0 ? GRANULE_BYTES : os_page_size();
 
+	if (gains_by_stagger(args, stride))
+		stride += CACHE_LINE;
 	if (args->flags & UMA_ZONE_CACHESPREAD) {
 		/* An odd count of lines visits every line of a page before it repeats one. */
 		if (stride / args->align % 2 == 0)

@@ -1,5 +1,5 @@
 /*
- * lists.h: a domain's slabs, listed by how many free items they have. Needs the domain's lock.
+ * lists.h: a shard's slabs, listed by how many free items they have. Needs the shard's lock.
  */
 #ifndef UMA_KEG_LISTS_H
 #define UMA_KEG_LISTS_H
@@ -25,7 +25,13 @@ list_for(const struct keg *keg, const struct slab *slab)
 }
 
 static inline void
-slab_enlist(struct keg_domain *home, struct slab *slab, unsigned list)
+shard_add_free_items(struct keg_shard *home, size_t items)
+{
+	poke(&home->free_items, peek(&home->free_items) + items);
+}
+
+static inline void
+slab_enlist(struct keg_shard *home, struct slab *slab, unsigned list)
 {
 	slab->list = (uint8_t)list;
 	list_push(&home->slabs[list], &slab->link);
@@ -35,7 +41,7 @@ slab_enlist(struct keg_domain *home, struct slab *slab, unsigned list)
 }
 
 static inline void
-slab_unlist(struct keg_domain *home, struct slab *slab)
+slab_unlist(struct keg_shard *home, struct slab *slab)
 {
 	list_remove(&home->slabs[slab->list], &slab->link);
 	home->hollow_slabs -= slab->list == SLABS_HOLLOW;
@@ -46,7 +52,7 @@ slab_unlist(struct keg_domain *home, struct slab *slab)
 }
 
 static inline void
-slab_relist(const struct keg *keg, struct keg_domain *home, struct slab *slab)
+slab_relist(const struct keg *keg, struct keg_shard *home, struct slab *slab)
 {
 	unsigned list = list_for(keg, slab);
 
@@ -57,19 +63,20 @@ slab_relist(const struct keg *keg, struct keg_domain *home, struct slab *slab)
 }
 
 static inline void
-slab_adopt_locked(struct keg_domain *home, struct slab *slab)
+slab_adopt_locked(struct keg_shard *home, struct slab *slab)
 {
 	slab_enlist(home, slab, SLABS_EMPTY);
-	home->free_items += slab->free_items;
+	slab->group = (uint8_t)home->shard.group;
+	shard_add_free_items(home, slab->free_items);
 	poke(&home->slab_count, peek(&home->slab_count) + 1);
 }
 
 /* Moves an empty slab to `doomed`, for slabs_destroy() once the lock is released. */
 static inline void
-slab_disown_locked(struct keg_domain *home, struct slab *slab, struct list *doomed)
+slab_disown_locked(struct keg_shard *home, struct slab *slab, struct list *doomed)
 {
 	slab_unlist(home, slab);
-	home->free_items -= slab->free_items;
+	shard_add_free_items(home, -(size_t)slab->free_items);
 	poke(&home->slab_count, peek(&home->slab_count) - 1);
 	list_push(doomed, &slab->link);
 }

@@ -61,10 +61,10 @@ allocf_take(struct keg *keg, struct slab *slab, int flags)
 }
 
 static unsigned
-density_flags(const struct keg *keg, unsigned domain)
+density_flags(struct keg *keg, unsigned domain)
 {
 	if (keg->flags & (UMA_ZONE_PCPU | UMA_ZONE_NOTOUCH | ZONE_BUCKET) ||
-	    peek(&keg->domains[domain]->slab_count) < DENSE_KEG_SLABS)
+	    peek(&keg_own_shard(keg, domain)->slab_count) < DENSE_KEG_SLABS)
 		return POOL_SPARSE;
 	return keg->layout.stride <= os_page_size() ? POOL_DENSE : 0;
 }

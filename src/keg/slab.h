@@ -28,12 +28,6 @@ void slab_hash_remove(struct keg *keg, const struct slab *slab);
 struct slab *slab_hash_find(struct keg *keg, const void *item);
 void slab_hash_destroy(struct keg *keg);
 
-static inline bool
-keg_is_hashed(const struct keg *keg)
-{
-	return keg->allocf != NULL || keg->hash.kva != NULL;
-}
-
 /* A word for the keg's watcher, after the bitmap. Other kegs' slabs have none. */
 static inline void **
 slab_notes(const struct slab *slab)

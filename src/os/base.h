@@ -12,6 +12,7 @@
 #define likely UMA_LIKELY
 #define unlikely UMA_UNLIKELY
 #define NOINLINE __attribute__((noinline))
+#define ALWAYS_INLINE inline __attribute__((always_inline))
 #define COLD __attribute__((cold, noinline))
 #define HIDDEN __attribute__((visibility("hidden")))
 /*

@@ -11,7 +11,7 @@
 	.bucket_reuse = true, .reuse_percent = 50, .release_idle = true, \
 	.pressure_trim = true, .pressure_shrink = true, .pressure_drain = true, \
 	.pressure_purge_cpus = true, .pressure_release = true, .pressure_no_huge = true, \
-	.pressure_fragments = true }
+	.pressure_fragments = true, .split_locks = true, .stagger_items = true }
 
 static const struct uma_policy presets[] = {
 	[PRESET_DEFAULT] = DEFAULT_POLICY,
@@ -100,6 +100,9 @@ static const struct conf_key keys[] = {
 	    "buckets in a zone's bucket cache, per 8 running CPUs; 0 is no bound; default 48"),
 	POLICY(cached_bytes, CONF_BYTES, "a size up to 1T", 0, 1024 * GIB,
 	    "and the bytes of their items; 0 is no bound; default 2M"),
+	POLICY_SWITCH(split_locks, "give every 8 CPUs their own bucket cache and slab lists; default on"),
+	POLICY_SWITCH(stagger_items,
+	    "pad a zone's items by a line where they would share few cache sets; default on"),
 	POLICY(slab_bytes, CONF_BYTES, "a size up to 2M", 0, 2 * MIB,
 	    "least size of a slab; default 16K, and malloc's are multiples of 64K"),
 	POLICY_SWITCH(keep_empty_slabs, "keep empty slabs until a reclaim; default off"),

@@ -10,6 +10,7 @@
 #include <string.h>
 
 #include "os/os.h"
+#include "os/utf8.h"
 
 #define LINE_SIZE 1200
 
@@ -23,16 +24,8 @@ write_line(const char *prefix, const char *format, va_list arguments)
 
 	memcpy(line, prefix, length + 1);
 	(void)vsnprintf(line + length, sizeof(line) - length, format, arguments);
-	for (; line[length] != '\0'; length++) {
-		unsigned char byte = (unsigned char)line[length];
-		/* C1 controls, as UTF-8, steer a terminal too. */
-		bool c1 = byte == 0xc2 && ((unsigned char)line[length + 1] & 0xe0) == 0x80;
-
-		if (c1)
-			line[length++] = '?';
-		if (c1 || byte < ' ' || byte == 0x7f)
-			line[length] = '?';
-	}
+	utf8_clean(line, UTF8_HIDE_CONTROLS);
+	length = strlen(line);
 	line[length] = '\n';
 	os_write_error(line, length + 1);
 }

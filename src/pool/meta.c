@@ -6,8 +6,8 @@
 
 #include <string.h>
 
+#include "pool/affinity.h"
 #include "pool/ledger.h"
-#include "pool/pool.h"
 
 #define SHEET_BYTES (64 * KIB)
 #define SHEETS_MAPPED_AT_ONCE 16
@@ -122,7 +122,7 @@ void *
 meta_alloc(size_t bytes)
 {
 	size_t record_bytes = round_up(bytes, CACHE_LINE);
-	struct meta_shard *shard = &meta_shards[pool_affinity.shard % META_SHARDS];
+	struct meta_shard *shard = &meta_shards[affinity.lane % META_SHARDS];
 	struct list *list = &shard->with_room[record_bytes / CACHE_LINE];
 	void *record = NULL;
 

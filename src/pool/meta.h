@@ -8,7 +8,7 @@
 
 #define META_MAX_BYTES 2048
 
-#define META_SHARDS 16u
+#define META_SHARDS 32u
 
 /* A CPU's shard follows its arena, since slabs' records come and go with their pages. */
 struct meta_shard {

@@ -77,7 +77,11 @@ pagemap_region(uintptr_t address)
 static inline uintptr_t
 pagemap_get(uintptr_t address)
 {
-	return likely(pagemap_leaf(address) != NULL) ? peek(pagemap_entry(address)) : 0;
+	struct leaf *leaf = pagemap_leaf(address);
+
+	return likely(leaf != NULL)
+	    ? peek(&leaf->pages[pagemap_leaf_offset(address) >> os_page_shift])
+	    : 0;
 }
 
 static inline void

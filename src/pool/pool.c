@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "os/topology.h"
+#include "pool/affinity.h"
 #include "pool/hook.h"
 #include "pool/huge.h"
 #include "pool/ledger.h"
@@ -16,9 +17,6 @@
 
 /* From here on, a block that was hardly touched is cheaper to purge than to clear. */
 #define PURGE_TO_CLEAR_BYTES MIB
-/* A CPU moves to another arena once over a quarter of its recent visits were contended. */
-#define CONTENTION_WEIGHT 3
-#define CONTENTION_TO_MOVE 24
 
 SPARSE struct pool pool;
 
@@ -28,12 +26,12 @@ enum {
 	FIRST_SHARD
 };
 
-THREAD_LOCAL struct pool_affinity pool_affinity;
+static_assert(FIRST_SHARD + MOST_LANES == ARENA_SHARDS, "an arena for each lane");
 
 static unsigned
 own_shard(void)
 {
-	return FIRST_SHARD + (unsigned)pool_affinity.shard;
+	return FIRST_SHARD + (unsigned)affinity.lane;
 }
 
 /* A block, and the part of it that may not read as zero. */
@@ -52,21 +50,6 @@ arena_lock(unsigned index, bool *contended)
 	return arena;
 }
 
-static void
-note_contention(bool contended)
-{
-	/* Arenas are dealt out in turn, or CPUs that met in one would all move to the next. */
-	static _Atomic unsigned moves;
-
-	if (!contended) {
-		pool_affinity.contention = (uint8_t)excess(pool_affinity.contention, 1);
-	} else if ((pool_affinity.contention += CONTENTION_WEIGHT) >= CONTENTION_TO_MOVE) {
-		pool_affinity.contention = 0;
-		pool_affinity.shard = (uint8_t)((tally(&moves, 1) + 1) %
-		    min_size(ARENA_SHARDS - FIRST_SHARD, topology_cpus()));
-	}
-}
-
 static struct arena *
 arena_lock_owner(const void *address)
 {
@@ -74,7 +57,7 @@ arena_lock_owner(const void *address)
 	struct arena *arena = arena_lock(pagemap_owner((uintptr_t)address) - 1, &contended);
 
 	if (arena->index % ARENA_SHARDS == own_shard())
-		note_contention(contended);
+		affinity_note_contention(contended);
 	return arena;
 }
 
@@ -188,17 +171,15 @@ take_any_dirty(const struct pool_request *request, struct claim *claim)
 	bool taken = take_dirty(first + own_shard(), request, claim, &contended);
 
 	if (taken)
-		note_contention(contended);
+		affinity_note_contention(contended);
 	/* A thread that keeps meeting others in their arenas does better to grow its own. */
-	if (!taken && pool_affinity.contention >= CONTENTION_TO_MOVE / 2) {
-		pool_affinity.contention = 0;
+	if (!taken && affinity_wants_own_pages())
 		return false;
-	}
 	for (unsigned shard = FIRST_SHARD; !taken && shard < peek(&pool.shards[request->domain]);
 	     shard++)
 		if (shard != own_shard() &&
 		    (taken = take_dirty(first + shard, request, claim, &contended)))
-			note_contention(contended);
+			affinity_note_contention(contended);
 	return taken;
 }
 

@@ -31,15 +31,7 @@ struct pool {
 	struct arena arenas[POOL_ARENAS];
 };
 
-/* Which of a domain's arenas a CPU uses. It moves on when it keeps meeting others there. */
-struct pool_affinity {
-	uint8_t shard; /* Counted from the first that is not the pool's own. */
-	uint8_t contention;
-};
-
 extern HIDDEN struct pool pool;
-/* The calling thread's. It goes with the virtual CPU. */
-extern HIDDEN THREAD_LOCAL struct pool_affinity pool_affinity;
 
 /* NULL only after the hook has had every chance. */
 void *pool_alloc(const struct pool_request *request);

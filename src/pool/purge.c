@@ -136,7 +136,7 @@ purge_unused(void)
 	meta_purge(KEPT_META_BYTES);
 }
 
-void
+bool
 purge_in_use(struct range pages)
 {
 	struct arena *arena = &pool.arenas[pagemap_owner(pages.start) - 1];
@@ -144,8 +144,10 @@ purge_in_use(struct range pages)
 	lock_acquire(&arena->lock, LOCK_ARENA);
 	huge_disable(pages);
 	lock_release(&arena->lock);
-	if (os_advise((void *)pages.start, range_bytes(pages), OS_PURGE))
-		tally(&ledger.hollowed_bytes, range_bytes(pages));
+	if (!os_advise((void *)pages.start, range_bytes(pages), OS_PURGE))
+		return false;
+	tally(&ledger.hollowed_bytes, range_bytes(pages));
+	return true;
 }
 
 void

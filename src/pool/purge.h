@@ -12,8 +12,8 @@ void purge_dirty(size_t bytes);
 void purge_fragments(size_t wanted_bytes, size_t bytes);
 /* Purges as much as has lain unused since the last call. */
 void purge_unused(void);
-/* Purges pages inside a block, which stays its owner's and stays counted. */
-void purge_in_use(struct range pages);
+/* Purges pages inside a block, which stays its owner's and stays counted. False if refused. */
+bool purge_in_use(struct range pages);
 /* Gives back the address space of every clean region. */
 void purge_address_space(void);
 /* Adds a dirty run to a locked arena, even when there is no memory for its record. */

@@ -25,12 +25,14 @@ owner_at(unsigned slot, enum slot_kind kind)
 static void
 visit_zone_locks(struct uma_zone *zone, enum lock_rank rank, lock_visitor *visit)
 {
-	struct keg *keg = zone->keg != NULL && zone->keg->primary == zone ? zone->keg : NULL;
+	struct keg *keg = zone_owns_keg(zone) ? zone->keg : NULL;
+	struct shard *shard;
 
-	for (unsigned i = 0; rank == LOCK_ZONE && i < zone_domains(zone); i++)
-		visit(&zone->domains[i]->lock, rank);
-	for (unsigned i = 0; rank == LOCK_KEG && keg != NULL && i < topology_domains(); i++)
-		visit(&keg->domains[i]->lock, rank);
+	SHARD_FOREACH (shard, zone->domains, rank == LOCK_ZONE ? zone_domains(zone) : 0)
+		visit(&shard->lock, rank);
+	if (rank == LOCK_KEG && keg != NULL)
+		KEG_SHARD_FOREACH (shard, keg)
+			visit(&shard->lock, rank);
 	if (rank == LOCK_KEG_HASH && keg != NULL)
 		visit(&keg->hash.lock, rank);
 }

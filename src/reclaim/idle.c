@@ -59,7 +59,7 @@ static size_t
 free_bytes_in(const struct uma_zone *zone)
 {
 	return zone_cached_items(zone) * zone->size +
-	    (zone->keg != NULL && zone->keg->primary == zone ? keg_spare_bytes(zone->keg) : 0);
+	    (zone_owns_keg(zone) ? keg_spare_bytes(zone->keg) : 0);
 }
 
 static struct sweep
@@ -75,7 +75,7 @@ sweep_unused(zone_filter *filter)
 			continue;
 		sweep.active = true;
 		bucket_drain_surplus(zone, UMA_ANYDOMAIN, SURPLUS_UNUSED);
-		if (zone->keg != NULL && zone->keg->primary == zone)
+		if (zone_owns_keg(zone))
 			keg_drain(zone->keg, UMA_ANYDOMAIN, KEG_DRAIN_UNUSED);
 	}
 	return sweep;
@@ -109,7 +109,7 @@ idle_tick(enum reach reach)
 			more |= kernel_tick(zone);
 		else
 			more |= zone_cached_items(zone) != 0;
-		if (zone->policy.release_idle && zone->keg != NULL && zone->keg->primary == zone)
+		if (zone->policy.release_idle && zone_owns_keg(zone))
 			more |= keg_hollow(zone->keg, KEG_DRAIN_UNUSED);
 		zone_age_buckets(zone);
 	}

@@ -76,6 +76,37 @@ add_lock(struct uma_lock_stats *sum, const struct lock *lock)
 }
 
 static void
+add_shard_lock(const struct view *view, const struct lock *address, struct uma_lock_stats *sum,
+    struct uma_heap_stats *heap)
+{
+	struct lock lock;
+
+	READ(view, &lock, address);
+	add_lock(sum, &lock);
+	if (lock.acquisitions > heap->busiest_shard_lock.acquisitions)
+		heap->busiest_shard_lock =
+		    (struct uma_lock_stats){ lock.acquisitions, lock.contentions };
+}
+
+/* Lists where the shards of a copied set lie, and returns how many there are. */
+static size_t
+find_shards(const struct view *view, const struct shard_set *set, const void *found[MOST_GROUPS])
+{
+	struct shard_table table;
+	size_t count = 0;
+
+	if (set->first != NULL)
+		found[count++] = set->first;
+	if (peek(&set->table) == NULL)
+		return count;
+	READ(view, &table, peek(&set->table));
+	for (size_t group = 1; group < MOST_GROUPS; group++)
+		if (peek(&table.shards[group]) != NULL)
+			found[count++] = peek(&table.shards[group]);
+	return count;
+}
+
+static void
 copy_name(char to[NAME_SIZE], const char from[NAME_SIZE])
 {
 	memcpy(to, from, NAME_SIZE - 1);
@@ -179,30 +210,42 @@ add_caches(const struct view *view, struct sink *sink, const struct uma_zone *zo
 }
 
 static void
-add_bucket_caches(
-    const struct view *view, const struct uma_zone *zone, struct uma_zone_stats *stats)
+add_bucket_cache(const struct view *view, const void *address, struct uma_domain_stats *domain)
 {
-	for (unsigned i = 0; i < stats->domain_count && zone->domains[i] != NULL; i++) {
-		struct zone_domain cache;
-		const struct working_set *set = &cache.working_set;
+	struct zone_shard cache;
+	const struct working_set *set = &cache.working_set;
 
-		READ(view, &cache, zone->domains[i]);
-		stats->domains[i] = (struct uma_domain_stats){ .nitems = peek(&cache.items),
-			.buckets = cache.bucket_count + cache.retired_count,
-			.imax = set->high,
-			.imin = set->low,
-			.bimin = set->burst_low,
-			.wss = set->size,
-			.limin = set->surplus,
-			.timin = set->surplus_periods };
-		stats->bucket_items += peek(&cache.items);
-		add_lock(&stats->zone_lock, &cache.lock);
+	READ(view, &cache, address);
+	domain->nitems += peek(&cache.items);
+	domain->buckets += cache.bucket_count + cache.retired_count;
+	domain->imax += set->high;
+	domain->imin += set->low;
+	domain->bimin += set->burst_low;
+	domain->wss += set->size;
+	domain->limin += set->surplus;
+	domain->timin = max_size(domain->timin, set->surplus_periods);
+}
+
+static void
+add_bucket_caches(const struct view *view, const struct uma_zone *zone,
+    struct uma_zone_stats *stats, struct uma_heap_stats *heap)
+{
+	const void *shards[MOST_GROUPS];
+
+	for (unsigned i = 0; i < stats->domain_count; i++) {
+		for (size_t n = find_shards(view, &zone->domains[i], shards); n-- > 0;) {
+			add_bucket_cache(view, shards[n], &stats->domains[i]);
+			add_shard_lock(view, shards[n], &stats->zone_lock, heap);
+		}
+		stats->bucket_items += stats->domains[i].nitems;
 	}
 }
 
 static void
-add_keg(const struct view *view, const struct keg *address, struct uma_zone_stats *stats)
+add_keg(const struct view *view, const struct keg *address, struct uma_zone_stats *stats,
+    struct uma_heap_stats *heap)
 {
+	const void *shards[MOST_GROUPS];
 	struct keg keg;
 	char name[NAME_SIZE];
 
@@ -215,24 +258,28 @@ add_keg(const struct view *view, const struct keg *address, struct uma_zone_stat
 	stats->ipers = keg.layout.slab_items;
 	stats->align = keg.layout.align - 1;
 	stats->reserve = peek(&keg.reserve);
-	for (unsigned i = 0; i < stats->domain_count && keg.domains[i] != NULL; i++) {
-		struct keg_domain home;
+	for (unsigned i = 0; i < stats->domain_count; i++) {
+		struct uma_domain_stats *domain = &stats->domains[i];
 
-		READ(view, &home, keg.domains[i]);
-		stats->domains[i].pages = peek(&home.slab_count) * stats->ppera;
-		stats->domains[i].free_items = home.free_items;
-		stats->domains[i].free_slabs = peek(&home.empty_slabs);
-		stats->pages += stats->domains[i].pages;
+		for (size_t n = find_shards(view, &keg.domains[i], shards); n-- > 0;) {
+			struct keg_shard home;
+
+			READ(view, &home, shards[n]);
+			domain->pages += peek(&home.slab_count) * stats->ppera;
+			domain->free_items += peek(&home.free_items);
+			domain->free_slabs += peek(&home.empty_slabs);
+			add_shard_lock(view, shards[n], &stats->keg_lock, heap);
+		}
+		stats->pages += domain->pages;
 		if (!(stats->flags & UMA_ZONE_SECONDARY))
-			stats->keg_items += home.free_items;
-		add_lock(&stats->keg_lock, &home.lock);
+			stats->keg_items += domain->free_items;
 	}
 }
 
 /* Returns whether its slabs are the heap's own memory. */
 static bool
 collect_zone(const struct view *view, struct sink *sink, const struct uma_zone *address,
-    struct uma_zone_stats *stats)
+    struct uma_zone_stats *stats, struct uma_heap_stats *heap)
 {
 	struct uma_zone zone;
 
@@ -255,9 +302,9 @@ collect_zone(const struct view *view, struct sink *sink, const struct uma_zone *
 		.domain_count = read_domain_count(view) };
 	copy_name(stats->name, zone.name);
 	add_caches(view, sink, &zone, stats);
-	add_bucket_caches(view, &zone, stats);
+	add_bucket_caches(view, &zone, stats, heap);
 	if (zone.keg != NULL)
-		add_keg(view, zone.keg, stats);
+		add_keg(view, zone.keg, stats, heap);
 	stats->used = excess(stats->requests, stats->frees);
 	stats->free = stats->cpu_items + stats->bucket_items + stats->keg_items;
 	return zone.keg != NULL && read_word(view, AT(zone.keg, allocf)) == 0;
@@ -266,7 +313,7 @@ collect_zone(const struct view *view, struct sink *sink, const struct uma_zone *
 void
 collect_own_zone(const struct uma_zone *zone, struct uma_zone_stats *stats)
 {
-	collect_zone(&own_view, NULL, zone, stats);
+	collect_zone(&own_view, NULL, zone, stats, &(struct uma_heap_stats){ 0 });
 }
 
 static void
@@ -330,7 +377,7 @@ collect_slot(const struct view *view, struct sink *sink, unsigned slot, struct u
 	if (kind == SLOT_ZONE) {
 		struct uma_zone_stats zone;
 
-		if (collect_zone(view, sink, entry.owner, &zone))
+		if (collect_zone(view, sink, entry.owner, &zone, heap))
 			add_zone_to_heap(&zone, heap);
 		if (sink != NULL && sink->zone != NULL)
 			sink->zone(sink, &zone);
@@ -342,19 +389,6 @@ collect_slot(const struct view *view, struct sink *sink, unsigned slot, struct u
 	}
 	if (view->is_own)
 		slot_drop(slot);
-}
-
-static void
-add_shard_lock(const struct view *view, const struct lock *address, struct uma_lock_stats *sum,
-    struct uma_heap_stats *heap)
-{
-	struct lock lock;
-
-	READ(view, &lock, address);
-	add_lock(sum, &lock);
-	if (lock.acquisitions > heap->busiest_shard_lock.acquisitions)
-		heap->busiest_shard_lock =
-		    (struct uma_lock_stats){ lock.acquisitions, lock.contentions };
 }
 
 static void

@@ -20,10 +20,10 @@
 /* Tells apart builds of one version whose structures differ. */
 #define MIX(hash, value) ((hash)*UINT64_C(0x100000001b3) + (value))
 #define MIX4(hash, a, b, c, d) MIX(MIX(MIX(MIX(hash, a), b), c), d)
-#define ZONE_LAYOUT                                                                    \
-	MIX4(MIX4(0, sizeof(struct uma_zone), offsetof(struct uma_zone, keg),          \
-		 offsetof(struct uma_zone, name), offsetof(struct uma_zone, limit)),   \
-	    sizeof(struct zone_domain), sizeof(struct keg), sizeof(struct keg_domain), \
+#define ZONE_LAYOUT                                                                  \
+	MIX4(MIX4(0, sizeof(struct uma_zone), offsetof(struct uma_zone, keg),        \
+		 offsetof(struct uma_zone, name), offsetof(struct uma_zone, limit)), \
+	    sizeof(struct zone_shard), sizeof(struct keg), sizeof(struct keg_shard), \
 	    offsetof(struct keg, domains))
 #define CPU_LAYOUT                                                                          \
 	MIX4(ZONE_LAYOUT, offsetof(struct uma_vcpu, table), offsetof(struct cache, origin), \

@@ -78,8 +78,12 @@ make_locked(void)
 
 	if (vcpu == NULL)
 		return NULL;
+	/* A cache is read before it is written: two faults, of which one interrupts other CPUs. */
+	os_advise(
+	    vcpu, offsetof(struct uma_vcpu, table[SLOT_FIRST_FREE * SLOT_BYTES]), OS_POPULATE);
 	vcpu->next = peek(&vcpus.newest);
 	vcpu->id = vcpu->next != NULL ? vcpu->next->id + 1 : 0;
+	vcpu->affinity = affinity_for(vcpu->id);
 	atomic_store(&vcpus.newest, vcpu);
 	return vcpu;
 }
@@ -143,10 +147,10 @@ vcpu_bind(struct uma_vcpu *vcpu)
 	}
 	UMA_CACHES = vcpu->table;
 	if (old != &vcpu_placeholder) {
-		old->affinity = pool_affinity;
+		old->affinity = affinity;
 		set_bound(old, false);
 	}
-	pool_affinity = vcpu->affinity;
+	affinity = vcpu->affinity;
 	return true;
 }
 

@@ -9,6 +9,7 @@
 
 #include <uma/vcpu.h>
 
+#include "pool/affinity.h"
 #include "pool/pool.h"
 #include "vcpu/slot.h"
 
@@ -33,8 +34,8 @@ struct uma_vcpu {
 	/* The bound thread's alone. */
 	_Atomic unsigned domain;
 	unsigned refills, swaps;
-	uint64_t paced_us;             /* When the pace of its refills was last taken. */
-	struct pool_affinity affinity; /* While no thread is bound. */
+	uint64_t paced_us;        /* When the pace of its refills was last taken. */
+	struct affinity affinity; /* While no thread is bound. */
 	size_t allowance_bytes, full_allowance_bytes; /* What it may free before the hook hears. */
 
 	/* Guards the rest, and the caches' slow paths. */

@@ -3,13 +3,12 @@
  *
  * It is bounded, because a bucket keeps its items in the order they were freed: were all of them
  * kept, a scrambled heap would stay scrambled. What does not fit is sorted back into slabs.
- * Retired buckets of an SMR zone queue in domain 0, whatever their items' domains.
+ * Retired buckets of an SMR zone queue in its first shard, whatever their items' domains.
  */
 #include "os/topology.h"
 #include "zone/limit.h"
 #include "zone/zone.h"
 
-#define CPUS_PER_BOUND 8
 /* Items this large share no lines and few pages, so their bound may follow the working set. */
 #define LEAST_UNSORTED_BYTES KIB
 #define FETCHES_PER_GROWTH 4
@@ -17,18 +16,31 @@
 #define RETIRED_PER_POLL 8
 #define MOST_RETIRED (4 * RETIRED_PER_POLL)
 
-static struct zone_domain *
-lock_for_traffic(struct uma_zone *zone, unsigned domain)
+/* A bound that the program set is on a whole domain. */
+static bool
+is_split(const struct uma_zone *zone)
 {
-	struct zone_domain *cache = zone->domains[domain];
+	return zone->policy.split_locks && peek(&zone->most_cached_items) == SIZE_MAX;
+}
 
-	if (lock_acquire(&cache->lock, LOCK_ZONE))
+static struct zone_shard *
+own_shard(struct uma_zone *zone, unsigned domain)
+{
+	return is_split(zone)
+	    ? shard_own(&zone->domains[domain], sizeof(struct zone_shard), LOCK_ZONE)
+	    : shard_at(&zone->domains[domain], 0);
+}
+
+static struct zone_shard *
+lock_for_traffic(struct uma_zone *zone, struct zone_shard *cache)
+{
+	if (lock_acquire(&cache->shard.lock, LOCK_ZONE))
 		zone_grow_on_contention(zone);
 	return cache;
 }
 
 static struct bucket *
-pop_locked(struct zone_domain *cache, struct bucket **head)
+pop_locked(struct zone_shard *cache, struct bucket **head)
 {
 	struct bucket *bucket = *head;
 	size_t level = peek(&cache->items) - bucket->count;
@@ -41,7 +53,7 @@ pop_locked(struct zone_domain *cache, struct bucket **head)
 }
 
 static void
-note_fetch_locked(struct uma_zone *zone, struct zone_domain *cache)
+note_fetch_locked(struct uma_zone *zone, struct zone_shard *cache)
 {
 	working_set_note_fetch(&cache->working_set, peek(&cache->items));
 	if (++cache->fetches == FETCHES_PER_GROWTH) {
@@ -58,18 +70,18 @@ enum patience {
 static struct bucket *
 take_expired(struct uma_zone *zone, enum patience patience)
 {
-	struct zone_domain *cache = zone->domains[0];
+	struct zone_shard *cache = &zone->first_shard;
 	struct bucket *bucket = NULL;
 
-	lock_acquire(&cache->lock, LOCK_ZONE);
+	lock_acquire(&cache->shard.lock, LOCK_ZONE);
 	if (cache->retired != NULL && !epoch_is_met(zone->smr, cache->retired->goal) &&
 	    (patience == POLL_NOW || cache->retired_count >= RETIRED_PER_POLL ||
 		os_never_threaded())) {
 		smr_seq_t goal = cache->retired->goal;
 
-		lock_release(&cache->lock);
+		lock_release(&cache->shard.lock);
 		epoch_poll(zone->smr, goal);
-		lock_acquire(&cache->lock, LOCK_ZONE);
+		lock_acquire(&cache->shard.lock, LOCK_ZONE);
 	}
 	if (cache->retired != NULL && epoch_is_met(zone->smr, cache->retired->goal)) {
 		bucket = pop_locked(cache, &cache->retired);
@@ -78,7 +90,7 @@ take_expired(struct uma_zone *zone, enum patience patience)
 		else
 			note_fetch_locked(zone, cache);
 	}
-	lock_release(&cache->lock);
+	lock_release(&cache->shard.lock);
 	if (bucket != NULL)
 		zone_destruct_retired(zone, bucket->items, bucket->count);
 	return bucket;
@@ -90,41 +102,55 @@ zone_take_expired(struct uma_zone *zone)
 	return zone->smr != NULL ? take_expired(zone, POLL_NOW) : NULL;
 }
 
-struct bucket *
-zone_fetch_bucket(struct uma_zone *zone, unsigned domain)
+static struct bucket *
+fetch_from(struct uma_zone *zone, struct zone_shard *cache)
 {
 	struct bucket *bucket = NULL;
 
-	if (peek(&zone->domains[domain]->items) == 0)
+	if (peek(&cache->items) == 0)
 		return NULL;
-	struct zone_domain *cache = lock_for_traffic(zone, domain);
-
-	if (cache->buckets != NULL) {
+	if (lock_for_traffic(zone, cache)->buckets != NULL) {
 		bucket = pop_locked(cache, &cache->buckets);
 		note_fetch_locked(zone, cache);
 	}
-	lock_release(&cache->lock);
-	/* With several domains, retired items go back through the keg, which sorts them. */
-	if (bucket == NULL && zone->smr != NULL && zone_domains(zone) == 1)
-		return take_expired(zone, POLL_IF_WORTHWHILE);
+	lock_release(&cache->shard.lock);
 	return bucket;
 }
 
-/* The bounds grow with the number of CPUs that can be trading buckets at once. */
+struct bucket *
+zone_fetch_bucket(struct uma_zone *zone, unsigned domain)
+{
+	struct zone_shard *own = own_shard(zone, domain), *other;
+	struct bucket *bucket = fetch_from(zone, own);
+
+	if (bucket != NULL)
+		return bucket;
+	SHARD_FOREACH_OTHER (other, &zone->domains[domain], &own->shard) {
+		if ((bucket = fetch_from(zone, other)) != NULL)
+			return bucket;
+	}
+	/* With several domains, retired items go back through the keg, which sorts them. */
+	if (zone->smr != NULL && zone_domains(zone) == 1 && peek(&zone->first_shard.items) != 0)
+		return take_expired(zone, POLL_IF_WORTHWHILE);
+	return NULL;
+}
+
+/* The bounds are for one group of CPUs. A shard that serves them all gets every group's. */
 static size_t
-bound_scale(void)
+bound_scale(const struct uma_zone *zone)
 {
 	size_t in_use = peek(&vcpus.in_use);
 
-	return 1 +
-	    (in_use < CPUS_PER_BOUND ? 0 : min_size(in_use, topology_cpus()) / CPUS_PER_BOUND);
+	if (in_use <= CPUS_PER_GROUP || is_split(zone))
+		return 1;
+	return (min_size(in_use, topology_cpus()) + CPUS_PER_GROUP - 1) / CPUS_PER_GROUP;
 }
 
 static bool
-admit_locked(const struct uma_zone *zone, struct zone_domain *cache, size_t items)
+admit_locked(const struct uma_zone *zone, struct zone_shard *cache, size_t items)
 {
 	const struct uma_policy *policy = &zone->policy;
-	size_t scale = bound_scale(), level = peek(&cache->items) + items;
+	size_t scale = bound_scale(zone), level = peek(&cache->items) + items;
 
 	if (level >= peek(&zone->most_cached_items) || limit_is_tight(zone))
 		return false;
@@ -144,7 +170,7 @@ bool
 zone_put_bucket(
     struct uma_zone *zone, unsigned domain, struct bucket *bucket, enum put_reason reason)
 {
-	struct zone_domain *cache = lock_for_traffic(zone, domain);
+	struct zone_shard *cache = lock_for_traffic(zone, own_shard(zone, domain));
 	size_t level = peek(&cache->items) + bucket->count;
 	bool has_room = admit_locked(zone, cache, bucket->count);
 
@@ -158,22 +184,22 @@ zone_put_bucket(
 		cache->bucket_count++;
 		poke(&cache->items, level);
 	}
-	lock_release(&cache->lock);
+	lock_release(&cache->shard.lock);
 	return has_room;
 }
 
 void
 zone_note_import(struct uma_zone *zone, unsigned domain, size_t items)
 {
-	struct zone_domain *cache = zone->domains[domain];
+	struct zone_shard *cache = own_shard(zone, domain);
 
-	lock_acquire(&cache->lock, LOCK_ZONE);
+	lock_acquire(&cache->shard.lock, LOCK_ZONE);
 	size_t regretted = zone_thread_at_leisure ? 0 : min_size(items, cache->spilled_items);
 
 	cache->spilled_items -= regretted;
 	cache->earned_items += regretted;
 	cache->working_set.high += items;
-	lock_release(&cache->lock);
+	lock_release(&cache->shard.lock);
 }
 
 bool
@@ -181,7 +207,7 @@ zone_retire_bucket(struct uma_zone *zone, struct bucket *bucket)
 {
 	bucket->goal = epoch_advance(zone->smr);
 	bucket->next = NULL;
-	struct zone_domain *cache = lock_for_traffic(zone, 0);
+	struct zone_shard *cache = lock_for_traffic(zone, &zone->first_shard);
 	size_t level = peek(&cache->items) + bucket->count;
 
 	*(cache->retired == NULL ? &cache->retired : &cache->last_retired->next) = bucket;
@@ -191,7 +217,7 @@ zone_retire_bucket(struct uma_zone *zone, struct bucket *bucket)
 	bool crowded =
 	    ++cache->retired_count >= MOST_RETIRED || level >= peek(&zone->most_cached_items);
 
-	lock_release(&cache->lock);
+	lock_release(&cache->shard.lock);
 	limit_wake(zone, SIZE_MAX);
 	return crowded;
 }
@@ -199,20 +225,20 @@ zone_retire_bucket(struct uma_zone *zone, struct bucket *bucket)
 smr_seq_t
 zone_last_goal(struct uma_zone *zone)
 {
-	struct zone_domain *cache = zone->domains[0];
+	struct zone_shard *cache = &zone->first_shard;
 	smr_seq_t goal = SMR_SEQ_INVALID;
 
-	lock_acquire(&cache->lock, LOCK_ZONE);
+	lock_acquire(&cache->shard.lock, LOCK_ZONE);
 	/* Threads may queue their goals out of order, but none is past the current sequence. */
 	if (cache->retired != NULL)
 		goal = epoch_current(zone->smr);
-	lock_release(&cache->lock);
+	lock_release(&cache->shard.lock);
 	return goal;
 }
 
 /* How many items should stay. */
 static size_t
-target_locked(struct zone_domain *cache, enum surplus which)
+target_locked(struct zone_shard *cache, enum surplus which)
 {
 	size_t level = peek(&cache->items);
 
@@ -228,15 +254,13 @@ target_locked(struct zone_domain *cache, enum surplus which)
 	return level;
 }
 
-struct bucket *
-zone_take_surplus(struct uma_zone *zone, unsigned domain, enum surplus which)
+/* Returns the chain `surplus`, with this shard's added. */
+static struct bucket *
+add_surplus(struct zone_shard *cache, enum surplus which, struct bucket *surplus)
 {
-	struct zone_domain *cache = zone->domains[domain];
-	struct bucket *surplus = NULL;
-
 	if (which == SURPLUS_UNUSED && peek(&cache->items) == 0)
-		return NULL;
-	lock_acquire(&cache->lock, LOCK_ZONE);
+		return surplus;
+	lock_acquire(&cache->shard.lock, LOCK_ZONE);
 	size_t target = target_locked(cache, which);
 
 	while (cache->buckets != NULL && peek(&cache->items) >= target + cache->buckets->count) {
@@ -250,16 +274,28 @@ zone_take_surplus(struct uma_zone *zone, unsigned domain, enum surplus which)
 	}
 	if (which == SURPLUS_UNUSED)
 		cache->unused_items = peek(&cache->items);
-	lock_release(&cache->lock);
+	lock_release(&cache->shard.lock);
+	return surplus;
+}
+
+struct bucket *
+zone_take_surplus(struct uma_zone *zone, unsigned domain, enum surplus which)
+{
+	struct zone_shard *cache;
+	struct bucket *surplus = NULL;
+
+	SHARD_FOREACH (cache, &zone->domains[domain], 1)
+		surplus = add_surplus(cache, which, surplus);
 	return surplus;
 }
 
 size_t
 zone_cached_items(const struct uma_zone *zone)
 {
+	const struct zone_shard *cache;
 	size_t items = 0;
 
-	for (unsigned i = 0; i < zone_domains(zone); i++)
-		items += peek(&zone->domains[i]->items);
+	ZONE_SHARD_FOREACH (cache, zone)
+		items += peek(&cache->items);
 	return items;
 }

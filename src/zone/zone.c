@@ -58,14 +58,10 @@ zone_add_domains(struct uma_zone *zone, unsigned domains)
 {
 	if (zone->keg != NULL && !keg_add_domains(zone->keg, domains))
 		return false;
-	if (domains > 1 && zone_has(zone, UMA_ZONE_FIRSTTOUCH)) {
-		for (unsigned i = 1; i < domains; i++)
-			if (zone->domains[i] == NULL &&
-			    (zone->domains[i] = meta_alloc(sizeof(struct zone_domain))) == NULL)
-				return false;
-		if (!add_side_slot(zone))
-			return false;
-	}
+	if (domains > 1 && zone_has(zone, UMA_ZONE_FIRSTTOUCH) &&
+	    !(shard_sets_add(zone->domains, domains, sizeof(struct zone_shard)) &&
+		add_side_slot(zone)))
+		return false;
 	zone_route(zone);
 	return true;
 }
@@ -82,6 +78,16 @@ zone_set_smr(struct uma_zone *zone, struct smr *smr)
 	return true;
 }
 
+void
+zone_adopt_policy(struct uma_zone *zone, const struct uma_policy *policy)
+{
+	zone->policy = *policy;
+	if (zone_owns_keg(zone)) {
+		poke(&zone->keg->keep_empty, policy->keep_empty_slabs);
+		poke(&zone->keg->split_locks, policy->split_locks);
+	}
+}
+
 static bool
 attach_keg(struct uma_zone *zone, const struct zone_args *args)
 {
@@ -89,6 +95,7 @@ attach_keg(struct uma_zone *zone, const struct zone_args *args)
 		.size = args->size,
 		.align = args->align,
 		.least_slab_bytes = args->policy->slab_bytes,
+		.may_stagger = args->policy->stagger_items,
 		.flags = args->flags,
 		.watcher = args->watcher,
 		.tag = (uint16_t)(args->slot * SLOT_BYTES) };
@@ -105,7 +112,7 @@ attach_keg(struct uma_zone *zone, const struct zone_args *args)
 	/* New slabs are zeroed anyway. */
 	zone->keg->init = args->flags & UMA_ZONE_ZINIT ? NULL : args->init;
 	zone->keg->fini = args->fini;
-	poke(&zone->keg->keep_empty, args->policy->keep_empty_slabs);
+	zone_adopt_policy(zone, args->policy);
 	return true;
 }
 
@@ -129,7 +136,7 @@ zone_create(const struct zone_args *args)
 	zone->release = args->release;
 	zone->arg = args->arg;
 	zone->policy = *args->policy;
-	zone->domains[0] = &zone->first_domain;
+	zone->domains[0].first = &zone->first_shard.shard;
 	zone->slot = args->slot != SLOT_NONE ? args->slot : slot_take();
 	zone_fit_limit(zone, 0);
 	if (zone->slot == SLOT_NONE || (!(flags & ZONE_CACHE) && !attach_keg(zone, args)) ||
@@ -147,14 +154,13 @@ zone_create(const struct zone_args *args)
 void
 zone_destroy(struct uma_zone *zone)
 {
-	if (zone->keg != NULL && zone->keg->primary == zone)
+	if (zone_owns_keg(zone))
 		keg_destroy(zone->keg);
 	else if (zone->keg != NULL)
 		atomic_fetch_sub(&zone->keg->secondaries, 1);
 	if (zone->smr != NULL)
 		epoch_release(zone->smr);
-	for (unsigned i = 1; i < MAX_DOMAINS && zone->domains[i] != NULL; i++)
-		meta_free(zone->domains[i]);
+	shard_sets_destroy(zone->domains);
 	if (zone->side_slot != SLOT_NONE)
 		slot_give_back(zone->side_slot);
 	if (zone->slot >= SLOT_FIRST_FREE)

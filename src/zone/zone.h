@@ -12,9 +12,9 @@
 #include "zone/bucket.h"
 #include "zone/working_set.h"
 
-/* A bucket cache. Guarded by `lock`; the atomic fields may be read without it. */
-struct zone_domain {
-	alignas(CACHE_LINE) struct lock lock;
+/* A bucket cache. Guarded by its lock; the atomic fields may be read without it. */
+struct zone_shard {
+	alignas(CACHE_LINE) struct shard shard;
 	struct bucket *buckets; /* Newest first. */
 	_Atomic size_t items;   /* In `buckets` and `retired`. */
 	size_t bucket_count;
@@ -83,14 +83,14 @@ struct uma_zone {
 	_Atomic size_t grown_bytes;       /* Its part of what traffic has added to bucket sizes. */
 	_Atomic bool had_traffic;         /* Since the last tick. */
 	struct uma_policy policy;
-	struct zone_domain *domains[MAX_DOMAINS]; /* Set before the topology is published. */
+	struct shard_set domains[MAX_DOMAINS]; /* Set before the topology is published. */
 	char name[NAME_SIZE];
 
 	/* Calls that no cache counted. */
 	alignas(CACHE_LINE) _Atomic uint64_t allocs, frees;
 	_Atomic uint64_t fails, xdomain;
 	struct zone_limit limit;
-	struct zone_domain first_domain;
+	struct zone_shard first_shard;
 };
 
 struct zone_args {
@@ -113,11 +113,19 @@ struct zone_args {
 };
 
 #define ZONE_FOREACH(zone, slot) SLOT_FOREACH (zone, slot, SLOT_ZONE)
+#define ZONE_SHARD_FOREACH(cache, zone) SHARD_FOREACH (cache, (zone)->domains, zone_domains(zone))
 
 static inline bool
 zone_has(const struct uma_zone *zone, uint32_t flags)
 {
 	return (peek(&zone->flags) & flags) != 0;
+}
+
+/* Secondary zones share a keg, and cache zones have none. */
+static inline bool
+zone_owns_keg(const struct uma_zone *zone)
+{
+	return zone->keg != NULL && zone->keg->primary == zone;
 }
 
 /* Who hears what becomes of its items, or NULL. */
@@ -132,12 +140,14 @@ extern HIDDEN struct lock setup_lock;
 /* NULL if memory or slots have run out. */
 struct uma_zone *zone_create(const struct zone_args *args);
 bool zone_add_domains(struct uma_zone *zone, unsigned domains);
+/* Takes a copy, of which the keg's owner gives the keg its part. */
+void zone_adopt_policy(struct uma_zone *zone, const struct uma_policy *policy);
 bool zone_set_smr(struct uma_zone *zone, struct smr *smr);
 /* Points the inline calls at the caches that suit the zone's flags. */
 void zone_route(struct uma_zone *zone);
 /* Its slots must be withdrawn and its caches empty. */
 void zone_destroy(struct uma_zone *zone);
-/* How many bucket caches it uses: one, unless it is first-touch. */
+/* How many domains have a bucket cache: one, unless it is first-touch. */
 unsigned zone_domains(const struct uma_zone *zone);
 /* Whether giving its items back may run the program's code. */
 bool zone_has_callbacks(const struct uma_zone *zone);

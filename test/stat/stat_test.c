@@ -240,7 +240,7 @@ hang_holding_locks(void *unused)
 
 	lock_acquire(&slots.lock, LOCK_SLOTS);
 	lock_acquire(&thread_bound()->lock, LOCK_VCPU);
-	lock_acquire(&zone->first_domain.lock, LOCK_ZONE);
+	lock_acquire(&zone->first_shard.shard.lock, LOCK_ZONE);
 	say_ready_and_wait(unused);
 }
 

@@ -16,7 +16,7 @@ uma_test(corner ENV UMA_CONF=zone_max=1000 ${two_nodes})
 
 uma_test(storm LIBS torture)
 uma_check(storm_on_two_nodes COMMAND storm_test ENV ${two_nodes})
-foreach(settings policy=freebsd membarrier=off background=off,keep_free=0
+foreach(settings policy=freebsd cpus=32 membarrier=off background=off,keep_free=0
 		debug=on,debug_quarantine=0)
 	uma_check(storm_with_${settings} COMMAND storm_test ENV UMA_CONF=${settings})
 endforeach()
@@ -30,7 +30,7 @@ endif()
 uma_test(fault LIBS torture ENV ${two_nodes} HWLOC_THISSYSTEM=1)
 
 uma_test(calls LIBS torture)
-uma_check(calls_on_two_nodes COMMAND calls_test ENV ${two_nodes})
+uma_check(calls_on_two_nodes COMMAND calls_test ENV ${two_nodes} UMA_CONF=cpus=32)
 foreach(settings
 		policy=freebsd
 		policy=freebsd,bucket_reuse=on,large=mmap,zone_max=64k

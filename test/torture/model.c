@@ -16,6 +16,7 @@
 #include "keg/slab.h"
 #include "life.h"
 #include "os/conf.h"
+#include "scatter.h"
 #include "support/block.h"
 #include "support/require.h"
 #include "validate.h"
@@ -414,7 +415,8 @@ change_policy(const struct subject *subject)
 	bool *const switches[] = { &policy.grow_on_contention, &policy.grow_on_traffic,
 		&policy.avoid_false_sharing, &policy.keep_empty_slabs, &policy.bucket_reuse,
 		&policy.release_idle, &policy.pressure_trim, &policy.pressure_shrink,
-		&policy.pressure_drain, &policy.pressure_purge_cpus, &policy.pressure_purge_soon };
+		&policy.pressure_drain, &policy.pressure_purge_cpus, &policy.pressure_purge_soon,
+		&policy.split_locks };
 
 	for (size_t i = 0; i < COUNT_OF(switches); i++)
 		*switches[i] = one_in(2);
@@ -682,6 +684,7 @@ model_run(struct random *random, const struct model_options *run_options)
 	uma_clock_step(0);
 	/* So that the heap may start inside a call that is allowed to fail. */
 	use_blocks();
+	scatter_vcpus();
 	for (size_t step = 1; step <= options->steps; step++) {
 		size_t choice = below(16);
 

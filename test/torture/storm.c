@@ -20,6 +20,7 @@
 
 #include "os/base.h"
 #include "os/os.h"
+#include "scatter.h"
 #include "support/policy.h"
 #include "support/thread.h"
 
@@ -425,6 +426,7 @@ fail_some(enum os_call call)
 void
 storm_start(struct random *random, bool faults)
 {
+	scatter_vcpus();
 	zones[ZONE_SMALL] = plain_zone("small", 24);
 	zones[ZONE_CALLBACKS] = uma_zcreate(
 	    "callbacks", 200, count_ctor, count_dtor, count_init, count_fini, UMA_ALIGN_PTR, 0);

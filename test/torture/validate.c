@@ -7,7 +7,7 @@
 #include "validate.h"
 
 #include "cache/cache.h"
-#include "keg/slab.h"
+#include "keg/lists.h"
 #include "os/topology.h"
 #include "pool/ledger.h"
 #include "pool/pool.h"
@@ -106,6 +106,7 @@ check_slab(struct keg *keg, const struct slab *slab)
 	REQUIRE(free_items == slab->free_items && free_items <= layout->slab_items);
 	REQUIRE((slab->list == SLABS_FULL) == (free_items == 0));
 	REQUIRE((slab->list == SLABS_EMPTY) == (free_items == layout->slab_items));
+	REQUIRE(slab->list == SLABS_HOLLOW || slab->list == list_for(keg, slab));
 	REQUIRE(slab_find(keg, slab->base) == slab);
 	REQUIRE(slab_find(keg, slab->base + (layout->slab_items - 1) * layout->stride) == slab);
 	REQUIRE(keg_is_hashed(keg) || pool_domain_of(slab->base) == slab->domain);
@@ -115,10 +116,10 @@ check_slab(struct keg *keg, const struct slab *slab)
 static size_t
 check_keg(struct keg *keg)
 {
+	const struct keg_shard *home;
 	size_t outside = 0;
 
-	for (unsigned domain = 0; domain < topology_domains(); domain++) {
-		const struct keg_domain *home = keg->domains[domain];
+	KEG_SHARD_FOREACH (home, keg) {
 		size_t slabs = 0, free_items = 0;
 
 		for (unsigned list = 0; list < SLAB_LISTS; list++) {
@@ -126,12 +127,13 @@ check_keg(struct keg *keg)
 			LIST_FOREACH (link, &home->slabs[list]) {
 				const struct slab *slab = CONTAINER_OF(link, struct slab, link);
 
-				REQUIRE(slab->list == list && slab->domain == domain);
+				REQUIRE(slab->list == list &&
+				    shard_at(&keg->domains[slab->domain], slab->group) == home);
 				check_slab(keg, slab);
 				free_items += slab->free_items;
 			}
 		}
-		REQUIRE(slabs == peek(&home->slab_count) && free_items == home->free_items);
+		REQUIRE(slabs == peek(&home->slab_count) && free_items == peek(&home->free_items));
 		REQUIRE(list_length(&home->slabs[SLABS_EMPTY]) == peek(&home->empty_slabs));
 		REQUIRE(home->unused_slabs <= peek(&home->empty_slabs));
 		outside += slabs * keg->layout.slab_items - free_items;
@@ -197,9 +199,9 @@ static struct walk
 walk_zone(struct uma_zone *zone, bool marking)
 {
 	struct walk walk = { .zone = zone, .marking = marking };
+	const struct zone_shard *cache;
 
-	for (unsigned domain = 0; domain < zone_domains(zone); domain++) {
-		const struct zone_domain *cache = zone->domains[domain];
+	ZONE_SHARD_FOREACH (cache, zone) {
 		size_t before = walk.items;
 
 		REQUIRE(walk_chain(&walk, cache->buckets) == cache->bucket_count);

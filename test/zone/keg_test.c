@@ -1,6 +1,8 @@
 /*
  * keg_test.c: slab layout, page sources, reserves, and the flags that shape slabs.
  */
+#include <uma/policy.h>
+
 #include "support/zone.h"
 
 #define NO_DUMP_FLAG " dd"
@@ -84,9 +86,32 @@ slabs_waste_under_a_tenth(void)
 		struct uma_zone_stats stats = stats_of(flagged_zone(sizes[i], 0));
 		size_t slab_bytes = stats.ppera * getauxval(AT_PAGESZ);
 
-		assert_int_equal(stats.rsize, (sizes[i] + 7) / 8 * 8);
-		assert_in_range(stats.ipers * stats.rsize, slab_bytes * 9 / 10, slab_bytes);
+		assert_in_range(
+		    stats.ipers * ((sizes[i] + 7) / 8 * 8), slab_bytes * 9 / 10, slab_bytes);
 	}
+}
+
+static size_t
+stride_of(size_t size, int align, uint32_t flags)
+{
+	return stats_of(uma_zcreate("spaced", size, NULL, NULL, NULL, NULL, align, flags)).rsize;
+}
+
+static void
+only_items_that_would_share_cache_sets_are_padded(void)
+{
+	struct uma_policy policy;
+
+	uma_zone_get_policy(flagged_zone(8, 0), &policy);
+	size_t padding = policy.stagger_items ? 64 : 0;
+
+	assert_int_equal(stride_of(2048, UMA_ALIGN_PTR, 0), 2048 + padding);
+	assert_int_equal(stride_of(9216, 63, 0), 9216 + padding);
+	assert_int_equal(stride_of(2048, 2047, 0), 2048);
+	assert_int_equal(stride_of(2048, UMA_ALIGN_PTR, UMA_ZONE_CONTIG), 2048);
+	assert_int_equal(stride_of(1024, UMA_ALIGN_PTR, 0), 1024);
+	assert_int_equal(stride_of(4096, UMA_ALIGN_PTR, 0), 4096);
+	assert_int_equal(stride_of(2201, UMA_ALIGN_PTR, 0), 2208);
 }
 
 static void
@@ -208,7 +233,9 @@ main(void)
 		POLICY_TEST(preallocated_slabs_outlast_idleness, DEFAULTS),
 		POLICY_TEST(reserve_kva_limits_the_zone_to_whole_slabs_that_stay, FREEBSD),
 		POLICY_TEST(slabs_waste_under_a_tenth, DEFAULTS),
+		POLICY_TEST(only_items_that_would_share_cache_sets_are_padded, DEFAULTS),
 		POLICY_TEST(slabs_waste_under_a_tenth, FREEBSD),
+		POLICY_TEST(only_items_that_would_share_cache_sets_are_padded, FREEBSD),
 		POLICY_TEST(contig_takes_the_smallest_slab, DEFAULTS),
 		POLICY_TEST(cachespread_starts_items_on_every_line_of_a_page, DEFAULTS),
 		POLICY_TEST(notouch_zone_works_on_inaccessible_memory, DEFAULTS),

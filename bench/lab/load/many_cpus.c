@@ -96,16 +96,15 @@ report_locks(const struct uma_snapshot *before, const struct uma_snapshot *after
 {
 	uint64_t zones = 0, kegs = 0;
 	uint64_t ledger = TAKEN(&after->heap, &before->heap, ledger_lock);
-	uint64_t busiest = MAX(ledger, TAKEN(&after->heap, &before->heap, busiest_shard_lock));
+	/* Over warming up too, which is as long: the busiest before and after may be two locks. */
+	uint64_t busiest =
+	    MAX(after->heap.ledger_lock.acquisitions, after->heap.busiest_shard_lock.acquisitions) /
+	    2;
 
 	for (const struct uma_zone_stats *zone = after->zones;
 	     zone < after->zones + after->zone_count; zone++) {
-		uint64_t zone_locks = TAKEN(zone, same_zone(before, zone), zone_lock);
-		uint64_t keg_locks = TAKEN(zone, same_zone(before, zone), keg_lock);
-
-		zones += zone_locks;
-		kegs += keg_locks;
-		busiest = MAX(busiest, MAX(zone_locks, keg_locks));
+		zones += TAKEN(zone, same_zone(before, zone), zone_lock);
+		kegs += TAKEN(zone, same_zone(before, zone), keg_lock);
 	}
 	report_count("zone", (uint64_t)((double)zones / millions));
 	report_count("keg", (uint64_t)((double)kegs / millions));

@@ -1,0 +1,48 @@
+/*
+ * affinity.c: deals virtual CPUs out over groups and lanes.
+ */
+#include "pool/affinity.h"
+
+#include "os/topology.h"
+
+/* A CPU changes its lane once over a quarter of its recent visits were contended. */
+#define CONTENTION_WEIGHT 3
+#define CONTENTION_TO_MOVE 24
+
+THREAD_LOCAL struct affinity affinity;
+
+struct affinity
+affinity_for(unsigned vcpu_id)
+{
+	/* Counting the machine's CPUs reads a file, which a small program is spared. */
+	if (vcpu_id < CPUS_PER_GROUP)
+		return (struct affinity){ 0 };
+	unsigned groups = (topology_cpus() + CPUS_PER_GROUP - 1) / CPUS_PER_GROUP;
+	uint8_t group = (uint8_t)(vcpu_id / CPUS_PER_GROUP % min_size(groups, MOST_GROUPS));
+
+	return (struct affinity){ .group = group, .donor = group, .lane = group % MOST_LANES };
+}
+
+void
+affinity_note_contention(bool contended)
+{
+	/* Lanes are dealt out in turn, or CPUs that met in one would all move to the next. */
+	static _Atomic unsigned moves;
+
+	if (!contended) {
+		affinity.contention = (uint8_t)excess(affinity.contention, 1);
+	} else if ((affinity.contention += CONTENTION_WEIGHT) >= CONTENTION_TO_MOVE) {
+		affinity.contention = 0;
+		affinity.lane =
+		    (uint8_t)((tally(&moves, 1) + 1) % min_size(MOST_LANES, topology_cpus()));
+	}
+}
+
+bool
+affinity_wants_own_pages(void)
+{
+	if (affinity.contention < CONTENTION_TO_MOVE / 2)
+		return false;
+	affinity.contention = 0;
+	return true;
+}

@@ -1,0 +1,90 @@
+/*
+ * shard.c: making and walking the shards of a set.
+ */
+#include "pool/shard.h"
+
+#include "pool/meta.h"
+
+static struct shard *
+add_locked(struct shard_set *set, unsigned group, size_t bytes)
+{
+	struct shard_table *table = peek(&set->table);
+
+	if (table == NULL) {
+		if ((table = meta_alloc(sizeof(*table))) == NULL)
+			return NULL;
+		poke(&table->end, 1);
+		atomic_store(&set->table, table);
+	}
+	struct shard *shard = peek(&table->shards[group]);
+
+	if (shard == NULL && (shard = meta_alloc(bytes)) != NULL) {
+		shard->group = group;
+		poke(&table->end, (unsigned)max_size(peek(&table->end), group + 1));
+		atomic_store(&table->shards[group], shard);
+	}
+	return shard;
+}
+
+void *
+shard_add(struct shard_set *set, size_t bytes, enum lock_rank rank)
+{
+	lock_acquire(&set->first->lock, rank);
+	struct shard *shard = add_locked(set, affinity.group, bytes);
+
+	lock_release(&set->first->lock);
+	return shard != NULL ? shard : set->first;
+}
+
+bool
+shard_sets_add(struct shard_set sets[MAX_DOMAINS], unsigned domains, size_t bytes)
+{
+	for (unsigned i = 1; i < domains; i++)
+		if (sets[i].first == NULL && (sets[i].first = meta_alloc(bytes)) == NULL)
+			return false;
+	return true;
+}
+
+void
+shard_sets_destroy(struct shard_set sets[MAX_DOMAINS])
+{
+	struct shard *shard;
+
+	SHARD_FOREACH (shard, sets, MAX_DOMAINS) {
+		if (shard != sets[0].first)
+			meta_free(shard);
+	}
+	for (unsigned i = 0; i < MAX_DOMAINS; i++)
+		if (peek(&sets[i].table) != NULL)
+			meta_free(peek(&sets[i].table));
+}
+
+void *
+shard_next(const struct shard_set *sets, unsigned set_count, unsigned *cursor)
+{
+	void *shard = NULL;
+
+	while (shard == NULL && *cursor / MOST_GROUPS < set_count) {
+		const struct shard_set *set = &sets[*cursor / MOST_GROUPS];
+		unsigned group = *cursor % MOST_GROUPS;
+		bool within = group < shard_end(set);
+
+		shard = within ? shard_at(set, group) : NULL;
+		*cursor += within ? 1 : MOST_GROUPS - group;
+	}
+	return shard;
+}
+
+/* A walk that is left early leaves `donor` at the shard where it stopped. */
+void *
+shard_next_other(const struct shard_set *set, const struct shard *own, unsigned *cursor)
+{
+	for (unsigned end = shard_end(set); *cursor < end;) {
+		affinity.donor = (uint8_t)((affinity.donor + (unsigned)((*cursor)++ != 0)) % end);
+		struct shard *shard = shard_at(set, affinity.donor);
+
+		if (shard != NULL && shard != own)
+			return shard;
+	}
+	return NULL;
+}

@@ -1,0 +1,76 @@
+/*
+ * shard.h: a zone's or keg's state in one domain, split so that no lock serves many CPUs.
+ *
+ * Virtual CPUs form groups of CPUS_PER_GROUP, and each group gets a shard when it first asks. A
+ * machine with no more CPUs than that has one group, and never more than the first shard.
+ */
+#ifndef UMA_POOL_SHARD_H
+#define UMA_POOL_SHARD_H
+
+#include "pool/affinity.h"
+
+/* What every shard starts with. The collector counts on the lock being first. */
+struct shard {
+	struct lock lock;
+	unsigned group;
+};
+
+struct shard_table {
+	_Atomic unsigned end; /* No group from here on has a shard. */
+	struct shard *_Atomic shards[MOST_GROUPS];
+};
+
+/* Shards are added under the first one's lock, which fork holds, and stay until the set goes. */
+struct shard_set {
+	struct shard *first;
+	struct shard_table *_Atomic table; /* NULL while there is only the first. */
+};
+
+/* NULL if the group has none. Each acquire here pairs with shard_add(). */
+static inline void *
+shard_at(const struct shard_set *set, unsigned group)
+{
+	if (likely(group == 0))
+		return set->first;
+	const struct shard_table *table = atomic_load_explicit(&set->table, memory_order_acquire);
+
+	return table != NULL ? atomic_load_explicit(&table->shards[group], memory_order_acquire)
+			     : NULL;
+}
+
+static inline unsigned
+shard_end(const struct shard_set *set)
+{
+	const struct shard_table *table = atomic_load_explicit(&set->table, memory_order_acquire);
+
+	return table != NULL ? peek(&table->end) : 1;
+}
+
+void *shard_add(struct shard_set *set, size_t bytes, enum lock_rank rank);
+
+/* The calling thread's: zeroed if it is new, and the first if there is no memory for one. */
+static inline void *
+shard_own(struct shard_set *set, size_t bytes, enum lock_rank rank)
+{
+	void *shard = shard_at(set, affinity.group);
+
+	return likely(shard != NULL) ? shard : shard_add(set, bytes, rank);
+}
+
+/* An owner has a set for each domain, and the very first shard is part of its own record. */
+bool shard_sets_add(struct shard_set sets[MAX_DOMAINS], unsigned domains, size_t bytes);
+void shard_sets_destroy(struct shard_set sets[MAX_DOMAINS]);
+
+void *shard_next(const struct shard_set *sets, unsigned set_count, unsigned *cursor);
+void *shard_next_other(const struct shard_set *set, const struct shard *own, unsigned *cursor);
+
+/* Every shard of an array of sets, each set's first before its others. */
+#define SHARD_FOREACH(shard, sets, set_count) \
+	for (unsigned cursor = 0; ((shard) = shard_next(sets, set_count, &cursor)) != NULL;)
+
+/* Every shard of a set but `own`, starting with the one that last had something to spare. */
+#define SHARD_FOREACH_OTHER(shard, set, own)                     \
+	for (unsigned cursor = 0; peek(&(set)->table) != NULL && \
+	     ((shard) = shard_next_other(set, own, &cursor)) != NULL;)
+
+#endif
