@@ -5,8 +5,8 @@
 
 /* A zone without buckets keeps one small empty slab, or it would make one for each item. */
 #define SMALL_SLAB_BYTES (64 * KIB)
-/* Items between looks for a run. Looking after each costs scattered frees a fifth of their time. */
-#define SINGLES_AT_ONCE 16
+/* Scattered items are looked up so many at a time, and then marked. Chosen on order/random. */
+#define SINGLES_AT_ONCE 64
 
 enum keep {
 	KEEP_NONE,
@@ -18,7 +18,6 @@ enum keep {
 struct release {
 	struct keg *keg;
 	struct keg_shard *home; /* Locked, unless it is NULL. */
-	uint16_t place;         /* That of its slabs. */
 	enum keep keep;
 	struct list doomed;
 };
@@ -27,16 +26,6 @@ static COLD _Noreturn void
 bad_free(const struct keg *keg, const char *fault, const void *item)
 {
 	panic("%s free of %p to zone %s", fault, item, keg->name);
-}
-
-static NOINLINE void
-move_to_shard(struct release *release, const struct slab *slab)
-{
-	if (release->home != NULL)
-		lock_release(&release->home->shard.lock);
-	release->home = shard_at(&release->keg->domains[slab->domain], slab->group);
-	release->place = slab->place;
-	lock_acquire(&release->home->shard.lock, LOCK_KEG);
 }
 
 static NOINLINE void
@@ -62,41 +51,76 @@ mark_bits(const struct keg *keg, struct slab *slab, size_t word, uint64_t bits)
 	slab->free_map[word] |= bits;
 }
 
-/* The item's slab, with its shard locked, and its number there. */
-static ALWAYS_INLINE struct slab *
-locate(struct release *release, const struct keg *keg, bool hashed, const void *item, size_t *index)
-{
-	struct slab *slab = hashed ? slab_hash_find(release->keg, item) : slab_in_pool(item);
+/* Where an item lies. */
+struct spot {
+	struct slab *slab;
+	size_t index;
+};
 
+static ALWAYS_INLINE struct spot
+spot_in(const struct keg *keg, const struct keg_layout *layout, struct slab *slab, const void *item)
+{
 	if (unlikely(slab == NULL || slab->keg != keg))
 		bad_free(keg, "invalid", item);
-	*index = slab_index(&keg->layout, (uintptr_t)item - (uintptr_t)slab->base);
-	if (unlikely(*index >= keg->layout.slab_items))
+	size_t index = slab_index(layout, (uintptr_t)item - (uintptr_t)slab->base);
+
+	if (unlikely(index >= layout->slab_items))
 		bad_free(keg, "unaligned", item);
-	if (unlikely(slab->place != release->place))
-		move_to_shard(release, slab);
-	return slab;
+	return (struct spot){ slab, index };
+}
+
+/* Also locks the item's shard. */
+static struct spot
+locate(struct release *release, const void *item)
+{
+	struct keg *keg = release->keg;
+	struct spot spot = spot_in(keg, &keg->layout, slab_find(keg, item), item);
+	struct keg_shard *home = shard_at(&keg->domains[spot.slab->domain], spot.slab->group);
+
+	if (home != release->home) {
+		if (release->home != NULL)
+			lock_release(&release->home->shard.lock);
+		lock_acquire(&home->shard.lock, LOCK_KEG);
+		release->home = home;
+	}
+	return spot;
 }
 
 static ALWAYS_INLINE void
 count_free(struct release *release, const struct keg *keg, struct slab *slab, size_t count)
 {
-	shard_add_free_items(release->home, count);
 	if (unlikely((slab->free_items += (uint32_t)count) >= keg->list_ends[slab->list]))
 		relist(release, slab);
 }
 
-static ALWAYS_INLINE void
-free_singles(struct release *release, bool hashed, void *const *items, size_t count)
+/* Frees the first item, and those after it that share its shard and its leaf of the page map. */
+static NOINLINE size_t
+free_scattered(struct release *release, void *const *items, size_t most)
 {
 	const struct keg *keg = release->keg;
+	const struct keg_layout layout = keg->layout;
+	struct spot spots[SINGLES_AT_ONCE];
+	size_t count = 1;
 
-	for (size_t i = 0, index; i < count; i++) {
-		struct slab *slab = locate(release, keg, hashed, items[i], &index);
+	spots[0] = locate(release, *items);
+	const struct leaf_view leaf = pagemap_view((uintptr_t)*items);
+	const uint16_t place = spots[0].slab->place;
 
-		mark_bits(keg, slab, index / 64, UINT64_C(1) << index % 64);
-		count_free(release, keg, slab, 1);
+	most = keg_is_hashed(keg) ? 1 : min_size(most, SINGLES_AT_ONCE);
+	for (uintptr_t entry; count < most && leaf_get(leaf, (uintptr_t)items[count], &entry);
+	     count++) {
+		spots[count] = spot_in(keg, &layout, slab_of_entry(entry), items[count]);
+		if (unlikely(spots[count].slab->place != place))
+			break;
 	}
+	shard_add_free_items(release->home, count);
+	for (const struct spot *spot = spots; spot < spots + count; spot++) {
+		const struct spot at = *spot;
+
+		mark_bits(keg, at.slab, at.index / 64, UINT64_C(1) << at.index % 64);
+		count_free(release, keg, at.slab, 1);
+	}
+	return count;
 }
 
 /* How many of `items` follow one another at a distance of `step`. */
@@ -126,9 +150,10 @@ static size_t
 free_run(struct release *release, void *const *items, size_t count, uintptr_t step)
 {
 	const struct keg *keg = release->keg;
-	bool rising = step == keg->layout.stride;
-	size_t index;
-	struct slab *slab = locate(release, keg, keg_is_hashed(keg), *items, &index);
+	const struct spot spot = locate(release, *items);
+	const size_t index = spot.index;
+	const bool rising = step == keg->layout.stride;
+	struct slab *slab = spot.slab;
 
 	count = run_length(
 	    items, min_size(count, rising ? keg->layout.slab_items - index : index + 1), step);
@@ -139,6 +164,7 @@ free_run(struct release *release, void *const *items, size_t count, uintptr_t st
 	for (; word < last / 64; word++, bits = UINT64_MAX)
 		mark_bits(keg, slab, word, bits);
 	mark_bits(keg, slab, word, bits & UINT64_MAX >> (63 - last % 64));
+	shard_add_free_items(release->home, count);
 	count_free(release, keg, slab, count);
 	return count;
 }
@@ -146,7 +172,7 @@ free_run(struct release *release, void *const *items, size_t count, uintptr_t st
 void
 keg_release(struct keg *keg, void *const *items, size_t count)
 {
-	struct release release = { .keg = keg, .place = UINT16_MAX };
+	struct release release = { .keg = keg };
 
 	if (keg_keeps_empty_slabs(keg))
 		release.keep = KEEP_ALL;
@@ -155,13 +181,9 @@ keg_release(struct keg *keg, void *const *items, size_t count)
 	for (size_t done; count > 0; items += done, count -= done) {
 		uintptr_t step = count > 1 ? (uintptr_t)items[1] - (uintptr_t)items[0] : 0;
 
-		done = min_size(count, SINGLES_AT_ONCE);
-		if (step == keg->layout.stride || step == -keg->layout.stride)
-			done = free_run(&release, items, count, step);
-		else if (unlikely(keg_is_hashed(keg)))
-			free_singles(&release, true, items, done);
-		else
-			free_singles(&release, false, items, done);
+		done = step == keg->layout.stride || step == -keg->layout.stride
+		    ? free_run(&release, items, count, step)
+		    : free_scattered(&release, items, count);
 	}
 	if (release.home != NULL)
 		lock_release(&release.home->shard.lock);

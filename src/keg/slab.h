@@ -35,13 +35,17 @@ slab_notes(const struct slab *slab)
 	return (void **)&slab->free_map[round_up(slab->keg->layout.slab_items, 64) / 64];
 }
 
+static inline struct slab *
+slab_of_entry(uintptr_t entry)
+{
+	return page_kind(entry) == PAGE_SLAB ? (struct slab *)entry : NULL;
+}
+
 /* The slab of the pool in which an item starts at `item`'s page, or NULL. */
 static inline struct slab *
 slab_in_pool(const void *item)
 {
-	uintptr_t entry = pagemap_get((uintptr_t)item);
-
-	return page_kind(entry) == PAGE_SLAB ? (struct slab *)entry : NULL;
+	return slab_of_entry(pagemap_get((uintptr_t)item));
 }
 
 /* NULL unless the item lies in a slab of this keg. */

@@ -73,15 +73,40 @@ pagemap_region(uintptr_t address)
 	return &leaf->regions[pagemap_leaf_offset(address) >> REGION_SHIFT];
 }
 
+/* One leaf, in a form that a loop over many addresses keeps in registers. */
+struct leaf_view {
+	const struct leaf *leaf;
+	uintptr_t start;
+	size_t span; /* 0 if there is no such leaf. */
+	unsigned page_shift;
+};
+
+static inline struct leaf_view
+pagemap_view(uintptr_t address)
+{
+	const struct leaf *leaf = pagemap_leaf(address);
+
+	return (struct leaf_view){ leaf, address - pagemap_leaf_offset(address),
+		leaf != NULL ? (size_t)1 << LEAF_SHIFT : 0, os_page_shift };
+}
+
 /* Relaxed: whoever may ask about an address got it from the thread that set its entry. */
+static inline bool
+leaf_get(struct leaf_view view, uintptr_t address, uintptr_t *entry)
+{
+	if (unlikely(address - view.start >= view.span))
+		return false;
+	*entry = peek(&view.leaf->pages[(address - view.start) >> view.page_shift]);
+	return true;
+}
+
 static inline uintptr_t
 pagemap_get(uintptr_t address)
 {
-	struct leaf *leaf = pagemap_leaf(address);
+	uintptr_t entry = 0;
 
-	return likely(leaf != NULL)
-	    ? peek(&leaf->pages[pagemap_leaf_offset(address) >> os_page_shift])
-	    : 0;
+	leaf_get(pagemap_view(address), address, &entry);
+	return entry;
 }
 
 static inline void
