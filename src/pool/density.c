@@ -56,6 +56,19 @@ measure_locked(void)
 	poke(&sample_start, 0);
 }
 
+static void
+measure_if_ripe_locked(void)
+{
+	if (peek(&sample_start) != 0 && bytes_since_sample >= RIPE_BYTES)
+		measure_locked();
+}
+
+static bool
+needs_sample_locked(size_t bytes)
+{
+	return peek(&sample_start) == 0 && spent_bytes + bytes > trust_bytes;
+}
+
 bool
 density_expects_use(struct range fresh, struct range *sample)
 {
@@ -63,18 +76,28 @@ density_expects_use(struct range fresh, struct range *sample)
 
 	*sample = (struct range){ 0 };
 	lock_acquire(&density_lock, LOCK_DENSITY);
-	if (peek(&sample_start) != 0 && bytes_since_sample >= RIPE_BYTES)
-		measure_locked();
+	measure_if_ripe_locked();
 	bool trusted = bytes <= trust_bytes;
 
-	bytes_since_sample += bytes;
-	spent_bytes += bytes;
-	if (peek(&sample_start) == 0 && spent_bytes > trust_bytes) {
+	if (needs_sample_locked(bytes)) {
 		sampled_block = fresh;
-		bytes_since_sample = bytes;
+		bytes_since_sample = 0;
 		*sample = middle_of(fresh);
 		poke(&sample_start, sample->start);
 	}
+	bytes_since_sample += bytes;
+	spent_bytes += bytes;
+	lock_release(&density_lock);
+	return trusted;
+}
+
+bool
+density_would_trust(size_t bytes)
+{
+	lock_acquire(&density_lock, LOCK_DENSITY);
+	measure_if_ripe_locked();
+	bool trusted = bytes <= trust_bytes && !needs_sample_locked(bytes);
+
 	lock_release(&density_lock);
 	return trusted;
 }

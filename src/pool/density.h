@@ -17,6 +17,8 @@ extern HIDDEN struct lock density_lock;
  * the part, often empty, that must keep small pages so that it can be measured.
  */
 bool density_expects_use(struct range fresh, struct range *sample);
+/* Whether that call would now let all of `bytes` be huge. */
+bool density_would_trust(size_t bytes);
 /* Called before pages are freed, after which a sample in them would mean nothing. */
 void density_note_free(struct range freed);
 /* Measures the middle of a range. */

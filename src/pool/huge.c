@@ -17,6 +17,14 @@
 
 _Atomic bool huge_suspended;
 
+bool
+huge_is_allowed(size_t bytes)
+{
+	return conf.huge_pages && !peek(&huge_suspended) &&
+	    peek(&ledger.resident_bytes) + bytes >= LEAST_HEAP_BYTES &&
+	    ledger_room() >= bytes + LEAST_ROOM_BYTES && os_has_huge_pages();
+}
+
 struct range
 huge_choose(struct range run, struct range part)
 {
@@ -25,15 +33,9 @@ huge_choose(struct range run, struct range part)
 		max_size(round_down(part.start, REGION_BYTES), round_up(run.start, REGION_BYTES)),
 		min_size(round_up(part.end, REGION_BYTES), round_down(run.end, REGION_BYTES)),
 	};
-	size_t bytes = part.end - part.start;
 
-	if (!conf.huge_pages || peek(&huge_suspended))
-		return none;
-	if (regions.start >= regions.end ||
-	    peek(&ledger.resident_bytes) + bytes < LEAST_HEAP_BYTES ||
-	    ledger_room() < bytes + LEAST_ROOM_BYTES || !os_has_huge_pages())
-		return none;
-	return regions;
+	return regions.start < regions.end && huge_is_allowed(part.end - part.start) ? regions
+										     : none;
 }
 
 static void

@@ -9,6 +9,8 @@
 /* Set under memory pressure. */
 extern HIDDEN _Atomic bool huge_suspended;
 
+/* Whether settings, pressure and the heap's size let a block of `bytes` have them. */
+bool huge_is_allowed(size_t bytes);
 /* The whole regions that should be huge for a dense `part` of the clean run `run`; often none. */
 struct range huge_choose(struct range run, struct range part);
 /* All of them but `sample`, which is empty or one of them. */

@@ -183,11 +183,32 @@ take_any_dirty(const struct pool_request *request, struct claim *claim)
 	return taken;
 }
 
+/*
+ * A dense block starts a region of its own if that can be huge. What is left of regions with small
+ * pages then serves samples and sparse slabs, so that these spoil no others.
+ */
+static struct pool_request
+placed_for_huge_pages(struct pool_request request)
+{
+	if (request.align < REGION_BYTES && request.bytes < REGION_BYTES &&
+	    !(request.flags & POOL_SPARSE) && huge_is_allowed(request.bytes) &&
+	    (request.flags & POOL_DENSE || density_would_trust(request.bytes)))
+		request.align = REGION_BYTES;
+	return request;
+}
+
+static bool
+take_any_clean(struct arena *arena, const struct pool_request *request, struct claim *claim)
+{
+	return take_from(
+	    arena, arena_find(arena, RUN_CLEAN, request->bytes, request->align), request, claim);
+}
+
 static bool
 take_fresh(const struct pool_request *request, struct claim *claim)
 {
 	_Atomic unsigned *shards = &pool.shards[request->domain];
-	size_t bytes = request->bytes, align = request->align;
+	size_t bytes = request->bytes;
 	unsigned shard = request->flags & POOL_INTERNAL ? INTERNAL_SHARD : own_shard();
 	bool contended;
 
@@ -203,13 +224,14 @@ take_fresh(const struct pool_request *request, struct claim *claim)
 	bool taken = take_from(arena, arena_largest(arena, RUN_DIRTY), request, claim);
 
 	if (!taken && bytes <= ledger_room()) {
-		struct run *run = arena_find(arena, RUN_CLEAN, bytes, align);
+		const struct pool_request placed = placed_for_huge_pages(*request);
+		size_t slack = request->align > REGION_BYTES ? request->align : 0;
 
-		if (run == NULL && arena_grow(arena, bytes + (align > REGION_BYTES ? align : 0))) {
-			taken = take_from(arena, arena_largest(arena, RUN_DIRTY), request, claim);
-			run = arena_find(arena, RUN_CLEAN, bytes, align);
-		}
-		taken = taken || take_from(arena, run, request, claim);
+		taken = take_any_clean(arena, &placed, claim);
+		if (!taken && arena_grow(arena, bytes + slack))
+			taken = take_from(arena, arena_largest(arena, RUN_DIRTY), request, claim) ||
+			    take_any_clean(arena, &placed, claim);
+		taken = taken || take_any_clean(arena, request, claim);
 	}
 	lock_release(&arena->lock);
 	return taken;
