@@ -359,6 +359,21 @@ pool_dirty_bytes(void)
 	return bytes;
 }
 
+bool
+pool_has_dirty_run(size_t bytes)
+{
+	bool fits = false;
+
+	for (struct arena *arena = NULL; !fits && (arena = pool_next_arena(arena)) != NULL;) {
+		lock_acquire(&arena->lock, LOCK_ARENA);
+		const struct run *largest = arena_largest(arena, RUN_DIRTY);
+
+		fits = largest != NULL && range_bytes(largest->range) >= bytes;
+		lock_release(&arena->lock);
+	}
+	return fits;
+}
+
 size_t
 pool_used_bytes(void)
 {

@@ -43,6 +43,7 @@ bool pool_extend(void *base, size_t bytes, size_t new_bytes);
 /* The arena in use after `arena`; NULL starts and ends the walk. */
 struct arena *pool_next_arena(const struct arena *arena);
 size_t pool_dirty_bytes(void);
+bool pool_has_dirty_run(size_t bytes);
 /* In slabs and large blocks. */
 size_t pool_used_bytes(void);
 void pool_visit_locks(lock_visitor *visit);

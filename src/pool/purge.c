@@ -16,11 +16,18 @@
 #define FRAGMENT_SHARE 4
 #define KEPT_META_BYTES (256 * KIB)
 
+/* If there are none, the end may lie before the start. */
+static struct range
+regions_within(struct range range)
+{
+	return (struct range){ round_up(range.start, REGION_BYTES),
+		round_down(range.end, REGION_BYTES) };
+}
+
 static void
 unmap_regions(struct arena *arena, struct run *run, size_t least_bytes)
 {
-	struct range regions = { round_up(run->range.start, REGION_BYTES),
-		round_down(run->range.end, REGION_BYTES) };
+	struct range regions = regions_within(run->range);
 	bool zeroed = run->zeroed;
 
 	if (regions.start + least_bytes > regions.end || !arena_stock(arena))
@@ -51,22 +58,13 @@ purge_add_dirty(struct arena *arena, struct range range)
 	}
 }
 
-/* Purges from the end of the oldest run, up to a region's edge so that no huge page is split. */
+/* Returns its size. A whole run reuses its own record, so purging goes on without memory. */
 static size_t
-purge_oldest_locked(struct arena *arena, size_t bytes)
+purge_part(struct arena *arena, struct run *run, struct range part)
 {
-	struct link *oldest = list_last(&arena->by_age);
-
-	if (oldest == NULL)
-		return 0;
-	struct run *run = CONTAINER_OF(oldest, struct run, by_age);
-	struct range part = run->range;
+	if (range_bytes(part) < range_bytes(run->range) && !arena_stock(arena))
+		part = run->range;
 	const struct run *after = arena_run_from(arena, part.end);
-
-	bytes = min_size(bytes, MOST_BYTES_PER_LOCK);
-	/* A whole run reuses its own record, so purging goes on when memory has run out. */
-	if (bytes < range_bytes(part) && arena_stock(arena))
-		part.start = max_size(part.start, round_down(part.end - bytes, REGION_BYTES));
 	uintptr_t merged_end = after != NULL ? after->range.end : part.end;
 
 	arena_cut(arena, run, part);
@@ -75,14 +73,58 @@ purge_oldest_locked(struct arena *arena, size_t bytes)
 	return range_bytes(part);
 }
 
+/* The last `bytes` of a range, and on to a region's edge so that no huge page is split. */
+static struct range
+tail_of(struct range range, size_t bytes)
+{
+	if (bytes < range_bytes(range))
+		range.start = max_size(range.start, round_down(range.end - bytes, REGION_BYTES));
+	return range;
+}
+
+/* These purge about `bytes` of one run of a locked arena, and return how many. */
+typedef size_t purge_step(struct arena *arena, size_t bytes);
+
+static size_t
+purge_oldest(struct arena *arena, size_t bytes)
+{
+	struct link *oldest = list_last(&arena->by_age);
+
+	if (oldest == NULL)
+		return 0;
+	struct run *run = CONTAINER_OF(oldest, struct run, by_age);
+
+	return purge_part(arena, run, tail_of(run->range, bytes));
+}
+
+static size_t
+purge_whole_regions(struct arena *arena, size_t bytes)
+{
+	struct run *run = arena_find(arena, RUN_DIRTY, REGION_BYTES, REGION_BYTES);
+
+	return run != NULL ? purge_part(arena, run, tail_of(regions_within(run->range), bytes)) : 0;
+}
+
 /* Returns what is left of `bytes`. */
 static size_t
-purge_arena(struct arena *arena, size_t bytes)
+purge_arena(struct arena *arena, size_t bytes, purge_step *step)
 {
 	for (size_t purged = 1; bytes > 0 && purged > 0; bytes = excess(bytes, purged)) {
 		lock_acquire(&arena->lock, LOCK_ARENA);
-		purged = purge_oldest_locked(arena, bytes);
+		purged = step(arena, min_size(bytes, MOST_BYTES_PER_LOCK));
 		lock_release(&arena->lock);
+	}
+	return bytes;
+}
+
+/* No more than is dirty now, or busy threads could keep this going for ever. */
+static size_t
+purge_arenas(size_t bytes, purge_step *step)
+{
+	for (struct arena *arena = NULL; bytes > 0 && (arena = pool_next_arena(arena)) != NULL;) {
+		size_t share = min_size(bytes, peek(&arena->free_bytes[RUN_DIRTY]));
+
+		bytes -= share - purge_arena(arena, share, step);
 	}
 	return bytes;
 }
@@ -90,30 +132,14 @@ purge_arena(struct arena *arena, size_t bytes)
 void
 purge_dirty(size_t bytes)
 {
-	if (bytes == 0)
-		return;
-	/* No more than is dirty now, or busy threads could keep this going for ever. */
-	for (struct arena *arena = NULL; (arena = pool_next_arena(arena)) != NULL;) {
-		size_t share = min_size(bytes, peek(&arena->free_bytes[RUN_DIRTY]));
-
-		bytes -= share - purge_arena(arena, share);
-	}
-	meta_purge(bytes > 0 ? 0 : KEPT_META_BYTES);
+	if (bytes != 0)
+		meta_purge(purge_arenas(bytes, purge_oldest) > 0 ? 0 : KEPT_META_BYTES);
 }
 
-void
-purge_fragments(size_t wanted_bytes, size_t bytes)
+size_t
+purge_regions(size_t bytes)
 {
-	for (struct arena *arena = NULL; bytes > 0 && (arena = pool_next_arena(arena)) != NULL;) {
-		lock_acquire(&arena->lock, LOCK_ARENA);
-		const struct run *largest = arena_largest(arena, RUN_DIRTY);
-		bool fits = largest != NULL && range_bytes(largest->range) >= wanted_bytes;
-
-		lock_release(&arena->lock);
-		if (fits)
-			return;
-	}
-	purge_dirty(bytes);
+	return purge_arenas(bytes, purge_whole_regions);
 }
 
 void
@@ -128,7 +154,7 @@ purge_unused(void)
 		    arena->unused_bytes, swing != 0 ? swing / FRAGMENT_SHARE + REGION_BYTES : 0);
 
 		lock_release(&arena->lock);
-		purge_arena(arena, unused);
+		purge_arena(arena, unused, purge_oldest);
 		lock_acquire(&arena->lock, LOCK_ARENA);
 		arena->unused_bytes = arena->most_dirty_bytes = peek(&arena->free_bytes[RUN_DIRTY]);
 		lock_release(&arena->lock);

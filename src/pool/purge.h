@@ -8,8 +8,8 @@
 
 /* Purges at least `bytes` if there are as many, oldest first. */
 void purge_dirty(size_t bytes);
-/* The same, unless some dirty run is long enough for `wanted_bytes`. */
-void purge_fragments(size_t wanted_bytes, size_t bytes);
+/* Purges only whole regions, which splits no huge page. Returns what is left of `bytes`. */
+size_t purge_regions(size_t bytes);
 /* Purges as much as has lain unused since the last call. */
 void purge_unused(void);
 /* Purges pages inside a block, which stays its owner's and stays counted. False if refused. */

@@ -6,6 +6,7 @@
  * the pool, or two if its keg keeps empty slabs.
  */
 #include "os/conf.h"
+#include "pool/huge.h"
 #include "pool/ledger.h"
 #include "pool/meta.h"
 #include "pool/purge.h"
@@ -15,8 +16,10 @@
 /* A sweep costs far less than the faults for this much growth, or for a page per cache visited. */
 #define LEAST_SWEEP_STEP_BYTES MIB
 #define SWEEP_STEP_HEAP_SHARE 128
-/* Free pages that fit no request may stay, up to this share of the heap, while it grows. */
+/* Growth is paid for with free pages that fit no request, beyond this share of the heap. */
 #define FRAGMENT_HEAP_SHARE 32
+/* More, where purging them would split huge pages. Chosen on io/4-threads. */
+#define HUGE_FRAGMENT_HEAP_SHARE 4
 #define LEAST_FRAGMENT_BYTES (4 * MIB)
 /* And so may other threads' cached items, until they have proved idle. */
 #define STRANDED_HEAP_SHARE 16
@@ -136,20 +139,32 @@ idle_recover_stranded(void)
 	return rest_us;
 }
 
+/* Free pages beyond a share of the heap, less those that it has lately proved a waste to purge. */
+static size_t
+surplus_fragment_bytes(size_t heap_share)
+{
+	size_t tolerated =
+	    max_size(peek(&ledger.resident_bytes) / heap_share, LEAST_FRAGMENT_BYTES);
+	size_t surplus = excess(pool_dirty_bytes(), tolerated);
+
+	return surplus != 0 ? excess(surplus, ledger_recent_refault_bytes()) : 0;
+}
+
 size_t
 idle_sweep_before_growth(size_t bytes)
 {
 	size_t visited = sweep_unused(feeds_pool).visited;
-	size_t resident = peek(&ledger.resident_bytes), dirty = pool_dirty_bytes();
-	size_t tolerated = max_size(resident / FRAGMENT_HEAP_SHARE, LEAST_FRAGMENT_BYTES);
-	size_t step = max_size(resident / SWEEP_STEP_HEAP_SHARE, visited * os_page_size());
+	size_t step = max_size(peek(&ledger.resident_bytes) / SWEEP_STEP_HEAP_SHARE,
+	    max_size(visited * os_page_size(), LEAST_SWEEP_STEP_BYTES));
+	size_t traded =
+	    min_size(max_size(bytes, step), surplus_fragment_bytes(FRAGMENT_HEAP_SHARE));
 
-	step = max_size(step, LEAST_SWEEP_STEP_BYTES);
-	/* Trade fragments for the new pages, unless that has lately proved a waste of faults. */
-	if (dirty > tolerated)
-		purge_fragments(bytes,
-		    min_size(max_size(bytes, step),
-			excess(dirty, tolerated + ledger_recent_refault_bytes())));
+	if (traded == 0 || pool_has_dirty_run(bytes))
+		return step;
+	traded = purge_regions(traded);
+	if (huge_is_allowed(bytes))
+		traded = min_size(traded, surplus_fragment_bytes(HUGE_FRAGMENT_HEAP_SHARE));
+	purge_dirty(traded);
 	return step;
 }
 
@@ -200,7 +215,7 @@ idle_enforce_bound(void)
 		if (cached > target)
 			caches_purge(
 			    &(struct sweep){ .filter = feeds_pool, .domain = UMA_ANYDOMAIN });
-		purge_dirty(excess(cached + pool_dirty_bytes(), target));
+		purge_dirty(purge_regions(excess(cached + pool_dirty_bytes(), target)));
 	}
 	return max_size(
 	    excess(bound, cached + pool_dirty_bytes()) / max_size(peek(&vcpus.in_use), 1),
