@@ -82,6 +82,7 @@ struct keg_layout {
 	size_t stride;           /* From one item to the next. */
 	uint64_t stride_inverse; /* 2^32 / stride, rounded up. */
 	size_t align;
+	size_t lead_bytes; /* Of a slab from the pool: unused, before its base. */
 	size_t slab_bytes, slab_align;
 	uint32_t slab_items;
 };

@@ -10,6 +10,7 @@
 #define MOST_STEPS 16
 #define CACHESPREAD_SLAB_BYTES (128 * KIB)
 #define CACHESPREAD_ITEMS 512
+#define LEAD_BYTES 256
 #define SPREAD_BYTES (4 * KIB)
 
 static size_t
@@ -66,7 +67,10 @@ keg_layout(const struct keg_args *args)
 
 	if (!(args->flags & UMA_ZONE_CONTIG))
 		bytes = least_wasteful(stride, bytes, step);
-	size_t cut_bytes = bytes;
+	/* A thread's first bucket would share a cache set with every page-aligned block. */
+	size_t lead =
+	    args->flags & ZONE_BUCKET && args->may_stagger && stride < LEAD_BYTES ? LEAD_BYTES : 0;
+	size_t cut_bytes = bytes - lead;
 
 	if (args->flags & UMA_ZONE_PCPU) {
 		cut_bytes = UMA_PCPU_ALLOC_SIZE;
@@ -77,6 +81,7 @@ keg_layout(const struct keg_args *args)
 		.stride = stride,
 		.stride_inverse = (UINT64_C(1) << 32) / stride + 1,
 		.align = args->align,
+		.lead_bytes = lead,
 		.slab_bytes = bytes,
 		.slab_align = max_size(step, args->align),
 		.slab_items = (uint32_t)min_size(cut_bytes / stride, SLAB_MAX_ITEMS),

@@ -80,8 +80,9 @@ pool_take(struct keg *keg, unsigned domain, int flags)
 		    (keg->flags & ZONE_BUCKET ? POOL_INTERNAL : 0u) |
 		    (flags & M_OPTIONAL ? POOL_OPTIONAL : 0u) | density_flags(keg, domain),
 	};
+	char *pages = pool_alloc(&request);
 
-	return pool_alloc(&request);
+	return pages != NULL ? pages + keg->layout.lead_bytes : NULL;
 }
 
 /* Sets the page map and the tag map for a slab of the pool; NULL clears them. */
@@ -89,8 +90,8 @@ static void
 publish(const struct keg *keg, const struct slab *slab, const struct slab *owner)
 {
 	const struct keg_layout *layout = &keg->layout;
-	uintptr_t base = (uintptr_t)slab->base;
-	uintptr_t last_item = base + (layout->slab_items - 1) * layout->stride;
+	uintptr_t base = (uintptr_t)slab->base - layout->lead_bytes;
+	uintptr_t last_item = (uintptr_t)slab->base + (layout->slab_items - 1) * layout->stride;
 	size_t step = max_size(layout->stride, os_page_size());
 
 	for (uintptr_t at = base; at <= last_item; at += step)
@@ -122,7 +123,7 @@ pages_give_back(struct keg *keg, const struct slab *slab)
 	} else {
 		if (keg->flags & UMA_ZONE_NODUMP)
 			os_advise(slab->base, bytes, OS_DUMP);
-		pool_free(slab->base, bytes);
+		pool_free(slab->base - keg->layout.lead_bytes, bytes);
 	}
 }
 

@@ -11,6 +11,8 @@
 #define WINDOW_GRANULES (WINDOW_BYTES >> GRANULE_SHIFT)
 /* The kernel hands out addresses downward. This far below them, they leave the window alone. */
 #define WINDOW_DISTANCE (2048 * GIB)
+/* Keeps the first blocks' tags out of the cache set that every page-aligned block starts in. */
+#define WINDOW_LEAD (16 * MIB)
 #define STEP_PAST_STRANGER GIB
 
 struct lock space_lock;
@@ -66,8 +68,8 @@ map_locked(size_t bytes, unsigned owner)
 	}
 	if (window == 0) {
 		/* Where hints are ignored, later mappings may fall on either side of this one. */
-		window =
-		    base == hint ? base : max_size(excess(base, WINDOW_BYTES / 2), REGION_BYTES);
+		window = max_size(
+		    excess(base, base == hint ? WINDOW_LEAD : WINDOW_BYTES / 2), REGION_BYTES);
 		search_start = base;
 	} else if (hint != 0 && base != hint) {
 		search_start = hint + STEP_PAST_STRANGER;
