@@ -104,7 +104,9 @@ oldest_section(struct smr *smr, smr_seq_t seq)
 bool
 epoch_is_met(struct smr *smr, smr_seq_t goal)
 {
-	return SMR_SEQ_LEQ(goal, atomic_load_explicit(&smr->read_seq, memory_order_acquire));
+	/* A goal beyond the next advance is an old one that has wrapped around. */
+	return SMR_SEQ_LEQ(goal, atomic_load_explicit(&smr->read_seq, memory_order_acquire)) ||
+	    SMR_SEQ_GT(goal, epoch_current(smr) + SMR_SEQ_INCR);
 }
 
 bool
@@ -114,9 +116,8 @@ epoch_poll(struct smr *smr, smr_seq_t goal)
 		return true;
 	smr_seq_t now = epoch_current(smr), fenced = atomic_load(&smr->fenced_seq);
 
-	/* Just ahead is a deferred goal. Far ahead is an old one that has wrapped around. */
-	if (SMR_SEQ_GT(goal, now))
-		return goal != now + SMR_SEQ_INCR;
+	if (SMR_SEQ_GT(goal, now)) /* A deferred goal. */
+		return false;
 	if (SMR_SEQ_GT(goal, fenced)) {
 		/* A reader that shows already makes the fence pointless. */
 		if (SMR_SEQ_LT(oldest_section(smr, now), goal))

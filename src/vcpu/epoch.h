@@ -35,7 +35,7 @@ smr_seq_t epoch_current(const struct smr *smr);
 smr_seq_t epoch_advance(struct smr *smr);
 /* The goal that the next advance will return. */
 smr_seq_t epoch_next_goal(struct smr *smr);
-/* Whether a goal is already known to be met; costs one load. */
+/* Whether a goal is already known to be met; scans no reader. */
 bool epoch_is_met(struct smr *smr, smr_seq_t goal);
 bool epoch_poll(struct smr *smr, smr_seq_t goal);
 void epoch_wait(struct smr *smr, smr_seq_t goal);

@@ -183,6 +183,21 @@ a_goal_stays_met_however_old_it_grows(void)
 	}
 }
 
+static void
+retired_items_are_freed_however_old_their_goal_grows(void)
+{
+	uma_zone_t zone = smr_zone(0);
+	smr_t smr = uma_zone_get_smr(zone);
+	pthread_t reader = start_reader(smr);
+
+	retire_some(zone);
+	uma_zone_reclaim(zone, UMA_RECLAIM_DRAIN_CPU);
+	stop_reader(reader);
+	skip_ahead(smr, 3 * QUARTER_RANGE);
+	uma_zone_reclaim(zone, UMA_RECLAIM_DRAIN_CPU);
+	assert_int_equal(destructed, 5);
+}
+
 /* Or new goals would in time compare as older than the last one met. */
 static void
 a_writer_that_never_polls_cannot_outrun_the_readers(void)
@@ -337,6 +352,7 @@ main(void)
 		cmocka_unit_test(deferred_goal_fails_a_poll_until_a_wait_forces_it),
 		POLICY_TEST(readers_and_goals_keep_their_order_across_the_wrap, DEFAULTS),
 		POLICY_TEST(a_goal_stays_met_however_old_it_grows, DEFAULTS),
+		POLICY_TEST(retired_items_are_freed_however_old_their_goal_grows, DEFAULTS),
 		POLICY_TEST(a_writer_that_never_polls_cannot_outrun_the_readers, DEFAULTS),
 		cmocka_unit_test(zones_can_share_a_context),
 		cmocka_unit_test(retired_items_do_not_pile_up_without_readers),
