@@ -11,8 +11,7 @@ cmake -B $build -DCMAKE_BUILD_TYPE=Coverage -DUMA_BENCH=OFF -DCLANG=OFF \
 	-DCMAKE_CXX_FLAGS=--coverage -DCMAKE_C_FLAGS="--coverage -fprofile-update=atomic -O1 -DNDEBUG"
 cmake --build $build --parallel "$(nproc)"
 find $build -name '*.gcda' -delete
-# gcov allocates and writes at exit, which fails one case each of debug and stat in this build.
-ctest --test-dir $build --parallel "$(nproc)" --exclude-regex '^model_' || true
+ctest --test-dir $build --parallel "$(nproc)" --exclude-regex '^model_'
 # Children that fork in the middle of a function leave a few negative counts.
 gcovr --gcov-ignore-parse-errors --filter src/ --exclude src/cli/ --print-summary \
 	--fail-under-line 90 $build/src

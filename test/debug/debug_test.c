@@ -157,6 +157,8 @@ static void
 check_at_exit_outwaits_the_helper_thread(NO_STATE)
 {
 	SKIP_IF_EMULATED(); /* The emulator's own threads are counted. */
+	if (access("/proc/self", F_OK) != 0)
+		skip(); /* Without it, none can be. */
 	assert_said(
 	    plant("write_past_end_after_a_thread", "malloc", "40"), ABORTED, "past the end");
 }

@@ -361,6 +361,7 @@ print_malloc_failures(void)
 	for (unsigned i = 0; i < COUNT; i++)
 		marks[i] = uma_malloc(size) == NULL ? 'x' : '.';
 	REQUIRE(write(STDOUT_FILENO, marks, COUNT) == COUNT);
+	_exit(EXIT_SUCCESS); /* gcov allocates at exit, and does not check for NULL. */
 }
 
 /* Only a checked block has exactly the size that was asked for. */

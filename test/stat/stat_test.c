@@ -472,7 +472,8 @@ stats_file_replaces_nothing_else_and_complains_once(NO_STATE)
 	assert_string_equal(strchr(child->err, '\n'), "\n");
 	assert_refused("UMA_CONF=stats_file=no/file \"$SHARED\"", 0, "no/file: No such file");
 	assert_refused("ln -sf elsewhere file; " WITH_FILE, 0, "something other than a snapshot");
-	assert_refused("rm file; ulimit -f 1; " WITH_FILE, 0, "File too large");
+	/* It dies, since gcov would write at exit. */
+	assert_refused("rm file; ulimit -f 1; " WITH_FILE "tick die", 0, "File too large");
 }
 
 static void
