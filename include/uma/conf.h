@@ -1,7 +1,8 @@
 /*
  * conf.h: settings, as "key=value,key=value". The library reads UMA_CONF at first use.
  *
- * Letter case and spaces do not matter. Sizes are binary: 512m, 512MB and "512 MiB" are the same.
+ * Spaces around keys and values do not matter, nor does letter case outside paths. Sizes are
+ * binary: 512m, 512Mi, 512MB and "512 MiB" are the same.
  */
 #ifndef UMA_CONF_H
 #define UMA_CONF_H

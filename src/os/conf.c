@@ -78,7 +78,7 @@ static bool
 parse_number(struct text text, bool bytes, size_t *value)
 {
 	enum {
-		SPELLINGS = 3,
+		SPELLINGS = 4,
 		MOST_DECIMALS = 1000000
 	};
 	size_t whole = 0, fraction = 0, scale = 1;
@@ -94,7 +94,8 @@ parse_number(struct text text, bool bytes, size_t *value)
 		     text.length > 0 && is_digit(text.start[0]) && scale < MOST_DECIMALS;
 		     text = skip(text, 1), scale *= 10)
 			fraction = fraction * 10 + (size_t)(text.start[0] - '0');
-	int unit = find_word(trim(text), "|b|bytes|k|kb|kib|m|mb|mib|g|gb|gib|t|tb|tib");
+	int unit =
+	    find_word(trim(text), "|b|byte|bytes|k|kb|ki|kib|m|mb|mi|mib|g|gb|gi|gib|t|tb|ti|tib");
 
 	if (unit < 0 || (!bytes && unit != 0) || (unit < SPELLINGS && fraction != 0))
 		return false;
@@ -107,16 +108,19 @@ parse_number(struct text text, bool bytes, size_t *value)
 static bool
 parse_value(const struct conf_key *key, struct text text, void *field)
 {
+	const int truth = find_word(text, "off|on|false|true|no|yes|0|1");
 	size_t number = 0;
 	int word;
 
 	switch (key->type) {
 	case CONF_SWITCH:
-		word = find_word(text, "off|on|false|true|no|yes|0|1");
-		if (word >= 0)
-			*(bool *)field = word % 2 == 1;
-		return word >= 0;
+		if (truth >= 0)
+			*(bool *)field = truth % 2 == 1;
+		return truth >= 0;
 	case CONF_CHOICE:
+		if (truth >= 0)
+			text =
+			    truth % 2 == 1 ? (struct text){ "on", 2 } : (struct text){ "off", 3 };
 		word = find_word(text, key->text.valid);
 		if (word >= 0)
 			*(unsigned *)field = (unsigned)word;
@@ -131,7 +135,9 @@ parse_value(const struct conf_key *key, struct text text, void *field)
 	case CONF_COUNT:
 		break;
 	}
-	if (!parse_number(text, key->type == CONF_BYTES, &number) || number > key->most)
+	bool none = key->type == CONF_BYTES && find_word(text, "none") == 0;
+
+	if (!none && (!parse_number(text, key->type == CONF_BYTES, &number) || number > key->most))
 		return false;
 	/* A size of 0 always means "none". */
 	if (number < key->least && (number != 0 || key->type != CONF_BYTES))

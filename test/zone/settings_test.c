@@ -19,14 +19,17 @@ static void
 sizes_are_read_in_any_usual_spelling(void)
 {
 	static const char *const spellings[] = { "cached_bytes=512m", "cached_bytes=512MiB",
-		" Cached-Bytes = 512 MB ,", "CACHED_BYTES='0.5g'", "cached_bytes=536870912",
-		"bucket_reuse=YES; cached_bytes=524288k\n" };
+		"cached_bytes=512Mi", " Cached-Bytes = 512 MB ,", "CACHED_BYTES='0.5g'",
+		"cached_bytes=536870912", "bucket_reuse=YES; cached_bytes=524288k\n" };
 
 	for (size_t i = 0; i < LENGTH(spellings); i++) {
 		assert_int_equal(uma_conf_set("cached_bytes=0", NULL), 0);
 		assert_int_equal(uma_conf_set(spellings[i], NULL), 0);
 		assert_int_equal(policy_now().cached_bytes, 512 * MIB);
 	}
+	assert_int_equal(uma_conf_set("cached_bytes=None", NULL), 0);
+	assert_int_equal(policy_now().cached_bytes, 0);
+	assert_int_equal(uma_conf_check("numa=yes,numa=0", NULL), 0);
 }
 
 static void
