@@ -6,7 +6,6 @@
  * the pool, or two if its keg keeps empty slabs.
  */
 #include "os/conf.h"
-#include "pool/huge.h"
 #include "pool/ledger.h"
 #include "pool/meta.h"
 #include "pool/purge.h"
@@ -18,8 +17,8 @@
 #define SWEEP_STEP_HEAP_SHARE 128
 /* Growth is paid for with free pages that fit no request, beyond this share of the heap. */
 #define FRAGMENT_HEAP_SHARE 32
-/* More, where purging them would split huge pages. Chosen on io/4-threads. */
-#define HUGE_FRAGMENT_HEAP_SHARE 4
+/* Those less than a region split huge pages, and soon fault again. Chosen on the io rows. */
+#define CRUMB_HEAP_SHARE 4
 #define LEAST_FRAGMENT_BYTES (4 * MIB)
 /* And so may other threads' cached items, until they have proved idle. */
 #define STRANDED_HEAP_SHARE 16
@@ -162,9 +161,7 @@ idle_sweep_before_growth(size_t bytes)
 	if (traded == 0 || pool_has_dirty_run(bytes))
 		return step;
 	traded = purge_regions(traded);
-	if (huge_is_allowed(bytes))
-		traded = min_size(traded, surplus_fragment_bytes(HUGE_FRAGMENT_HEAP_SHARE));
-	purge_dirty(traded);
+	purge_dirty(min_size(traded, surplus_fragment_bytes(CRUMB_HEAP_SHARE)));
 	return step;
 }
 
