@@ -44,6 +44,17 @@ fill_bucket(struct uma_zone *zone, unsigned domain, size_t wanted, int flags)
 	return bucket;
 }
 
+/*
+ * Where traffic grows buckets, a CPU goes on with the larger of two, either of which may be NULL.
+ * Or it would lose the size that it has earned, and swap a small one in and out for ever.
+ */
+static bool
+prefers_first(const struct uma_zone *zone, const struct bucket *first, const struct bucket *second)
+{
+	return zone->policy.grow_on_traffic && first != NULL &&
+	    (second == NULL || first->capacity > second->capacity);
+}
+
 /* Opens the cache if either bucket has items. May set `*outgrown` to an empty bucket to free. */
 static bool
 expose_items_locked(
@@ -53,9 +64,7 @@ expose_items_locked(
 		if (cache->spare == NULL || cache->spare->count == 0)
 			return false;
 		thread_note_allocated(vcpu, cache->spare->count * zone->size);
-		/* Or a small bucket at the bottom would be swapped in and out for ever. */
-		if (zone->policy.grow_on_traffic && cache->active != NULL &&
-		    cache->active->capacity > cache->spare->capacity)
+		if (prefers_first(zone, cache->active, cache->spare))
 			stack_pour_spare(cache);
 		else
 			cache->spare = stack_replace(cache, cache->spare);
@@ -68,6 +77,19 @@ expose_items_locked(
 	}
 	stack_open(cache, zone);
 	return true;
+}
+
+/* Makes way for a full bucket. Both are empty; returns one to free, or NULL. */
+static struct bucket *
+vacate_locked(const struct uma_zone *zone, struct cache *cache)
+{
+	struct bucket *active = stack_replace(cache, NULL), *spare = cache->spare;
+
+	/* A VM zone cannot have new buckets made, so other CPUs need this one more. */
+	if (!prefers_first(zone, active, spare) || zone_has(zone, UMA_ZONE_VM))
+		return active;
+	cache->spare = active;
+	return spare;
 }
 
 static bool
@@ -83,16 +105,7 @@ refill_in_transit(struct uma_zone *zone, struct uma_vcpu *vcpu, int flags)
 	size_t held = stack_held(cache);
 
 	if (allowed && !ready)
-		bucket = stack_replace(cache, NULL);
-	/* A large bucket stays for the frees to come, unless no more can be made for other CPUs. */
-	if (allowed && !ready && bucket != NULL && zone->policy.grow_on_traffic &&
-	    !zone_has(zone, UMA_ZONE_VM) &&
-	    (cache->spare == NULL || cache->spare->capacity < bucket->capacity)) {
-		struct bucket *smaller = cache->spare;
-
-		cache->spare = bucket;
-		bucket = smaller;
-	}
+		bucket = vacate_locked(zone, cache);
 	lock_release(&vcpu->lock);
 	bucket_free(zone, bucket, flags);
 	if (ready || !allowed)
@@ -148,10 +161,7 @@ pop_some(struct cache *cache, void **items, size_t count)
 	count = top > floor ? min_size(count, (size_t)(top - floor) / sizeof(void *)) : 0;
 	if (count == 0 || !uma_cache_pop(&cache->fast, count, &popped))
 		return 0;
-	if (count == 1)
-		*items = *popped;
-	else
-		memcpy(items, popped, count * sizeof(void *));
+	stack_copy(items, popped, count);
 	return count;
 }
 
