@@ -40,9 +40,9 @@ reclaim_retired(struct uma_zone *zone, int flags)
 static bool
 charge_exactly(struct uma_zone *zone, int flags)
 {
-	uint64_t give_up_ms = 0;
+	struct patience patience = { .limit_ms = NOWAIT_PATIENCE_MS };
 
-	for (unsigned round = 0;; round++) {
+	for (;;) {
 		cache_recall(zone);
 		uint32_t state = atomic_load(&zone->limit.state);
 		bool settled = atomic_load(&zone->limit.transits) == 0;
@@ -54,11 +54,8 @@ charge_exactly(struct uma_zone *zone, int flags)
 			continue;
 		if (settled && (zone->smr == NULL || atomic_load(&zone->limit.transits) == 0))
 			return limit_charge(zone, 1) != 0;
-		if (give_up_ms == 0)
-			give_up_ms = clock_real_ms() + NOWAIT_PATIENCE_MS;
-		if (clock_real_ms() > give_up_ms)
+		if (!os_wait_longer(&patience))
 			return false;
-		os_back_off(round);
 	}
 }
 

@@ -10,10 +10,9 @@
 #include "process/boot.h"
 #include "reclaim/reclaim.h"
 
-/* Rounds of os_back_off(): about 3 ms for a thread that was joined to go, and 1 s for the helper.
- */
-#define JOINED_ROUNDS 76u
-#define HELPER_ROUNDS 1000u
+/* How long the check at exit waits for a thread that was joined to go, and for the helper. */
+#define JOINED_MS 4
+#define HELPER_MS 1000
 
 struct debug debug;
 
@@ -78,10 +77,12 @@ check_piece(const struct piece *piece, void *unused)
 }
 
 static bool
-falls_to_one(size_t (*count_threads)(void), unsigned rounds)
+falls_to_one(size_t (*count_threads)(void), uint64_t limit_ms)
 {
-	for (unsigned round = 0; round < rounds && count_threads() > 1; round++)
-		os_back_off(round);
+	struct patience patience = { .limit_ms = limit_ms };
+
+	while (count_threads() > 1 && os_wait_longer(&patience))
+		continue;
 	return count_threads() == 1;
 }
 
@@ -94,14 +95,14 @@ static void __attribute__((destructor(BOOT_INNER))) check_at_exit(void)
 		return;
 	debug_release_blocks();
 	/* Another thread could take a piece while it is being read. */
-	if (!falls_to_one(helper_count_other_threads, JOINED_ROUNDS))
+	if (!falls_to_one(helper_count_other_threads, JOINED_MS))
 		return;
 	helper_stop();
-	if (!falls_to_one(os_thread_count, HELPER_ROUNDS))
+	if (!falls_to_one(os_thread_count, HELPER_MS))
 		return;
 	ZONE_FOREACH (zone, slot) {
 		/* The program's own pages may be gone by now. */
-		if (zone->keg != NULL && zone->keg->primary == zone && zone->keg->allocf == NULL)
+		if (zone_owns_keg(zone) && zone->keg->allocf == NULL)
 			slabs_visit(zone->keg, check_piece, NULL);
 	}
 }

@@ -255,6 +255,17 @@ os_back_off(unsigned round)
 #endif
 }
 
+bool
+os_wait_longer(struct patience *patience)
+{
+	if (patience->round == 0)
+		patience->give_up_ms = clock_real_ms() + patience->limit_ms;
+	if (clock_real_ms() > patience->give_up_ms)
+		return false;
+	os_back_off(patience->round++);
+	return true;
+}
+
 int
 os_thread_id(void)
 {

@@ -75,6 +75,15 @@ void os_wake(_Atomic uint32_t *word, size_t threads);
 /* One round of waiting for another thread: a spin at first, and then ever longer sleeps. */
 void os_back_off(unsigned round);
 
+/* A wait for a thread that may itself be waiting for the caller. Set only `limit_ms`. */
+struct patience {
+	uint64_t limit_ms, give_up_ms;
+	unsigned round;
+};
+
+/* Backs off for one round, or returns false once the limit has passed since the first. */
+bool os_wait_longer(struct patience *patience);
+
 int os_thread_id(void);
 bool os_is_main_thread(void);
 bool os_thread_is_gone(int thread_id);

@@ -99,26 +99,24 @@ settle(bool busy)
 static void
 begin_round(void)
 {
-	uint64_t give_up_ms = clock_real_ms() + PATIENCE_MS;
+	struct patience patience = { .limit_ms = PATIENCE_MS };
 
-	for (unsigned round = 0;; round++) {
-		atomic_store(&in_round, true);
-		if (atomic_load(&program_reclaims) == 0 || clock_real_ms() > give_up_ms)
-			return;
+	atomic_store(&in_round, true);
+	for (bool patient = true; patient && atomic_load(&program_reclaims) != 0;) {
 		atomic_store(&in_round, false);
-		os_back_off(round);
+		patient = os_wait_longer(&patience);
+		atomic_store(&in_round, true);
 	}
 }
 
 void
 helper_stand_aside(void)
 {
-	uint64_t give_up_ms = clock_real_ms() + PATIENCE_MS;
+	struct patience patience = { .limit_ms = PATIENCE_MS };
 
 	atomic_fetch_add(&program_reclaims, 1);
-	for (unsigned round = 0;
-	     !is_helper && atomic_load(&in_round) && clock_real_ms() <= give_up_ms; round++)
-		os_back_off(round);
+	while (!is_helper && atomic_load(&in_round) && os_wait_longer(&patience))
+		continue;
 }
 
 /* Stops at zero, for a callback that forked. */

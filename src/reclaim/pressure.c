@@ -179,11 +179,10 @@ pressure_tick(enum reach reach)
 static void
 wait_for_other_threads(void)
 {
-	uint64_t give_up_ms = clock_real_ms() + WAIT_FOR_OTHERS_MS;
+	struct patience patience = { .limit_ms = WAIT_FOR_OTHERS_MS };
 
-	for (unsigned round = 0;
-	     atomic_load(&threads_relieving) != 0 && clock_real_ms() < give_up_ms; round++)
-		os_back_off(round);
+	while (atomic_load(&threads_relieving) != 0 && os_wait_longer(&patience))
+		continue;
 }
 
 bool

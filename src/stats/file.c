@@ -30,7 +30,7 @@
 #define FILE_MODE 0644
 /* A process may grow and then sleep, so growth by this share is written without waiting. */
 #define GROWTH_SHARE 8
-#define FINISH_ROUNDS 200
+#define FINISH_MS 200
 
 /* Guarded by `writer`, which is the id of the process that has a thread in here, or 0. */
 static _Atomic pid_t writer;
@@ -251,15 +251,16 @@ stats_file_start(void)
 void
 stats_file_finish(void)
 {
-	for (unsigned round = 0; atomic_load(&duty_observer) != NULL && round < FINISH_ROUNDS;
-	     round++) {
-		if (!enter(getpid())) {
-			os_back_off(round);
-			continue;
+	struct patience patience = { .limit_ms = FINISH_MS };
+
+	while (atomic_load(&duty_observer) != NULL) {
+		if (enter(getpid())) {
+			finished = true;
+			write_locked(getpid());
+			atomic_store(&duty_observer, NULL);
+			atomic_store(&writer, 0);
+		} else if (!os_wait_longer(&patience)) {
+			return;
 		}
-		finished = true;
-		write_locked(getpid());
-		atomic_store(&duty_observer, NULL);
-		atomic_store(&writer, 0);
 	}
 }

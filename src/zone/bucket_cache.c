@@ -62,20 +62,20 @@ note_fetch_locked(struct uma_zone *zone, struct zone_shard *cache)
 	}
 }
 
-enum patience {
+enum polling {
 	POLL_IF_WORTHWHILE,
 	POLL_NOW
 };
 
 static struct bucket *
-take_expired(struct uma_zone *zone, enum patience patience)
+take_expired(struct uma_zone *zone, enum polling polling)
 {
 	struct zone_shard *cache = &zone->first_shard;
 	struct bucket *bucket = NULL;
 
 	lock_acquire(&cache->shard.lock, LOCK_ZONE);
 	if (cache->retired != NULL && !epoch_is_met(zone->smr, cache->retired->goal) &&
-	    (patience == POLL_NOW || cache->retired_count >= RETIRED_PER_POLL ||
+	    (polling == POLL_NOW || cache->retired_count >= RETIRED_PER_POLL ||
 		os_never_threaded())) {
 		smr_seq_t goal = cache->retired->goal;
 
@@ -85,7 +85,7 @@ take_expired(struct uma_zone *zone, enum patience patience)
 	}
 	if (cache->retired != NULL && epoch_is_met(zone->smr, cache->retired->goal)) {
 		bucket = pop_locked(cache, &cache->retired);
-		if (patience == POLL_NOW)
+		if (polling == POLL_NOW)
 			working_set_note_reclaim(&cache->working_set, bucket->count);
 		else
 			note_fetch_locked(zone, cache);
