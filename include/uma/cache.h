@@ -94,6 +94,15 @@ uma_cache_pop(struct uma_cache *cache, size_t count, void ***items)
 	return true;
 }
 
+/* No cache holds NULL. Saying so moves the caller's test for failure off the fast path. */
+UMA_ALWAYS_INLINE void *
+uma_cache_item(void *item)
+{
+	if (item == NULL)
+		__builtin_unreachable();
+	return item;
+}
+
 /* Pushes an item onto the cache's `top`, if that is below `*ceil`. */
 UMA_ALWAYS_INLINE bool
 uma_cache_push_at(struct uma_cache *cache, uintptr_t top, const uintptr_t *ceil, void *item)

@@ -209,7 +209,7 @@ uma_zalloc_arg(uma_zone_t zone, void *arg, int flags)
 
 	if (UMA_LIKELY(UMA_FLAGS_ARE_PLAIN(flags) &&
 		uma_cache_pop(UMA_HEAD_CACHE(zone, 0, alloc_offset), 1, &item)))
-		return *item;
+		return uma_cache_item(*item);
 	return uma_zalloc_slow(zone, arg, flags);
 }
 
@@ -247,7 +247,7 @@ uma_zalloc_smr(uma_zone_t zone, int flags)
 
 	if (UMA_LIKELY(UMA_FLAGS_ARE_PLAIN(flags) &&
 		uma_cache_pop(UMA_HEAD_CACHE(zone, 1, alloc_offset), 1, &item)))
-		return *item;
+		return uma_cache_item(*item);
 	return uma_zalloc_smr_slow(zone, flags);
 }
 
