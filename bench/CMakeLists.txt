@@ -15,8 +15,8 @@ include_directories(. ${PROJECT_SOURCE_DIR}/include)
 add_library(bench_rows OBJECT rows.c)
 add_library(bench_driver STATIC
 	driver/charts.c driver/contender.c driver/cpus.c driver/measure.c driver/options.c
-	driver/paths.c driver/plot.c driver/process.c driver/render.c driver/settings.c
-	driver/stats.c driver/suite.c driver/table.c driver/text.c driver/wording.c
+	driver/paths.c driver/plot.c driver/prime.c driver/process.c driver/render.c
+	driver/settings.c driver/stats.c driver/suite.c driver/table.c driver/text.c driver/wording.c
 	$<TARGET_OBJECTS:bench_rows>)
 target_include_directories(bench_driver INTERFACE . driver)
 target_link_libraries(bench_driver PUBLIC PkgConfig::BENCH m uma_static)

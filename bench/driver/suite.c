@@ -11,6 +11,7 @@
 
 #include "measure.h"
 #include "paths.h"
+#include "prime.h"
 #include "settings.h"
 #include "stats.h"
 #include "text.h"
@@ -90,7 +91,8 @@ line_up(struct race *race, const struct contenders *contenders)
 		add_rival(race, &floor, contenders->items[0]);
 }
 
-static void
+/* Returns its peak RSS. */
+static double
 run_lane(struct lane *lane, const struct row *row)
 {
 	struct contender *contender = &lane->entrant.contender;
@@ -99,13 +101,14 @@ run_lane(struct lane *lane, const struct row *row)
 	lane->error = sample.error;
 	if (sample.error != NULL) {
 		warnx("%s failed on %s: %s", row->name, contender->name, sample.error);
-		return;
+		return 0;
 	}
 	if (sample.version != NULL)
 		contender->version = sample.version;
 	json_array_append_new(lane->values, json_real(sample.value));
 	json_array_append_new(lane->peaks, json_real(sample.peak_rss_bytes));
 	lane->rss_over_time = sample.rss_over_time;
+	return sample.peak_rss_bytes;
 }
 
 /* Each run starts with another lane, so that none always follows the same one. */
@@ -113,14 +116,18 @@ static void
 run_race(struct race *race)
 {
 	enum method method = row_family(race->row)->method;
-	size_t runs = method == METHOD_WATCHED || method == METHOD_INSTRUCTIONS ? 1 : settings.runs;
+	bool timed = method != METHOD_WATCHED && method != METHOD_INSTRUCTIONS;
+	double most_bytes = 0;
 
-	for (size_t run = 0; run < runs; run++) {
+	for (size_t run = 0; run < (timed ? settings.runs : 1); run++) {
 		for (size_t i = 0; i < race->count; i++) {
 			struct lane *lane = &race->lanes[(run + i) % race->count];
 
-			if (lane->error == NULL)
-				run_lane(lane, race->row);
+			if (lane->error != NULL)
+				continue;
+			if (timed)
+				prime_memory((size_t)most_bytes);
+			most_bytes = fmax(most_bytes, run_lane(lane, race->row));
 		}
 	}
 }
