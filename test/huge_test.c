@@ -52,6 +52,49 @@ blocks_that_are_hardly_touched_stay_small(void)
 }
 
 static void
+samples_and_first_slabs_spoil_few_regions(void)
+{
+	for (size_t size = 5 * KIB; heap_now().in_use_bytes < 2 * HEAP;
+	     size = size < MIB ? size + size / 3 : 5 * KIB)
+		chain_make(size, size);
+	assert_in_range(heap_now().resident_bytes - huge_bytes(), 0, 7 * MIB);
+}
+
+static void
+allocate_and_touch_nothing(void *unused)
+{
+	(void)unused;
+	assert_non_null(uma_malloc(4 * HEAP));
+}
+
+static void
+a_thread_that_has_yet_to_fill_its_block_stops_no_other(void)
+{
+	struct crowd crowd;
+
+	uma_mfree(chain_make(HEAP / 4, HEAP / 4)); /* A sample, found filled. */
+	uma_malloc_trim(0);
+	crowd_gather(&crowd, 1, allocate_and_touch_nothing, NULL);
+	assert_true(flagged_bytes(HUGE_FLAG, (char *)uma_malloc(8 * MIB) + 4 * MIB) > 0);
+	crowd_dismiss(&crowd);
+}
+
+static void
+growth_splits_none_for_a_few_free_pages(void)
+{
+	void *crumbs[HEAP / (2 * MIB)];
+
+	for (size_t i = 0; i < LENGTH(crumbs); i++) {
+		crumbs[i] = chain_make(300 * KIB, 300 * KIB);
+		chain_make(2 * MIB, MIB);
+	}
+	for (size_t i = 0; i < LENGTH(crumbs); i++)
+		uma_mfree(crumbs[i]);
+	chain_make(HEAP / 4, MIB);
+	assert_int_equal(heap_now().released_bytes, 0);
+}
+
+static void
 nothing_asks_for_them(void)
 {
 	chain_make(HEAP, 256);
@@ -117,6 +160,9 @@ main(void)
 		POLICY_TEST(slabs_ask_for_them, ""),
 		POLICY_TEST(large_blocks_that_get_filled_ask_for_them, ""),
 		POLICY_TEST(blocks_that_are_hardly_touched_stay_small, ""),
+		POLICY_TEST(samples_and_first_slabs_spoil_few_regions, ""),
+		POLICY_TEST(a_thread_that_has_yet_to_fill_its_block_stops_no_other, ""),
+		POLICY_TEST(growth_splits_none_for_a_few_free_pages, ""),
 		POLICY_TEST(nothing_asks_for_them, "huge_pages=off"),
 		POLICY_TEST(a_program_that_disabled_them_is_obeyed, ""),
 		POLICY_TEST(regions_with_purged_pages_refuse_them, ""),

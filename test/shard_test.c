@@ -127,6 +127,15 @@ a_destroyed_zone_leaves_no_shard_behind(void)
 	assert_in_range(heap_now().metadata_bytes, 0, halfway + 2 * heap_now().page_size);
 }
 
+static void
+contention_cannot_give_cpus_many_empty_buckets(void)
+{
+	open_zone(64);
+	struct uma_zone_stats buckets = zone_named("1024 Bucket");
+
+	assert_in_range(buckets.bucket_size_max * buckets.size, 1, 32 * KIB);
+}
+
 int
 main(void)
 {
@@ -137,6 +146,7 @@ main(void)
 		POLICY_TEST(another_groups_buckets_are_used_before_the_zone_grows, LARGE_MACHINE),
 		POLICY_TEST(so_are_its_slabs, LARGE_MACHINE),
 		POLICY_TEST(maxcache_bounds_all_groups_together, LARGE_MACHINE),
+		POLICY_TEST(contention_cannot_give_cpus_many_empty_buckets, LARGE_MACHINE),
 		POLICY_TEST(a_destroyed_zone_leaves_no_shard_behind, LARGE_MACHINE),
 	};
 

@@ -9,11 +9,14 @@
  */
 #include "pool/density.h"
 
+#include "pool/affinity.h"
 #include "pool/ledger.h"
 #include "pool/pagemap.h"
 
 /* Growth to wait for before measuring, so that a slab's items have been handed out. */
 #define RIPE_BYTES MIB
+/* Looks by other threads that may find it unfilled, since its own may not have run yet. */
+#define EXCUSED_LOOKS 16
 #define LEAST_TRUST_BYTES (8 * MIB)
 
 struct lock density_lock;
@@ -21,6 +24,8 @@ struct lock density_lock;
 /* Guarded by density_lock. */
 static _Atomic uintptr_t sample_start; /* 0 without a sample. */
 static struct range sampled_block;
+static const void *sampler; /* Stands for the thread that was given it. */
+static unsigned excused_looks;
 static size_t bytes_since_sample, trust_bytes, spent_bytes;
 
 /* A whole region if the range has one near its middle, and otherwise as much as can be measured. */
@@ -44,12 +49,12 @@ density_is_filled(struct range range)
 }
 
 static void
-measure_locked(void)
+conclude_locked(bool filled)
 {
 	size_t earned = 2 * max_size(trust_bytes, sampled_block.end - sampled_block.start);
 
 	trust_bytes = 0;
-	if (density_is_filled(sampled_block))
+	if (filled)
 		trust_bytes =
 		    max_size(min_size(earned, 2 * peek(&ledger.peak_bytes)), LEAST_TRUST_BYTES);
 	spent_bytes = 0;
@@ -59,8 +64,14 @@ measure_locked(void)
 static void
 measure_if_ripe_locked(void)
 {
-	if (peek(&sample_start) != 0 && bytes_since_sample >= RIPE_BYTES)
-		measure_locked();
+	if (peek(&sample_start) == 0 || bytes_since_sample < RIPE_BYTES)
+		return;
+	bool filled = density_is_filled(sampled_block);
+
+	if (filled || sampler == &affinity || ++excused_looks > EXCUSED_LOOKS)
+		conclude_locked(filled);
+	else
+		bytes_since_sample = 0;
 }
 
 static bool
@@ -81,6 +92,8 @@ density_expects_use(struct range fresh, struct range *sample)
 
 	if (needs_sample_locked(bytes)) {
 		sampled_block = fresh;
+		sampler = &affinity;
+		excused_looks = 0;
 		bytes_since_sample = 0;
 		*sample = middle_of(fresh);
 		poke(&sample_start, sample->start);
@@ -109,6 +122,6 @@ density_note_free(struct range freed)
 		return;
 	lock_acquire(&density_lock, LOCK_DENSITY);
 	if (peek(&sample_start) != 0)
-		measure_locked();
+		conclude_locked(density_is_filled(sampled_block));
 	lock_release(&density_lock);
 }
