@@ -32,7 +32,7 @@ foreach(objects uma_objects uma_libc_objects uma_twin_objects uma_operator_objec
 	set_target_properties(${objects} PROPERTIES
 		POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 	target_include_directories(${objects} PRIVATE . ../include)
-	target_compile_options(${objects} PRIVATE -fno-plt)
+	target_compile_options(${objects} PRIVATE -fno-plt -fno-lto)
 endforeach()
 target_compile_definitions(uma_objects PRIVATE UMA_VERSION="${PROJECT_VERSION}")
 # Or clang would inline the calls by which an idle copy of the library reaches the one in use.
@@ -66,9 +66,25 @@ function(uma_version_script library script)
 	set_property(TARGET ${library} APPEND PROPERTY LINK_DEPENDS ${script})
 endfunction()
 
+# In an archive, hidden names such as `pool` would still meet the program's, and a constructor in a
+# file that nothing calls would be dropped. So it gets one object, in which those names are local.
+function(uma_seal objects sealed)
+	add_custom_command(OUTPUT ${sealed} DEPENDS ${objects} $<TARGET_OBJECTS:${objects}>
+		COMMAND ${CMAKE_C_COMPILER} -r -nostdlib -Wl,-d -o ${sealed} $<TARGET_OBJECTS:${objects}>
+		COMMAND ${CMAKE_OBJCOPY} --localize-hidden ${sealed}
+		COMMAND_EXPAND_LISTS VERBATIM)
+endfunction()
+
+# uma_library(NAME OBJECT-LIBRARY...)
 function(uma_library name)
-	add_library(${name}_shared SHARED ${ARGN})
-	add_library(${name}_static STATIC ${ARGN})
+	add_library(${name}_shared SHARED)
+	add_library(${name}_static STATIC)
+	set_target_properties(${name}_static PROPERTIES LINKER_LANGUAGE C)
+	foreach(objects ${ARGN})
+		uma_seal(${objects} lib${name}-${objects}.o)
+		target_sources(${name}_shared PRIVATE $<TARGET_OBJECTS:${objects}>)
+		target_sources(${name}_static PRIVATE lib${name}-${objects}.o)
+	endforeach()
 	foreach(library ${name}_shared ${name}_static)
 		string(REPLACE uma_malloc malloc public_name ${library})
 		set_target_properties(${library} PROPERTIES
@@ -89,8 +105,14 @@ function(uma_library name)
 		INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 endfunction()
 
-uma_library(uma $<TARGET_OBJECTS:uma_objects>)
-uma_library(uma_malloc $<TARGET_OBJECTS:uma_objects> $<TARGET_OBJECTS:uma_libc_objects>)
+uma_library(uma uma_objects)
+uma_library(uma_malloc uma_objects uma_libc_objects)
+
+# For the command and the tests, which use the layers' own names. It starts no heap unless asked to.
+add_library(uma_internal STATIC $<TARGET_OBJECTS:uma_objects>)
+set_target_properties(uma_internal PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+target_include_directories(uma_internal INTERFACE ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(uma_internal PUBLIC Threads::Threads PRIVATE ${CMAKE_DL_LIBS})
 
 include(CheckSymbolExists)
 check_symbol_exists(__GLIBC__ features.h UMA_HAVE_GLIBC)

@@ -11,6 +11,11 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 include_directories(${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src .)
 
+# The library with its layers' own names in reach, and its constructor.
+add_library(uma_tested INTERFACE)
+target_link_libraries(uma_tested INTERFACE uma_internal)
+target_link_options(uma_tested INTERFACE LINKER:-u,uma_process_start)
+
 add_library(test_support STATIC support/child.c support/mockfs.c support/proc.c support/random.c)
 target_link_libraries(test_support PUBLIC PkgConfig::CMOCKA Threads::Threads)
 if(UMA_SANITIZE MATCHES "thread|address")
@@ -28,14 +33,14 @@ function(uma_check name)
 endfunction()
 
 # uma_test(NAME [SOURCES file...] [LIBS target...] [DEFINES macro...] [ENV ...])
-# Builds and registers NAME_test, by default from NAME_test.c and uma_static.
+# Builds and registers NAME_test, by default from NAME_test.c and uma_tested.
 function(uma_test name)
 	cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBS;DEFINES;ENV")
 	if(NOT arg_SOURCES)
 		set(arg_SOURCES ${name}_test.c)
 	endif()
 	if(NOT arg_LIBS)
-		set(arg_LIBS uma_static)
+		set(arg_LIBS uma_tested)
 	endif()
 	add_executable(${name}_test ${arg_SOURCES})
 	target_compile_definitions(${name}_test PRIVATE ${arg_DEFINES})

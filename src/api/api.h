@@ -5,9 +5,6 @@
 #define UMA_API_API_H
 
 #include "cache/cache.h"
-#include "process/boot.h"
-
-BOOT_LINK_WITH(uma_process_start);
 
 /* Aborts, naming `who`, unless these are valid allocation flags. */
 void api_check_flags_slow(const char *who, int flags);

@@ -8,8 +8,6 @@
 #include "process/boot.h"
 #include "trace/recorder.h"
 
-BOOT_LINK_WITH(uma_process_start);
-
 enum diversion {
 	DECIDED = 1,
 	CHECKING = 2,

@@ -12,7 +12,7 @@ target_compile_definitions(uma_cli PRIVATE
 	LIBRARY_NAME="$<TARGET_SONAME_FILE_NAME:uma_malloc_shared>"
 	LIBRARY_RELATIVE_DIR="${bin_to_lib}"
 	LIBRARY_INSTALL_DIR="${CMAKE_INSTALL_FULL_LIBDIR}")
-target_link_libraries(uma_cli PRIVATE uma_stat_readers uma_static)
+target_link_libraries(uma_cli PRIVATE uma_stat_readers uma_internal)
 if(PKG_CONFIG_FOUND)
 	pkg_check_modules(JANSSON QUIET IMPORTED_TARGET jansson>=2.11)
 endif()

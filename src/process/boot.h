@@ -36,16 +36,4 @@ void fork_register_handlers(void);
 #define BOOT_OUTER 101
 #define BOOT_INNER 102
 
-/*
- * A static link takes only the files that something refers to, and so may drop a constructor. This
- * refers to `function` from code that never runs, which unlike a pointer needs no relocation.
- */
-#define BOOT_LINK_WITH(function)                                           \
-	static __attribute__((used, cold)) void link_with_##function(void) \
-	{                                                                  \
-		extern void function(void);                                \
-		function();                                                \
-	}                                                                  \
-	static_assert(true, "takes a semicolon")
-
 #endif

@@ -43,7 +43,7 @@ uma_fuzzer(trace RUNS 2000
 	SOURCES bench/replay/live.c bench/replay/planner.c bench/replay/reader.c
 	FLAGS -Derrx=fuzz_errx)
 # The collector does arithmetic on the other process's addresses, which need not be valid here.
-uma_fuzzer(view RUNS 3000 DEPENDS uma_static
+uma_fuzzer(view RUNS 3000 DEPENDS uma_internal
 	SOURCES src/cli/remote.c src/cli/saved.c src/stats/collect.c src/stats/kegs.c src/stats/print.c
 		src/stats/snapshot.c src/stats/text.c
-	FLAGS -DNDEBUG -fno-sanitize=alignment,null,pointer-overflow $<TARGET_FILE:uma_static>)
+	FLAGS -DNDEBUG -fno-sanitize=alignment,null,pointer-overflow $<TARGET_FILE:uma_internal>)

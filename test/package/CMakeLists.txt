@@ -9,3 +9,7 @@ uma_check(exports_of_libuma_are_the_documented_names
 	COMMAND ${exports} $<TARGET_FILE:uma_shared> Both)
 uma_check(exports_of_libuma_malloc_are_the_documented_names
 	COMMAND ${exports} $<TARGET_FILE:uma_malloc_shared> ${malloc_lists})
+uma_check(archives_define_no_name_that_the_shared_libraries_hide
+	COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/archive.sh ${CMAKE_NM}
+		$<TARGET_FILE:uma_static> $<TARGET_FILE:uma_shared>
+		$<TARGET_FILE:uma_malloc_static> $<TARGET_FILE:uma_malloc_shared>)

@@ -9,12 +9,12 @@ target_link_libraries(test_filter PRIVATE PkgConfig::SECCOMP)
 add_executable(without_membarrier without_membarrier.c)
 target_link_libraries(without_membarrier PRIVATE test_filter)
 
-uma_test(membarrier LIBS uma_static test_filter)
+uma_test(membarrier LIBS uma_tested test_filter)
 foreach(subject membarrier limit drain smr)
 	uma_check(${subject}_under_a_filter COMMAND without_membarrier $<TARGET_FILE:${subject}_test>)
 endforeach()
 
 # A sanitizer's runtime makes calls of its own.
 if(NOT UMA_SANITIZE)
-	uma_test(strict LIBS uma_static PkgConfig::SECCOMP)
+	uma_test(strict LIBS uma_tested PkgConfig::SECCOMP)
 endif()

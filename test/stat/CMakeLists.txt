@@ -1,4 +1,4 @@
-uma_test(snapshot LIBS uma_stat_readers uma_static)
+uma_test(snapshot LIBS uma_stat_readers uma_tested)
 
 pkg_check_modules(JANSSON QUIET IMPORTED_TARGET jansson>=2.11)
 if(NOT JANSSON_FOUND OR UMA_SANITIZE)
@@ -19,7 +19,7 @@ target_compile_definitions(minimal_zone PRIVATE FROM_ZONE)
 target_link_libraries(minimal_zone PRIVATE uma_static -Wl,--gc-sections)
 add_executable(minimal_malloc minimal.c)
 target_link_libraries(minimal_malloc PRIVATE uma_malloc_static -static -Wl,--gc-sections)
-uma_test(stat LIBS uma_static PkgConfig::JANSSON
+uma_test(stat LIBS uma_tested PkgConfig::JANSSON
 	ENV UMA=$<TARGET_FILE:uma_cli> SHARED=$<TARGET_FILE:subject_shared>
 		BOTH=$<TARGET_FILE:subject_both> STRIPPED=$<TARGET_FILE:subject_stripped>
 		ZONE_ONLY=$<TARGET_FILE:minimal_zone> MALLOC_ONLY=$<TARGET_FILE:minimal_malloc>)

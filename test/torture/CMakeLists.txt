@@ -1,5 +1,5 @@
 add_library(torture STATIC life.c model.c storm.c validate.c)
-target_link_libraries(torture PUBLIC uma_static test_support)
+target_link_libraries(torture PUBLIC uma_tested test_support)
 
 add_executable(soak soak.c)
 target_link_libraries(soak PRIVATE torture)
