@@ -12,6 +12,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "os/base.h"
+
 /* v1 spells "no limit" as INT64_MAX rounded down to a page, whatever the page size. */
 #define NO_LIMIT ((uint64_t)1 << 62)
 
@@ -40,12 +42,6 @@ struct level_stat {
 	uint64_t cache_bytes;     /* The file lists, which leave out tmpfs and locked pages. */
 	uint64_t inherited_limit; /* v1's least limit from here up; 0 if not given. */
 };
-
-static uint64_t
-least(uint64_t a, uint64_t b)
-{
-	return a < b ? a : b;
-}
 
 /* Writes `text` at `path + offset`, if the whole fits in PATH_MAX. */
 static bool
@@ -246,7 +242,7 @@ read_limit(struct cgroup *cgroup, const struct level *level)
 	if (read_number(cgroup, level, level->dialect->limit, &limit) &&
 	    level->dialect->throttle != NULL)
 		read_number(cgroup, level, level->dialect->throttle, &throttle);
-	return least(limit, throttle);
+	return min_size(limit, throttle);
 }
 
 /* Lowers `*tightest` to this level's room. Returns whether a higher level could lower it more. */
@@ -262,14 +258,14 @@ read_level(struct cgroup *cgroup, const struct level *level, struct cgroup_room 
 
 	/* This covers ancestors that the mount hides, though not what siblings use of them. */
 	if (stat.inherited_limit != 0)
-		limit = least(limit, stat.inherited_limit);
+		limit = min_size(limit, stat.inherited_limit);
 	if (limit >= NO_LIMIT)
 		return stat.inherited_limit == 0;
 	read_number(cgroup, level, level->dialect->usage, &usage);
 
 	/* The files are read at different moments, so either difference could be negative. */
-	uint64_t held = usage - least(usage, stat.cache_bytes);
-	uint64_t room = limit - least(limit, held);
+	uint64_t held = excess(usage, stat.cache_bytes);
+	uint64_t room = excess(limit, held);
 
 	if (room < tightest->room_bytes)
 		*tightest = (struct cgroup_room){ limit, room };
