@@ -109,6 +109,8 @@ const struct row rows[] = {
 	ORDER("lifo-1000", ORDER_LIFO, 1000),     ORDER("lifo-200000", ORDER_LIFO, 200000),
 	ORDER("fifo-1000", ORDER_FIFO, 1000),     ORDER("fifo-200000", ORDER_FIFO, 200000),
 	ORDER("random-1000", ORDER_RANDOM, 1000), ORDER("random-200000", ORDER_RANDOM, 200000),
+	ROW("order/random-2-threads", "burst", .size = 64, .live = 200000, .order = ORDER_RANDOM, .threads = 2),
+	ROW("order/random-8-threads", "burst", .size = 96, .live = 100000, .order = ORDER_RANDOM, .threads = 8, .rounds = 16),
 
 	FLOORED("replace/small", "replace", CALL, MIXED(8, 512, 1024)),
 	FLOORED("replace/medium", "replace", CALL, MIXED(8, 2 * KIB, 65536)),

@@ -1,7 +1,9 @@
 /*
- * shard_test.c: on a large machine no lock of a zone serves more than one group of CPUs, and no
- * item is out of any CPU's reach for that.
+ * shard_test.c: on a large machine no lock of a zone serves more than one group of CPUs, a CPU with
+ * a large heap gets shards of its own, and no item is out of any CPU's reach for that.
  */
+#include <uma/conf.h>
+
 #include "support/policy.h"
 
 #define GROUP 8
@@ -88,6 +90,60 @@ so_are_its_slabs(void)
 	hand_over(UMA_RECLAIM_DRAIN);
 }
 
+#define HEAP_ITEMS (4 * MIB / 64)
+static void *heaps[2][HEAP_ITEMS];
+
+/* Two CPUs of one group each build a heap, and the first frees every other item of its own. */
+static uma_zone_t
+thin_one_of_two_heaps(void)
+{
+	uma_zone_t zone = open_zone(64);
+
+	for (size_t i = 2; i-- > 0;) {
+		take_turn(cpus[i]);
+		allocate_each(zone, heaps[i], HEAP_ITEMS, M_WAITOK);
+	}
+	for (size_t i = 0; i < HEAP_ITEMS; i += 2)
+		uma_zfree(zone, heaps[0][i]);
+	uma_zone_reclaim(zone, UMA_RECLAIM_DRAIN);
+	take_turn(cpus[1]);
+	return zone;
+}
+
+/* By the second CPU, for a quarter of a heap. */
+static uint64_t
+pages_added(uma_zone_t zone, int flags)
+{
+	uint64_t before = zone_named("items").pages;
+
+	allocate_each(zone, heaps[1], HEAP_ITEMS / 4, flags);
+	return zone_named("items").pages - before;
+}
+
+static void
+a_busy_cpu_with_a_large_heap_keeps_its_slabs_to_itself(void)
+{
+	assert_int_not_equal(pages_added(thin_one_of_two_heaps(), M_WAITOK), 0);
+}
+
+static void
+but_not_once_it_has_paused(void)
+{
+	uma_zone_t zone = thin_one_of_two_heaps();
+
+	uma_clock_step(100);
+	assert_int_equal(pages_added(zone, M_WAITOK), 0);
+}
+
+static void
+nor_when_there_is_no_other_memory(void)
+{
+	uma_zone_t zone = thin_one_of_two_heaps();
+
+	assert_int_equal(uma_conf_set("memory_limit=1M", NULL), 0);
+	assert_int_equal(pages_added(zone, M_NOWAIT), 0);
+}
+
 static void
 maxcache_bounds_all_groups_together(void)
 {
@@ -145,6 +201,9 @@ main(void)
 		POLICY_TEST(all_cpus_share_one_lock, "cpus=8"),
 		POLICY_TEST(another_groups_buckets_are_used_before_the_zone_grows, LARGE_MACHINE),
 		POLICY_TEST(so_are_its_slabs, LARGE_MACHINE),
+		POLICY_TEST(a_busy_cpu_with_a_large_heap_keeps_its_slabs_to_itself, "cpus=2"),
+		POLICY_TEST(but_not_once_it_has_paused, "cpus=2"),
+		POLICY_TEST(nor_when_there_is_no_other_memory, "cpus=2"),
 		POLICY_TEST(maxcache_bounds_all_groups_together, LARGE_MACHINE),
 		POLICY_TEST(contention_cannot_give_cpus_many_empty_buckets, LARGE_MACHINE),
 		POLICY_TEST(a_destroyed_zone_leaves_no_shard_behind, LARGE_MACHINE),

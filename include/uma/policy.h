@@ -48,8 +48,7 @@ struct uma_policy {
 	bool pressure_no_huge;    /* Stop asking for huge pages. From the process's record. */
 	bool pressure_fragments;  /* Run callbacks when free pages fit nothing. Likewise. */
 
-	bool
-	    split_locks; /* A bucket cache and slab lists for every 8 CPUs, not one for a domain. */
+	bool split_locks;   /* Bucket caches and slabs for each 8 CPUs, or one with a large heap. */
 	bool stagger_items; /* Pad items of 2 KiB, 3 KiB and so on, when the zone is created. */
 };
 

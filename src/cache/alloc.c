@@ -22,9 +22,10 @@ cache_alloc_single(struct uma_zone *zone, unsigned domain, int flags)
 }
 
 static struct bucket *
-fill_bucket(struct uma_zone *zone, unsigned domain, size_t wanted, int flags)
+fill_bucket(struct uma_zone *zone, unsigned domain, size_t held, int flags)
 {
-	size_t count = peek(&buckets_disabled) ? 0 : limit_charge(zone, wanted);
+	size_t count =
+	    peek(&buckets_disabled) ? 0 : limit_charge(zone, zone_import_size(zone, held));
 	struct bucket *bucket = count != 0 ? bucket_alloc(zone, count, flags) : NULL;
 
 	if (bucket == NULL) {
@@ -40,7 +41,7 @@ fill_bucket(struct uma_zone *zone, unsigned domain, size_t wanted, int flags)
 		bucket_free(zone, bucket, flags);
 		return NULL;
 	}
-	zone_note_import(zone, domain, bucket->count);
+	zone_note_import(zone, domain, bucket->count, held);
 	return bucket;
 }
 
@@ -110,9 +111,9 @@ refill_in_transit(struct uma_zone *zone, struct uma_vcpu *vcpu, int flags)
 	bucket_free(zone, bucket, flags);
 	if (ready || !allowed)
 		return ready;
-	bucket = flags & M_FRESH ? NULL : zone_fetch_bucket(zone, domain);
+	bucket = flags & M_FRESH ? NULL : zone_fetch_bucket(zone, domain, flags);
 	if (bucket == NULL)
-		bucket = fill_bucket(zone, domain, zone_import_size(zone, held), flags & ~M_FRESH);
+		bucket = fill_bucket(zone, domain, held, flags & ~M_FRESH);
 	if (bucket == NULL)
 		return false;
 

@@ -66,16 +66,19 @@ take_locked(const struct keg *keg, struct keg_shard *home, void **end, size_t co
 	return count;
 }
 
-/* No slab is made while another group's have free items, so shards cost no memory. */
+/*
+ * Comes before a new slab, so that idle shards cost no memory. Only the `needy` override a claim,
+ * since items of many shards in one bucket cost a lock each when they are released.
+ */
 static size_t
-take_from_other_groups(
-    struct keg *keg, unsigned domain, const struct keg_shard *own, void **end, size_t count)
+take_from_others(struct keg *keg, unsigned domain, const struct keg_shard *own, void **end,
+    size_t count, bool needy)
 {
 	struct keg_shard *home;
 	size_t taken = 0;
 
 	SHARD_FOREACH_OTHER (home, &keg->domains[domain], &own->shard) {
-		if (peek(&home->free_items) == 0)
+		if (peek(&home->free_items) == 0 || (!needy && shard_is_claimed(&home->shard)))
 			continue;
 		lock_acquire(&home->shard.lock, LOCK_KEG);
 		taken += take_locked(
@@ -112,6 +115,7 @@ import_from(struct keg *keg, unsigned domain, void **end, size_t count, int flag
 
 	for (;;) {
 		lock_acquire(&home->shard.lock, LOCK_KEG);
+		shard_claim(&keg->domains[domain], &home->shard);
 		if (fresh != NULL)
 			slab_adopt_locked(home, fresh);
 		size_t available = available_locked(keg, home, taken == 0 ? flags : 0);
@@ -125,8 +129,8 @@ import_from(struct keg *keg, unsigned domain, void **end, size_t count, int flag
 
 		lock_release(&home->shard.lock);
 		if (taken < count)
-			taken +=
-			    take_from_other_groups(keg, domain, home, end - taken, count - taken);
+			taken += take_from_others(keg, domain, home, end - taken, count - taken,
+			    flags & M_NOVM || refusals > 0);
 		if (taken == count || flags & M_NOVM || (taken > 0 && at_reserve))
 			return taken;
 		/* The caller has what it must have; the rest is not worth waiting or reclaiming

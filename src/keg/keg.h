@@ -45,7 +45,7 @@ struct slab {
 	uint8_t source_flag; /* What allocf stored. */
 	union {
 		struct {
-			uint8_t domain, group;
+			uint8_t domain, shard;
 		};
 		uint16_t place; /* Both, for one comparison. */
 	};
@@ -143,14 +143,18 @@ keg_is_hashed(const struct keg *keg)
 	return keg->allocf != NULL || keg->hash.kva != NULL;
 }
 
-/*
- * Where the calling thread looks first and puts new slabs. A walk over shards can miss an item, so
- * a keg that cannot count on making a slab instead has only one.
- */
+/* A walk over shards can miss an item, so a keg that may be unable to make a slab has only one. */
+static inline bool
+keg_is_split(const struct keg *keg)
+{
+	return peek(&keg->split_locks) && peek(&keg->reserve) == 0 && !keg_is_hashed(keg);
+}
+
+/* Where the calling thread looks first, and puts new slabs. */
 static inline struct keg_shard *
 keg_own_shard(struct keg *keg, unsigned domain)
 {
-	if (!peek(&keg->split_locks) || peek(&keg->reserve) != 0 || keg_is_hashed(keg))
+	if (!keg_is_split(keg))
 		return shard_at(&keg->domains[domain], 0);
 	return shard_own(&keg->domains[domain], sizeof(struct keg_shard), LOCK_KEG);
 }

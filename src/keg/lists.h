@@ -66,7 +66,7 @@ static inline void
 slab_adopt_locked(struct keg_shard *home, struct slab *slab)
 {
 	slab_enlist(home, slab, SLABS_EMPTY);
-	slab->group = (uint8_t)home->shard.group;
+	slab->shard = (uint8_t)home->shard.index;
 	shard_add_free_items(home, slab->free_items);
 	poke(&home->slab_count, peek(&home->slab_count) + 1);
 }

@@ -5,8 +5,10 @@
 
 /* A zone without buckets keeps one small empty slab, or it would make one for each item. */
 #define SMALL_SLAB_BYTES (64 * KIB)
-/* Scattered items are looked up so many at a time, and then marked. Chosen on order/random. */
-#define SINGLES_AT_ONCE 64
+/* Scattered items are looked up so many at a time, with no lock held. Chosen on order/random. */
+#define SCATTERED_AT_ONCE 128
+/* Fewer neighbours than this are not worth a lock of their own. */
+#define LEAST_RUN 16
 
 enum keep {
 	KEEP_NONE,
@@ -17,9 +19,14 @@ enum keep {
 /* One call's progress. */
 struct release {
 	struct keg *keg;
-	struct keg_shard *home; /* Locked, unless it is NULL. */
 	enum keep keep;
 	struct list doomed;
+};
+
+/* Where an item lies. */
+struct spot {
+	struct slab *slab;
+	size_t index;
 };
 
 static COLD _Noreturn void
@@ -27,35 +34,6 @@ bad_free(const struct keg *keg, const char *fault, const void *item)
 {
 	panic("%s free of %p to zone %s", fault, item, keg->name);
 }
-
-static NOINLINE void
-relist(struct release *release, struct slab *slab)
-{
-	struct keg_shard *home = release->home;
-
-	slab_relist(release->keg, home, slab);
-	if (slab->list == SLABS_EMPTY &&
-	    (release->keep == KEEP_NONE ||
-		(release->keep == KEEP_LAST && peek(&home->free_items) > slab->free_items)))
-		slab_disown_locked(home, slab, &release->doomed);
-}
-
-static inline void
-mark_bits(const struct keg *keg, struct slab *slab, size_t word, uint64_t bits)
-{
-	uint64_t twice = slab->free_map[word] & bits;
-
-	if (unlikely(twice != 0))
-		bad_free(keg, "duplicate",
-		    slab->base + (word * 64 + lowest_bit(twice)) * keg->layout.stride);
-	slab->free_map[word] |= bits;
-}
-
-/* Where an item lies. */
-struct spot {
-	struct slab *slab;
-	size_t index;
-};
 
 static ALWAYS_INLINE struct spot
 spot_in(const struct keg *keg, const struct keg_layout *layout, struct slab *slab, const void *item)
@@ -69,57 +47,86 @@ spot_in(const struct keg *keg, const struct keg_layout *layout, struct slab *sla
 	return (struct spot){ slab, index };
 }
 
-/* Also locks the item's shard. */
-static struct spot
-locate(struct release *release, const void *item)
+static struct keg_shard *
+lock_home(const struct keg *keg, const struct slab *slab)
 {
-	struct keg *keg = release->keg;
-	struct spot spot = spot_in(keg, &keg->layout, slab_find(keg, item), item);
-	struct keg_shard *home = shard_at(&keg->domains[spot.slab->domain], spot.slab->group);
+	struct keg_shard *home = shard_at(&keg->domains[slab->domain], slab->shard);
 
-	if (home != release->home) {
-		if (release->home != NULL)
-			lock_release(&release->home->shard.lock);
-		lock_acquire(&home->shard.lock, LOCK_KEG);
-		release->home = home;
-	}
-	return spot;
+	lock_acquire(&home->shard.lock, LOCK_KEG);
+	return home;
 }
 
-static ALWAYS_INLINE void
-count_free(struct release *release, const struct keg *keg, struct slab *slab, size_t count)
+static inline void
+mark_bits(const struct keg *keg, struct slab *slab, size_t word, uint64_t bits)
 {
-	if (unlikely((slab->free_items += (uint32_t)count) >= keg->list_ends[slab->list]))
-		relist(release, slab);
+	uint64_t twice = slab->free_map[word] & bits;
+
+	if (unlikely(twice != 0))
+		bad_free(keg, "duplicate",
+		    slab->base + (word * 64 + lowest_bit(twice)) * keg->layout.stride);
+	slab->free_map[word] |= bits;
 }
 
-/* Frees the first item, and those after it that share its shard and its leaf of the page map. */
+static NOINLINE void
+relist(struct release *release, struct keg_shard *home, struct slab *slab)
+{
+	slab_relist(release->keg, home, slab);
+	if (slab->list == SLABS_EMPTY &&
+	    (release->keep == KEEP_NONE ||
+		(release->keep == KEEP_LAST && peek(&home->free_items) > slab->free_items)))
+		slab_disown_locked(home, slab, &release->doomed);
+}
+
+/* Frees the spots that share the first one's shard. Keeps the others, and returns how many. */
 static NOINLINE size_t
-free_scattered(struct release *release, void *const *items, size_t most)
+free_in_one_shard(struct release *release, struct spot *spots, size_t count)
 {
 	const struct keg *keg = release->keg;
+	const uint16_t place = spots->slab->place;
+	struct keg_shard *home = lock_home(keg, spots->slab);
+	size_t left = 0, uncounted = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		const struct spot spot = spots[i];
+
+		if (unlikely(spot.slab->place != place)) {
+			spots[left++] = spot;
+			continue;
+		}
+		mark_bits(keg, spot.slab, spot.index / 64, UINT64_C(1) << spot.index % 64);
+		uncounted++;
+		if (unlikely(++spot.slab->free_items >= keg->list_ends[spot.slab->list])) {
+			shard_add_free_items(home, uncounted);
+			uncounted = 0;
+			relist(release, home, spot.slab);
+		}
+	}
+	shard_add_free_items(home, uncounted);
+	lock_release(&home->shard.lock);
+	return left;
+}
+
+/* Returns how many it freed. Their slabs cannot go meanwhile, since each has an item out. */
+static NOINLINE size_t
+free_scattered(struct release *release, void *const *items, size_t count)
+{
+	struct keg *keg = release->keg;
 	const struct keg_layout layout = keg->layout;
-	struct spot spots[SINGLES_AT_ONCE];
-	size_t count = 1;
+	const struct leaf_view leaf =
+	    keg_is_hashed(keg) ? (struct leaf_view){ 0 } : pagemap_view((uintptr_t)*items);
+	struct spot spots[SCATTERED_AT_ONCE];
 
-	spots[0] = locate(release, *items);
-	const struct leaf_view leaf = pagemap_view((uintptr_t)*items);
-	const uint16_t place = spots[0].slab->place;
+	count = min_size(count, SCATTERED_AT_ONCE);
+	for (size_t i = 0; i < count; i++) {
+		uintptr_t entry;
+		struct slab *slab = likely(leaf_get(leaf, (uintptr_t)items[i], &entry))
+		    ? slab_of_entry(entry)
+		    : slab_find(keg, items[i]);
 
-	most = keg_is_hashed(keg) ? 1 : min_size(most, SINGLES_AT_ONCE);
-	for (uintptr_t entry; count < most && leaf_get(leaf, (uintptr_t)items[count], &entry);
-	     count++) {
-		spots[count] = spot_in(keg, &layout, slab_of_entry(entry), items[count]);
-		if (unlikely(spots[count].slab->place != place))
-			break;
+		spots[i] = spot_in(keg, &layout, slab, items[i]);
 	}
-	shard_add_free_items(release->home, count);
-	for (const struct spot *spot = spots; spot < spots + count; spot++) {
-		const struct spot at = *spot;
-
-		mark_bits(keg, at.slab, at.index / 64, UINT64_C(1) << at.index % 64);
-		count_free(release, keg, at.slab, 1);
-	}
+	for (size_t left = count; left > 0;)
+		left = free_in_one_shard(release, spots, left);
 	return count;
 }
 
@@ -149,24 +156,40 @@ run_length(void *const *items, size_t most, uintptr_t step)
 static size_t
 free_run(struct release *release, void *const *items, size_t count, uintptr_t step)
 {
-	const struct keg *keg = release->keg;
-	const struct spot spot = locate(release, *items);
-	const size_t index = spot.index;
+	struct keg *keg = release->keg;
+	const struct spot spot = spot_in(keg, &keg->layout, slab_find(keg, *items), *items);
 	const bool rising = step == keg->layout.stride;
-	struct slab *slab = spot.slab;
 
-	count = run_length(
-	    items, min_size(count, rising ? keg->layout.slab_items - index : index + 1), step);
-	size_t first = rising ? index : index + 1 - count, last = first + count - 1;
+	count = run_length(items,
+	    min_size(count, rising ? keg->layout.slab_items - spot.index : spot.index + 1), step);
+	size_t first = rising ? spot.index : spot.index + 1 - count, last = first + count - 1;
 	size_t word = first / 64;
 	uint64_t bits = UINT64_MAX << first % 64;
+	struct keg_shard *home = lock_home(keg, spot.slab);
 
 	for (; word < last / 64; word++, bits = UINT64_MAX)
-		mark_bits(keg, slab, word, bits);
-	mark_bits(keg, slab, word, bits & UINT64_MAX >> (63 - last % 64));
-	shard_add_free_items(release->home, count);
-	count_free(release, keg, slab, count);
+		mark_bits(keg, spot.slab, word, bits);
+	mark_bits(keg, spot.slab, word, bits & UINT64_MAX >> (63 - last % 64));
+	spot.slab->free_items += (uint32_t)count;
+	shard_add_free_items(home, count);
+	relist(release, home, spot.slab);
+	lock_release(&home->shard.lock);
 	return count;
+}
+
+/* The step from each of the first items to the next, if they seem to be neighbours; or else 0. */
+static uintptr_t
+run_step(const struct keg *keg, void *const *items, size_t count)
+{
+	if (count < LEAST_RUN)
+		return 0;
+	uintptr_t step = (uintptr_t)items[1] - (uintptr_t)items[0];
+
+	if (step != keg->layout.stride && step != -keg->layout.stride)
+		return 0;
+	return (uintptr_t)items[LEAST_RUN - 1] - (uintptr_t)items[0] == (LEAST_RUN - 1) * step
+	    ? step
+	    : 0;
 }
 
 void
@@ -179,13 +202,10 @@ keg_release(struct keg *keg, void *const *items, size_t count)
 	else if (count == 1 && keg->layout.slab_bytes <= SMALL_SLAB_BYTES)
 		release.keep = KEEP_LAST;
 	for (size_t done; count > 0; items += done, count -= done) {
-		uintptr_t step = count > 1 ? (uintptr_t)items[1] - (uintptr_t)items[0] : 0;
+		uintptr_t step = run_step(keg, items, count);
 
-		done = step == keg->layout.stride || step == -keg->layout.stride
-		    ? free_run(&release, items, count, step)
-		    : free_scattered(&release, items, count);
+		done = step != 0 ? free_run(&release, items, count, step)
+				 : free_scattered(&release, items, count);
 	}
-	if (release.home != NULL)
-		lock_release(&release.home->shard.lock);
 	slabs_destroy(keg, &release.doomed);
 }

@@ -100,7 +100,7 @@ static const struct conf_key keys[] = {
 	    "buckets in a zone's bucket cache, per 8 running CPUs; 0 is no bound; default 48"),
 	POLICY(cached_bytes, CONF_BYTES, "a size up to 1T", 0, 1024 * GIB,
 	    "and the bytes of their items; 0 is no bound; default 2M"),
-	POLICY_SWITCH(split_locks, "give every 8 CPUs their own bucket cache and slab lists; default on"),
+	POLICY_SWITCH(split_locks, "give each 8 CPUs, or one with a large heap, its own buckets and slabs; default on"),
 	POLICY_SWITCH(stagger_items,
 	    "pad a zone's items by a line where they would share few cache sets; default on"),
 	POLICY(slab_bytes, CONF_BYTES, "a size up to 2M", 0, 2 * MIB,

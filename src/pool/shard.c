@@ -6,7 +6,7 @@
 #include "pool/meta.h"
 
 static struct shard *
-add_locked(struct shard_set *set, unsigned group, size_t bytes)
+add_locked(struct shard_set *set, unsigned index, size_t bytes)
 {
 	struct shard_table *table = peek(&set->table);
 
@@ -16,12 +16,12 @@ add_locked(struct shard_set *set, unsigned group, size_t bytes)
 		poke(&table->end, 1);
 		atomic_store(&set->table, table);
 	}
-	struct shard *shard = peek(&table->shards[group]);
+	struct shard *shard = peek(&table->shards[index]);
 
 	if (shard == NULL && (shard = meta_alloc(bytes)) != NULL) {
-		shard->group = group;
-		poke(&table->end, (unsigned)max_size(peek(&table->end), group + 1));
-		atomic_store(&table->shards[group], shard);
+		shard->index = index;
+		poke(&table->end, (unsigned)max_size(peek(&table->end), index + 1));
+		atomic_store(&table->shards[index], shard);
 	}
 	return shard;
 }
@@ -30,7 +30,7 @@ void *
 shard_add(struct shard_set *set, size_t bytes, enum lock_rank rank)
 {
 	lock_acquire(&set->first->lock, rank);
-	struct shard *shard = add_locked(set, affinity.group, bytes);
+	struct shard *shard = add_locked(set, affinity.shard, bytes);
 
 	lock_release(&set->first->lock);
 	return shard != NULL ? shard : set->first;
@@ -64,13 +64,13 @@ shard_next(const struct shard_set *sets, unsigned set_count, unsigned *cursor)
 {
 	void *shard = NULL;
 
-	while (shard == NULL && *cursor / MOST_GROUPS < set_count) {
-		const struct shard_set *set = &sets[*cursor / MOST_GROUPS];
-		unsigned group = *cursor % MOST_GROUPS;
-		bool within = group < shard_end(set);
+	while (shard == NULL && *cursor / MOST_SHARDS < set_count) {
+		const struct shard_set *set = &sets[*cursor / MOST_SHARDS];
+		unsigned index = *cursor % MOST_SHARDS;
+		bool within = index < shard_end(set);
 
-		shard = within ? shard_at(set, group) : NULL;
-		*cursor += within ? 1 : MOST_GROUPS - group;
+		shard = within ? shard_at(set, index) : NULL;
+		*cursor += within ? 1 : MOST_SHARDS - index;
 	}
 	return shard;
 }

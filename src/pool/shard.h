@@ -1,23 +1,26 @@
 /*
  * shard.h: a zone's or keg's state in one domain, split so that no lock serves many CPUs.
  *
- * Virtual CPUs form groups of CPUS_PER_GROUP, and each group gets a shard when it first asks. A
- * machine with no more CPUs than that has one group, and never more than the first shard.
+ * Each is made when a CPU first asks for its index, so most programs have only the first.
  */
 #ifndef UMA_POOL_SHARD_H
 #define UMA_POOL_SHARD_H
 
 #include "pool/affinity.h"
 
+/* How long after its last allocation a claimed shard keeps its free items to itself. */
+#define SHARD_CLAIM_MS 100
+
 /* What every shard starts with. The collector counts on the lock being first. */
 struct shard {
 	struct lock lock;
-	unsigned group;
+	unsigned index;
+	_Atomic uint64_t claimed_until_ms;
 };
 
 struct shard_table {
-	_Atomic unsigned end; /* No group from here on has a shard. */
-	struct shard *_Atomic shards[MOST_GROUPS];
+	_Atomic unsigned end; /* There is none from here on. */
+	struct shard *_Atomic shards[MOST_SHARDS];
 };
 
 /* Shards are added under the first one's lock, which fork holds, and stay until the set goes. */
@@ -26,15 +29,15 @@ struct shard_set {
 	struct shard_table *_Atomic table; /* NULL while there is only the first. */
 };
 
-/* NULL if the group has none. Each acquire here pairs with shard_add(). */
+/* NULL if there is none. Each acquire here pairs with shard_add(). */
 static inline void *
-shard_at(const struct shard_set *set, unsigned group)
+shard_at(const struct shard_set *set, unsigned index)
 {
-	if (likely(group == 0))
+	if (likely(index == 0))
 		return set->first;
 	const struct shard_table *table = atomic_load_explicit(&set->table, memory_order_acquire);
 
-	return table != NULL ? atomic_load_explicit(&table->shards[group], memory_order_acquire)
+	return table != NULL ? atomic_load_explicit(&table->shards[index], memory_order_acquire)
 			     : NULL;
 }
 
@@ -48,13 +51,28 @@ shard_end(const struct shard_set *set)
 
 void *shard_add(struct shard_set *set, size_t bytes, enum lock_rank rank);
 
-/* The calling thread's: zeroed if it is new, and the first if there is no memory for one. */
+/* The calling thread's. Zeroed if it is new; the first if there is no memory for a new one. */
 static inline void *
 shard_own(struct shard_set *set, size_t bytes, enum lock_rank rank)
 {
-	void *shard = shard_at(set, affinity.group);
+	void *shard = shard_at(set, affinity.shard);
 
 	return likely(shard != NULL) ? shard : shard_add(set, bytes, rank);
+}
+
+/* Called as the thread takes items from its own shard, or finds none. */
+static inline void
+shard_claim(const struct shard_set *set, struct shard *own)
+{
+	if (unlikely(peek(&set->table) != NULL))
+		poke(&own->claimed_until_ms, clock_ms() + SHARD_CLAIM_MS);
+}
+
+/* If so, others should rather grow the zone, while they can. */
+static inline bool
+shard_is_claimed(const struct shard *shard)
+{
+	return peek(&shard->claimed_until_ms) != 0 && clock_ms() < peek(&shard->claimed_until_ms);
 }
 
 /* An owner has a set for each domain, and the very first shard is part of its own record. */

@@ -90,7 +90,7 @@ add_shard_lock(const struct view *view, const struct lock *address, struct uma_l
 
 /* Lists where the shards of a copied set lie, and returns how many there are. */
 static size_t
-find_shards(const struct view *view, const struct shard_set *set, const void *found[MOST_GROUPS])
+find_shards(const struct view *view, const struct shard_set *set, const void *found[MOST_SHARDS])
 {
 	struct shard_table table;
 	size_t count = 0;
@@ -100,9 +100,9 @@ find_shards(const struct view *view, const struct shard_set *set, const void *fo
 	if (peek(&set->table) == NULL)
 		return count;
 	READ(view, &table, peek(&set->table));
-	for (size_t group = 1; group < MOST_GROUPS; group++)
-		if (peek(&table.shards[group]) != NULL)
-			found[count++] = peek(&table.shards[group]);
+	for (size_t index = 1; index < MOST_SHARDS; index++)
+		if (peek(&table.shards[index]) != NULL)
+			found[count++] = peek(&table.shards[index]);
 	return count;
 }
 
@@ -230,7 +230,7 @@ static void
 add_bucket_caches(const struct view *view, const struct uma_zone *zone,
     struct uma_zone_stats *stats, struct uma_heap_stats *heap)
 {
-	const void *shards[MOST_GROUPS];
+	const void *shards[MOST_SHARDS];
 
 	for (unsigned i = 0; i < stats->domain_count; i++) {
 		for (size_t n = find_shards(view, &zone->domains[i], shards); n-- > 0;) {
@@ -245,7 +245,7 @@ static void
 add_keg(const struct view *view, const struct keg *address, struct uma_zone_stats *stats,
     struct uma_heap_stats *heap)
 {
-	const void *shards[MOST_GROUPS];
+	const void *shards[MOST_SHARDS];
 	struct keg keg;
 	char name[NAME_SIZE];
 

@@ -11,6 +11,11 @@
 
 /* Items this large share no lines and few pages, so their bound may follow the working set. */
 #define LEAST_UNSORTED_BYTES KIB
+/*
+ * A CPU with this much in small items will overflow the bucket cache. Were it to share that and the
+ * slabs, it would only trade warm lines with the others. Chosen on order/random-2-threads.
+ */
+#define PRIVATE_HEAP_BYTES MIB
 #define FETCHES_PER_GROWTH 4
 /* A poll interrupts every running thread, so it waits until this many buckets share the cost. */
 #define RETIRED_PER_POLL 8
@@ -117,16 +122,27 @@ fetch_from(struct uma_zone *zone, struct zone_shard *cache)
 	return bucket;
 }
 
+/* Whether only a lack of memory, which empties every bucket cache first, can fail an import. */
+static bool
+can_grow_freely(const struct uma_zone *zone)
+{
+	return zone->keg != NULL && keg_is_split(zone->keg) &&
+	    !zone_has(zone, UMA_ZONE_UNMANAGED) && !zone_has_callbacks(zone);
+}
+
 struct bucket *
-zone_fetch_bucket(struct uma_zone *zone, unsigned domain)
+zone_fetch_bucket(struct uma_zone *zone, unsigned domain, int flags)
 {
 	struct zone_shard *own = own_shard(zone, domain), *other;
 	struct bucket *bucket = fetch_from(zone, own);
 
+	if (affinity.is_private && can_grow_freely(zone))
+		shard_claim(&zone->domains[domain], &own->shard);
 	if (bucket != NULL)
 		return bucket;
 	SHARD_FOREACH_OTHER (other, &zone->domains[domain], &own->shard) {
-		if ((bucket = fetch_from(zone, other)) != NULL)
+		if ((flags & M_NOVM || !shard_is_claimed(&other->shard)) &&
+		    (bucket = fetch_from(zone, other)) != NULL)
 			return bucket;
 	}
 	/* With several domains, retired items go back through the keg, which sorts them. */
@@ -189,7 +205,7 @@ zone_put_bucket(
 }
 
 void
-zone_note_import(struct uma_zone *zone, unsigned domain, size_t items)
+zone_note_import(struct uma_zone *zone, unsigned domain, size_t items, size_t held)
 {
 	struct zone_shard *cache = own_shard(zone, domain);
 
@@ -200,6 +216,9 @@ zone_note_import(struct uma_zone *zone, unsigned domain, size_t items)
 	cache->earned_items += regretted;
 	cache->working_set.high += items;
 	lock_release(&cache->shard.lock);
+	if (zone->size < LEAST_UNSORTED_BYTES && held * zone->size >= PRIVATE_HEAP_BYTES &&
+	    is_split(zone))
+		affinity_seek_privacy();
 }
 
 bool

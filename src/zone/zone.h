@@ -176,11 +176,12 @@ enum surplus {
 };
 
 /* A bucket of usable items, or NULL. */
-struct bucket *zone_fetch_bucket(struct uma_zone *zone, unsigned domain);
+struct bucket *zone_fetch_bucket(struct uma_zone *zone, unsigned domain, int flags);
 /* False if the bucket cache has no room; the bucket is then still the caller's. */
 bool zone_put_bucket(
     struct uma_zone *zone, unsigned domain, struct bucket *bucket, enum put_reason reason);
-void zone_note_import(struct uma_zone *zone, unsigned domain, size_t items);
+/* `held` is as for zone_import_size(). */
+void zone_note_import(struct uma_zone *zone, unsigned domain, size_t items, size_t held);
 /* Queues freed items of an SMR zone. Returns whether so many wait that some should be taken. */
 bool zone_retire_bucket(struct uma_zone *zone, struct bucket *bucket);
 /* The oldest retired bucket, destructed, if its goal is met. */

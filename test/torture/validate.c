@@ -128,7 +128,7 @@ check_keg(struct keg *keg)
 				const struct slab *slab = CONTAINER_OF(link, struct slab, link);
 
 				REQUIRE(slab->list == list &&
-				    shard_at(&keg->domains[slab->domain], slab->group) == home);
+				    shard_at(&keg->domains[slab->domain], slab->shard) == home);
 				check_slab(keg, slab);
 				free_items += slab->free_items;
 			}
