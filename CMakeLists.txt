@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.18)
-project(uma VERSION 0.1.0 LANGUAGES C
+project(uma VERSION 0.1.1 LANGUAGES C
 	DESCRIPTION "FreeBSD's UMA zone allocator for Linux userspace")
 
 string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" top_level)

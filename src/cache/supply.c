@@ -69,8 +69,8 @@ bucket_alloc(const struct uma_zone *zone, size_t items, int flags)
 	if (bucket == NULL)
 		return NULL;
 	/* A bucket zone's own may be of a larger class than its size asks for. */
-	size_t capacity =
-	    min_size(bucket_class_items(size_class), max_size(peek(&zone->most_bucket_size), items));
+	size_t capacity = min_size(
+	    bucket_class_items(size_class), max_size(peek(&zone->most_bucket_size), items));
 
 	/* All at once: setting one bit-field reads first, and a fresh page would fault twice. */
 	*bucket = (struct bucket){ .capacity = capacity & 0xfffu, .size_class = size_class & 0xfu };
