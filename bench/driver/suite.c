@@ -17,6 +17,7 @@
 #include "text.h"
 
 #define RIVALS_MAX 4
+#define MOST_ATTEMPTS 3
 
 /* An entrant and what it has scored. */
 struct lane {
@@ -29,6 +30,7 @@ struct race {
 	const struct row *row;
 	struct lane lanes[CONTENDERS_MAX + RIVALS_MAX];
 	size_t count;
+	double most_bytes; /* The highest peak so far. */
 };
 
 static void
@@ -91,24 +93,39 @@ line_up(struct race *race, const struct contenders *contenders)
 		add_rival(race, &floor, contenders->items[0]);
 }
 
-/* Returns its peak RSS. */
-static double
-run_lane(struct lane *lane, const struct row *row)
+/* Tries again, whatever the value, if the machine lost primed pages meanwhile. */
+static struct sample
+measure_primed(struct race *race, const struct entrant *entrant)
 {
+	for (unsigned attempt = 1;; attempt++) {
+		struct sample sample = measure(entrant);
+
+		if (sample.error != NULL)
+			return sample;
+		race->most_bytes = fmax(race->most_bytes, sample.peak_rss_bytes);
+		if (prime_memory((size_t)race->most_bytes) || attempt == MOST_ATTEMPTS)
+			return sample;
+	}
+}
+
+static void
+run_lane(struct race *race, struct lane *lane, bool timed)
+{
+	const struct row *row = race->row;
 	struct contender *contender = &lane->entrant.contender;
-	struct sample sample = measure(&lane->entrant);
+	struct sample sample =
+	    timed ? measure_primed(race, &lane->entrant) : measure(&lane->entrant);
 
 	lane->error = sample.error;
 	if (sample.error != NULL) {
 		warnx("%s failed on %s: %s", row->name, contender->name, sample.error);
-		return 0;
+		return;
 	}
 	if (sample.version != NULL)
 		contender->version = sample.version;
 	json_array_append_new(lane->values, json_real(sample.value));
 	json_array_append_new(lane->peaks, json_real(sample.peak_rss_bytes));
 	lane->rss_over_time = sample.rss_over_time;
-	return sample.peak_rss_bytes;
 }
 
 /* Each run starts with another lane, so that none always follows the same one. */
@@ -117,17 +134,13 @@ run_race(struct race *race)
 {
 	enum method method = row_family(race->row)->method;
 	bool timed = method != METHOD_WATCHED && method != METHOD_INSTRUCTIONS;
-	double most_bytes = 0;
 
 	for (size_t run = 0; run < (timed ? settings.runs : 1); run++) {
 		for (size_t i = 0; i < race->count; i++) {
 			struct lane *lane = &race->lanes[(run + i) % race->count];
 
-			if (lane->error != NULL)
-				continue;
-			if (timed)
-				prime_memory((size_t)most_bytes);
-			most_bytes = fmax(most_bytes, run_lane(lane, race->row));
+			if (lane->error == NULL)
+				run_lane(race, lane, timed);
 		}
 	}
 }
