@@ -60,6 +60,20 @@ samples_and_first_slabs_spoil_few_regions(void)
 	assert_in_range(heap_now().resident_bytes - huge_bytes(), 0, 7 * MIB);
 }
 
+/* Each round leaves one block in every region that it used. */
+static void
+passing_holes_by_wastes_few_addresses(void)
+{
+	for (size_t round = 0; round < 8; round++) {
+		for (void *chain = chain_make(HEAP, 256); chain != NULL;) {
+			chain = *(void **)chain;
+			chain_shorten(&chain, 2 * MIB / 256);
+		}
+		uma_malloc_trim(0);
+	}
+	assert_in_range(heap_now().mapped_bytes, HEAP, 2 * HEAP);
+}
+
 static void
 allocate_and_touch_nothing(void *unused)
 {
@@ -161,6 +175,7 @@ main(void)
 		POLICY_TEST(large_blocks_that_get_filled_ask_for_them, ""),
 		POLICY_TEST(blocks_that_are_hardly_touched_stay_small, ""),
 		POLICY_TEST(samples_and_first_slabs_spoil_few_regions, ""),
+		POLICY_TEST(passing_holes_by_wastes_few_addresses, ""),
 		POLICY_TEST(a_thread_that_has_yet_to_fill_its_block_stops_no_other, ""),
 		POLICY_TEST(growth_splits_none_for_a_few_free_pages, ""),
 		POLICY_TEST(nothing_asks_for_them, "huge_pages=off"),

@@ -17,6 +17,7 @@
 
 /* From here on, a block that was hardly touched is cheaper to purge than to clear. */
 #define PURGE_TO_CLEAR_BYTES MIB
+#define HOLE_SHARE 8
 
 SPARSE struct pool pool;
 
@@ -197,6 +198,14 @@ placed_for_huge_pages(struct pool_request request)
 	return request;
 }
 
+/* Asked when no clean run has a whole region. Passing them all by would use up the addresses. */
+static bool
+has_many_holes(const struct arena *arena)
+{
+	return peek(&arena->free_bytes[RUN_CLEAN]) >
+	    max_size(peek(&arena->mapped_bytes) / HOLE_SHARE, 2 * REGION_BYTES);
+}
+
 static bool
 take_any_clean(struct arena *arena, const struct pool_request *request, struct claim *claim)
 {
@@ -227,7 +236,8 @@ take_fresh(const struct pool_request *request, struct claim *claim)
 		const struct pool_request placed = placed_for_huge_pages(*request);
 		size_t slack = request->align > REGION_BYTES ? request->align : 0;
 
-		taken = take_any_clean(arena, &placed, claim);
+		taken = take_any_clean(arena, &placed, claim) ||
+		    (has_many_holes(arena) && take_any_clean(arena, request, claim));
 		if (!taken && arena_grow(arena, bytes + slack))
 			taken = take_from(arena, arena_largest(arena, RUN_DIRTY), request, claim) ||
 			    take_any_clean(arena, &placed, claim);

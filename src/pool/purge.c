@@ -64,7 +64,8 @@ purge_part(struct arena *arena, struct run *run, struct range part)
 {
 	if (range_bytes(part) < range_bytes(run->range) && !arena_stock(arena))
 		part = run->range;
-	const struct run *after = arena_run_from(arena, part.end);
+	const struct run *after =
+	    part.end == run->range.end ? arena_run_from(arena, part.end) : NULL;
 	uintptr_t merged_end = after != NULL ? after->range.end : part.end;
 
 	arena_cut(arena, run, part);
@@ -139,6 +140,8 @@ purge_dirty(size_t bytes)
 size_t
 purge_regions(size_t bytes)
 {
+	if (bytes != 0)
+		meta_purge(KEPT_META_BYTES);
 	return purge_arenas(bytes, purge_whole_regions);
 }
 

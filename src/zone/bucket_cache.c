@@ -25,7 +25,8 @@
 static bool
 is_split(const struct uma_zone *zone)
 {
-	return zone->policy.split_locks && peek(&zone->most_cached_items) == SIZE_MAX;
+	return zone->policy.split_locks && !zone_has(zone, ZONE_LIMIT) &&
+	    peek(&zone->most_cached_items) == SIZE_MAX;
 }
 
 static struct zone_shard *
