@@ -9,6 +9,7 @@
 #include "cli/saved.h"
 #include "known.h"
 #include "stats/text.h"
+#include "support/proc.h"
 #include "support/test.h"
 
 #define EVERY_PART (UMA_PRINT_ZONES | UMA_PRINT_TYPES | UMA_PRINT_KEGS | UMA_PRINT_SUMMARY)
@@ -212,7 +213,7 @@ a_damaged_file_is_refused_or_prints_as_text(void **state)
 static int
 take_known_snapshot(void **state)
 {
-	own_memory = open("/proc/self/mem", O_RDONLY | O_CLOEXEC);
+	own_memory = open(proc_self("mem"), O_RDONLY | O_CLOEXEC);
 	uma_clock_step(0);
 	known_heap();
 	*state = uma_snapshot_take();
