@@ -11,10 +11,10 @@ add_library(uma_objects OBJECT
 	cache/thread.c
 	reclaim/duty.c reclaim/gauge.c reclaim/helper.c reclaim/idle.c reclaim/lowmem.c
 	reclaim/pressure.c reclaim/request.c reclaim/respond.c
-	stats/at_exit.c stats/collect.c stats/file.c stats/kegs.c stats/print.c stats/root.c
-	stats/snapshot.c stats/text.c
 	process/boot.c process/fork.c
 	malloc/block.c malloc/class.c malloc/large.c
+	stats/at_exit.c stats/collect.c stats/file.c stats/kegs.c stats/print.c stats/root.c
+	stats/snapshot.c stats/text.c
 	debug/backtrace.c debug/blocks.c debug/cfi.c debug/checker.c debug/find.c debug/items.c
 	debug/leaks.c debug/mode.c debug/object.c debug/piece.c debug/quarantine.c debug/slabs.c
 	debug/symbol.c debug/walk.c
