@@ -93,9 +93,9 @@ so_are_its_slabs(void)
 #define HEAP_ITEMS (4 * MIB / 64)
 static void *heaps[2][HEAP_ITEMS];
 
-/* Two CPUs of one group each build a heap, and the first frees every other item of its own. */
+/* Two CPUs of one group each build a heap, and the first frees most of its own. */
 static uma_zone_t
-thin_one_of_two_heaps(void)
+thin_one_of_two_heaps(bool comes_back)
 {
 	uma_zone_t zone = open_zone(64);
 
@@ -103,9 +103,11 @@ thin_one_of_two_heaps(void)
 		take_turn(cpus[i]);
 		allocate_each(zone, heaps[i], HEAP_ITEMS, M_WAITOK);
 	}
-	for (size_t i = 0; i < HEAP_ITEMS; i += 2)
-		uma_zfree(zone, heaps[0][i]);
-	uma_zone_reclaim(zone, UMA_RECLAIM_DRAIN);
+	for (size_t i = 0; i < HEAP_ITEMS; i++)
+		if (i % 8 != 0)
+			uma_zfree(zone, heaps[0][i]);
+	if (comes_back)
+		allocate_each(zone, heaps[0], HEAP_ITEMS * 9 / 16, M_WAITOK);
 	take_turn(cpus[1]);
 	return zone;
 }
@@ -121,24 +123,30 @@ pages_added(uma_zone_t zone, int flags)
 }
 
 static void
-a_busy_cpu_with_a_large_heap_keeps_its_slabs_to_itself(void)
+a_cpu_that_reuses_a_large_heap_keeps_its_slabs_to_itself(void)
 {
-	assert_int_not_equal(pages_added(thin_one_of_two_heaps(), M_WAITOK), 0);
+	assert_int_not_equal(pages_added(thin_one_of_two_heaps(true), M_WAITOK), 0);
 }
 
 static void
 but_not_once_it_has_paused(void)
 {
-	uma_zone_t zone = thin_one_of_two_heaps();
+	uma_zone_t zone = thin_one_of_two_heaps(true);
 
 	uma_clock_step(100);
 	assert_int_equal(pages_added(zone, M_WAITOK), 0);
 }
 
 static void
+nor_if_it_never_came_back(void)
+{
+	assert_int_equal(pages_added(thin_one_of_two_heaps(false), M_WAITOK), 0);
+}
+
+static void
 nor_when_there_is_no_other_memory(void)
 {
-	uma_zone_t zone = thin_one_of_two_heaps();
+	uma_zone_t zone = thin_one_of_two_heaps(true);
 
 	assert_int_equal(uma_conf_set("memory_limit=1M", NULL), 0);
 	assert_int_equal(pages_added(zone, M_NOWAIT), 0);
@@ -201,8 +209,9 @@ main(void)
 		POLICY_TEST(all_cpus_share_one_lock, "cpus=8"),
 		POLICY_TEST(another_groups_buckets_are_used_before_the_zone_grows, LARGE_MACHINE),
 		POLICY_TEST(so_are_its_slabs, LARGE_MACHINE),
-		POLICY_TEST(a_busy_cpu_with_a_large_heap_keeps_its_slabs_to_itself, "cpus=2"),
+		POLICY_TEST(a_cpu_that_reuses_a_large_heap_keeps_its_slabs_to_itself, "cpus=2"),
 		POLICY_TEST(but_not_once_it_has_paused, "cpus=2"),
+		POLICY_TEST(nor_if_it_never_came_back, "cpus=2"),
 		POLICY_TEST(nor_when_there_is_no_other_memory, "cpus=2"),
 		POLICY_TEST(maxcache_bounds_all_groups_together, LARGE_MACHINE),
 		POLICY_TEST(contention_cannot_give_cpus_many_empty_buckets, LARGE_MACHINE),

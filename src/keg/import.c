@@ -67,8 +67,8 @@ take_locked(const struct keg *keg, struct keg_shard *home, void **end, size_t co
 }
 
 /*
- * Comes before a new slab, so that idle shards cost no memory. Only the `needy` override a claim,
- * since items of many shards in one bucket cost a lock each when they are released.
+ * Comes before a new slab, so that idle shards cost little memory. Only the `needy` take a last
+ * slab's worth or override a claim, since releasing items of many shards costs a lock for each.
  */
 static size_t
 take_from_others(struct keg *keg, unsigned domain, const struct keg_shard *own, void **end,
@@ -78,7 +78,10 @@ take_from_others(struct keg *keg, unsigned domain, const struct keg_shard *own, 
 	size_t taken = 0;
 
 	SHARD_FOREACH_OTHER (home, &keg->domains[domain], &own->shard) {
-		if (peek(&home->free_items) == 0 || (!needy && shard_is_claimed(&home->shard)))
+		size_t free_items = peek(&home->free_items);
+
+		if (needy ? free_items == 0
+			  : free_items < keg->layout.slab_items || shard_is_claimed(&home->shard))
 			continue;
 		lock_acquire(&home->shard.lock, LOCK_KEG);
 		taken += take_locked(
@@ -115,7 +118,8 @@ import_from(struct keg *keg, unsigned domain, void **end, size_t count, int flag
 
 	for (;;) {
 		lock_acquire(&home->shard.lock, LOCK_KEG);
-		shard_claim(&keg->domains[domain], &home->shard);
+		if (shard_end(&keg->domains[domain]) > 1)
+			shard_note_take(&home->shard);
 		if (fresh != NULL)
 			slab_adopt_locked(home, fresh);
 		size_t available = available_locked(keg, home, taken == 0 ? flags : 0);

@@ -8,14 +8,17 @@
 
 #include "pool/affinity.h"
 
-/* How long after its last allocation a claimed shard keeps its free items to itself. */
+/* A shard to which a CPU came back this soon keeps its free ones for as long again. */
 #define SHARD_CLAIM_MS 100
 
 /* What every shard starts with. The collector counts on the lock being first. */
 struct shard {
 	struct lock lock;
 	unsigned index;
-	_Atomic uint64_t claimed_until_ms;
+	/* Hints, which need no lock. `returner` stands for the last CPU to free since `taken_ms`.
+	 */
+	const void *_Atomic returner;
+	_Atomic uint64_t taken_ms, claimed_until_ms;
 };
 
 struct shard_table {
@@ -60,13 +63,15 @@ shard_own(struct shard_set *set, size_t bytes, enum lock_rank rank)
 	return likely(shard != NULL) ? shard : shard_add(set, bytes, rank);
 }
 
-/* Called as the thread takes items from its own shard, or finds none. */
+/* Called as items come back to a shard. */
 static inline void
-shard_claim(const struct shard_set *set, struct shard *own)
+shard_note_return(struct shard *shard)
 {
-	if (unlikely(peek(&set->table) != NULL))
-		poke(&own->claimed_until_ms, clock_ms() + SHARD_CLAIM_MS);
+	poke(&shard->returner, UMA_CACHES);
 }
+
+/* Called as the thread takes items from its own shard, or finds none. */
+void shard_note_take(struct shard *own);
 
 /* If so, others should rather grow the zone, while they can. */
 static inline bool
