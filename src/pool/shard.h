@@ -15,7 +15,7 @@
 struct shard {
 	struct lock lock;
 	unsigned index;
-	/* Hints, which need no lock. `returner` stands for the last CPU to free since `taken_ms`.
+	/* Hints, which need no lock. `returner` stands for the last of its CPUs to free.
 	 */
 	const void *_Atomic returner;
 	_Atomic uint64_t taken_ms, claimed_until_ms;
@@ -67,7 +67,8 @@ shard_own(struct shard_set *set, size_t bytes, enum lock_rank rank)
 static inline void
 shard_note_return(struct shard *shard)
 {
-	poke(&shard->returner, UMA_CACHES);
+	if (shard->index == affinity.shard)
+		poke(&shard->returner, UMA_CACHES);
 }
 
 /* Called as the thread takes items from its own shard, or finds none. */
