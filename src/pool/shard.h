@@ -11,7 +11,7 @@
 /* A shard to which a CPU came back this soon keeps its free ones for as long again. */
 #define SHARD_CLAIM_MS 100
 
-/* What every shard starts with. The collector counts on the lock being first. */
+/* What every shard starts with. */
 struct shard {
 	struct lock lock;
 	unsigned index;

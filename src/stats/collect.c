@@ -76,16 +76,22 @@ add_lock(struct uma_lock_stats *sum, const struct lock *lock)
 }
 
 static void
-add_shard_lock(const struct view *view, const struct lock *address, struct uma_lock_stats *sum,
+add_shard_lock(const struct lock *lock, struct uma_lock_stats *sum, struct uma_heap_stats *heap)
+{
+	add_lock(sum, lock);
+	if (lock->acquisitions > heap->busiest_shard_lock.acquisitions)
+		heap->busiest_shard_lock =
+		    (struct uma_lock_stats){ lock->acquisitions, lock->contentions };
+}
+
+static void
+read_shard_lock(const struct view *view, const struct lock *address, struct uma_lock_stats *sum,
     struct uma_heap_stats *heap)
 {
 	struct lock lock;
 
 	READ(view, &lock, address);
-	add_lock(sum, &lock);
-	if (lock.acquisitions > heap->busiest_shard_lock.acquisitions)
-		heap->busiest_shard_lock =
-		    (struct uma_lock_stats){ lock.acquisitions, lock.contentions };
+	add_shard_lock(&lock, sum, heap);
 }
 
 /* Lists where the shards of a copied set lie, and returns how many there are. */
@@ -210,14 +216,12 @@ add_caches(const struct view *view, struct sink *sink, const struct uma_zone *zo
 }
 
 static void
-add_bucket_cache(const struct view *view, const void *address, struct uma_domain_stats *domain)
+add_bucket_cache(const struct zone_shard *cache, struct uma_domain_stats *domain)
 {
-	struct zone_shard cache;
-	const struct working_set *set = &cache.working_set;
+	const struct working_set *set = &cache->working_set;
 
-	READ(view, &cache, address);
-	domain->nitems += peek(&cache.items);
-	domain->buckets += cache.bucket_count + cache.retired_count;
+	domain->nitems += peek(&cache->items);
+	domain->buckets += cache->bucket_count + cache->retired_count;
 	domain->imax += set->high;
 	domain->imin += set->low;
 	domain->bimin += set->burst_low;
@@ -234,8 +238,11 @@ add_bucket_caches(const struct view *view, const struct uma_zone *zone,
 
 	for (unsigned i = 0; i < stats->domain_count; i++) {
 		for (size_t n = find_shards(view, &zone->domains[i], shards); n-- > 0;) {
-			add_bucket_cache(view, shards[n], &stats->domains[i]);
-			add_shard_lock(view, shards[n], &stats->zone_lock, heap);
+			struct zone_shard cache;
+
+			READ(view, &cache, shards[n]);
+			add_bucket_cache(&cache, &stats->domains[i]);
+			add_shard_lock(&cache.shard.lock, &stats->zone_lock, heap);
 		}
 		stats->bucket_items += stats->domains[i].nitems;
 	}
@@ -268,7 +275,7 @@ add_keg(const struct view *view, const struct keg *address, struct uma_zone_stat
 			domain->pages += peek(&home.slab_count) * stats->ppera;
 			domain->free_items += peek(&home.free_items);
 			domain->free_slabs += peek(&home.empty_slabs);
-			add_shard_lock(view, shards[n], &stats->keg_lock, heap);
+			add_shard_lock(&home.shard.lock, &stats->keg_lock, heap);
 		}
 		stats->pages += domain->pages;
 		if (!(stats->flags & UMA_ZONE_SECONDARY))
@@ -404,7 +411,7 @@ add_arenas(const struct view *view, struct uma_heap_stats *heap)
 			const struct arena *arena =
 			    AT(address, arenas[domain * ARENA_SHARDS + shard]);
 
-			add_shard_lock(view, AT(arena, lock), &heap->pool_lock, heap);
+			read_shard_lock(view, AT(arena, lock), &heap->pool_lock, heap);
 			heap->pool_free_bytes += read_word(view, AT(arena, free_bytes[RUN_DIRTY]));
 		}
 	}
@@ -442,7 +449,7 @@ collect_globals(const struct view *view, struct uma_heap_stats *heap)
 		.madvises = calls[OS_MADVISE],
 		.membarriers = calls[OS_MEMBARRIER] };
 	for (size_t i = 0; i < META_SHARDS; i++)
-		add_shard_lock(view,
+		read_shard_lock(view,
 		    (const void *)((uintptr_t)AT(root->meta_shards, lock) +
 			i * sizeof(*root->meta_shards)),
 		    &heap->meta_lock, heap);
