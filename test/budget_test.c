@@ -97,7 +97,7 @@ churn_a_share(void *unused)
 static void
 threads_that_hold_80_percent_never_fail(void)
 {
-	crowd_gather(&crowd, THREADS, churn_a_share, NULL);
+	crowd_race(&crowd, THREADS, churn_a_share, NULL);
 	assert_in_range(heap_now().peak_resident_bytes, 0, BUDGET);
 	crowd_dismiss(&crowd);
 }
@@ -117,7 +117,7 @@ fill_and_free(void *unused)
 static void
 threads_that_race_to_the_limit_never_pass_it(void)
 {
-	crowd_gather(&crowd, THREADS, fill_and_free, NULL);
+	crowd_race(&crowd, THREADS, fill_and_free, NULL);
 	assert_budget_held();
 	assert_non_null(uma_malloc(BUDGET - 2 * MIB));
 	crowd_dismiss(&crowd);

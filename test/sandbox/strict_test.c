@@ -44,7 +44,7 @@ use_the_heap(void)
 	struct crowd crowd;
 
 	uma_zone_set_max(zone, 100);
-	crowd_gather(&crowd, 4, use_mixed_sizes, NULL);
+	crowd_race(&crowd, 4, use_mixed_sizes, NULL);
 	for (unsigned i = 0; i < 1000; i++)
 		uma_zfree_smr(zone, uma_zalloc_smr(zone, M_WAITOK));
 	smr_synchronize(uma_zone_get_smr(zone));

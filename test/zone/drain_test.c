@@ -250,7 +250,7 @@ exiting_threads_hand_back_their_items_and_virtual_cpus(void)
 	struct crowd crowd;
 
 	for (unsigned i = 0; i < 50; i++) {
-		crowd_gather(&crowd, 4, cache_some, zone);
+		crowd_race(&crowd, 4, cache_some, zone);
 		crowd_dismiss(&crowd);
 	}
 	assert_int_equal(heap_now().vcpus, vcpus);
