@@ -11,6 +11,7 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -33,6 +34,7 @@ enum {
 
 #define SMALLEST_PAGE_SHIFT 12
 #define FENCE_BY_WAITING_MS 30
+#define LONGEST_ROUND_MS 10 /* The coarse clock's longest tick. */
 
 unsigned os_page_shift = SMALLEST_PAGE_SHIFT;
 _Atomic uint64_t os_call_counts[OS_CALLS];
@@ -255,12 +257,16 @@ os_back_off(unsigned round)
 #endif
 }
 
+/* A long round counts as a short one: what stopped or throttled this thread held up the other. */
 bool
 os_wait_longer(struct patience *patience)
 {
-	if (patience->round == 0)
-		patience->give_up_ms = clock_real_ms() + patience->limit_ms;
-	if (clock_real_ms() > patience->give_up_ms)
+	uint64_t now_ms = clock_real_ms();
+
+	if (patience->round != 0)
+		patience->waited_ms += min_size(now_ms - patience->looked_ms, LONGEST_ROUND_MS);
+	patience->looked_ms = now_ms;
+	if (patience->waited_ms > patience->limit_ms)
 		return false;
 	os_back_off(patience->round++);
 	return true;
@@ -326,14 +332,22 @@ os_has_several_nodes(void)
 	uint64_t mask[KERNEL_MAX_NODES / 64] = { 0 };
 	int nodes = 0;
 
-	/* Containers often refuse the call, and a kernel without NUMA has neither it nor the file.
-	 */
+	/* Containers often refuse the call. A kernel without NUMA lacks it and the file. */
 	if (syscall(SYS_get_mempolicy, NULL, mask, KERNEL_MAX_NODES + 1L, NULL,
 		(long)KERNEL_MPOL_F_MEMS_ALLOWED) != 0)
 		return access("/sys/devices/system/node/node1", F_OK) == 0;
 	for (size_t i = 0; i < COUNT_OF(mask); i++)
 		nodes += __builtin_popcountl(mask[i]);
 	return nodes > 1;
+}
+
+bool
+os_file_may_reach(size_t bytes)
+{
+	KEEP_ERRNO;
+	struct rlimit limit;
+
+	return getrlimit(RLIMIT_FSIZE, &limit) != 0 || bytes <= limit.rlim_cur;
 }
 
 void

@@ -77,11 +77,11 @@ void os_back_off(unsigned round);
 
 /* A wait for a thread that may itself be waiting for the caller. Set only `limit_ms`. */
 struct patience {
-	uint64_t limit_ms, give_up_ms;
+	uint64_t limit_ms, waited_ms, looked_ms;
 	unsigned round;
 };
 
-/* Backs off for one round, or returns false once the limit has passed since the first. */
+/* Backs off for one round, or returns false once it has waited beyond the limit. */
 bool os_wait_longer(struct patience *patience);
 
 int os_thread_id(void);
@@ -93,6 +93,8 @@ unsigned os_cpu_count(void);
 unsigned os_current_node(void);
 /* Whether the process may get memory from more than one NUMA node. */
 bool os_has_several_nodes(void);
+/* A write past that size would raise SIGXFSZ. */
+bool os_file_may_reach(size_t bytes);
 void os_write_error(const char *text, size_t length);
 
 #endif

@@ -13,7 +13,6 @@
 #include <limits.h>
 #include <sys/file.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -117,7 +116,6 @@ stats_unix_time_ms(void)
 static int
 write_snapshot(int fd, const struct uma_snapshot *snapshot)
 {
-	struct rlimit limit;
 	size_t bytes = 0;
 	struct stats_file_header header = { own_root.stamp, (uint64_t)named_for,
 		stats_unix_time_ms(), finished, snapshot->zone_count, snapshot->cache_count,
@@ -129,8 +127,8 @@ write_snapshot(int fd, const struct uma_snapshot *snapshot)
 
 	for (size_t i = 0; i < COUNT_OF(parts); i++)
 		bytes += parts[i].iov_len;
-	if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && bytes > limit.rlim_cur)
-		return EFBIG; /* Asking would raise SIGXFSZ. */
+	if (!os_file_may_reach(bytes))
+		return EFBIG;
 	long written = syscall(SYS_writev, fd, parts, COUNT_OF(parts));
 
 	if (written < 0)

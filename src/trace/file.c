@@ -9,7 +9,6 @@
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -50,10 +49,8 @@ SPARSE HIDDEN char trace_zeroes[64 * KIB];
 static int
 write_zeroes(int fd, size_t offset, size_t end)
 {
-	struct rlimit limit;
-
-	if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && end > limit.rlim_cur)
-		return EFBIG; /* Asking would raise SIGXFSZ. */
+	if (!os_file_may_reach(end))
+		return EFBIG;
 	while (offset < end) {
 		long written = syscall(SYS_pwrite64, fd, trace_zeroes,
 		    min_size(end - offset, sizeof(trace_zeroes)), offset);

@@ -7,6 +7,7 @@
 #include <stdint.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <ucontext.h>
 #include <uma/kmalloc.h>
@@ -553,16 +554,26 @@ use_threads_and_fork(void)
 		REQUIRE(pthread_join(threads[i], NULL) == 0);
 }
 
+static void *
+use_blocks_and_sign(void *thread_id)
+{
+	*(long *)thread_id = syscall(SYS_gettid);
+	return use_blocks(NULL);
+}
+
 /* A second thread's slow paths start the helper, which outlasts it. */
 static void
 write_past_end_after_a_thread(void)
 {
 	pthread_t thread;
+	long thread_id;
 
 	write_past_end_then_exit();
-	REQUIRE(pthread_create(&thread, NULL, use_blocks, NULL) == 0);
+	REQUIRE(pthread_create(&thread, NULL, use_blocks_and_sign, &thread_id) == 0);
 	REQUIRE(pthread_join(thread, NULL) == 0);
-	usleep(50000); /* For the kernel to forget the thread, however busy it is. */
+	/* The kernel counts a thread for a while after it can be joined. */
+	while (syscall(SYS_tgkill, getpid(), thread_id, 0) == 0)
+		usleep(1000);
 }
 
 static void

@@ -198,6 +198,18 @@ nor_is_an_item_freed_by_a_thread_that_was_robbed(NO_STATE)
 	assert_non_null(item);
 }
 
+static void
+a_stall_does_not_use_up_the_wait_for_another_thread(NO_STATE)
+{
+	struct patience patience = { .limit_ms = SLOW_US / 1000 / 2 };
+
+	assert_true(os_wait_longer(&patience));
+	usleep(SLOW_US);
+	assert_true(os_wait_longer(&patience));
+	while (os_wait_longer(&patience))
+		continue;
+}
+
 int
 main(void)
 {
@@ -209,6 +221,7 @@ main(void)
 		cmocka_unit_test(a_first_limit_waits_for_a_sweep_of_the_zone),
 		cmocka_unit_test(a_bucket_filled_during_a_recall_is_not_stranded),
 		cmocka_unit_test(nor_is_an_item_freed_by_a_thread_that_was_robbed),
+		cmocka_unit_test(a_stall_does_not_use_up_the_wait_for_another_thread),
 	};
 
 	sem_init(&entered, 0, 0);
