@@ -164,8 +164,7 @@ count_call(void *calls, enum uma_pressure level)
 	++*(size_t *)calls;
 }
 
-/* Fills 8 MiB, frees a block in every `stride`, and asks for four that are too large for the holes.
- */
+/* Fills 8 MiB, frees a block in every `stride`, and asks for four too large for the holes. */
 static size_t
 calls_with_holes(size_t stride)
 {

@@ -22,8 +22,7 @@ struct uma_policy {
 	/* Small items that a CPU frees before its first allocation are not handed out there. */
 	bool avoid_false_sharing;
 
-	/* Bounds on the bucket cache, per 8 CPUs; 0 is none. What exceeds them is sorted into
-	 * slabs. */
+	/* Bounds on the bucket cache, per 8 CPUs; 0 is none. The excess goes back to slabs. */
 	size_t cached_buckets;
 	size_t cached_bytes;
 

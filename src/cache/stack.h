@@ -21,8 +21,7 @@
  */
 #define PUSH_ONLY_FLOOR (CLOSED_FLOOR - 1)
 
-/* The floor of a cache that an idle sweep has emptied, so that later ones pass it by at a glance.
- */
+/* The floor of a cache that an idle sweep has emptied, so that later ones pass it by. */
 #define EMPTIED_FLOOR INTPTR_MAX
 
 struct cache {
@@ -37,8 +36,7 @@ static_assert(sizeof(struct cache) == SLOT_BYTES, "a cache fills its slot");
 #define SET_FAST(cache, field, value) \
 	__atomic_store_n(&(cache)->fast.field, value, __ATOMIC_RELAXED)
 
-/* memcpy()'s wide moves straddle cache lines here, and the next batch's loads then stall on them.
- */
+/* memcpy()'s wide moves would straddle cache lines here, and stall the next batch's loads. */
 static inline void
 stack_copy(void **to, void *const *from, size_t count)
 {

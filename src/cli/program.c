@@ -9,6 +9,7 @@
 #include <endian.h>
 #include <err.h>
 #include <linux/capability.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -28,14 +29,13 @@ is_runnable(const char *path)
 	return stat(path, &status) == 0 && S_ISREG(status.st_mode) && eaccess(path, X_OK) == 0;
 }
 
-/* The path that execvp() would settle on, or NULL. The caller frees it. */
-static char *
-search(const char *name)
+char *
+program_find(const char *name)
 {
 	const char *dir = getenv("PATH");
 
 	if (strchr(name, '/') != NULL)
-		return format("%s", name);
+		return is_runnable(name) ? format("%s", name) : NULL;
 	for (dir = dir == NULL ? DEFAULT_PATH : dir;; dir++) {
 		int length = (int)strcspn(dir, ":");
 		char *path = format("%.*s%s%s", length, dir, length == 0 ? "" : "/", name);
@@ -47,16 +47,6 @@ search(const char *name)
 		if (*dir == '\0')
 			return NULL;
 	}
-}
-
-bool
-program_is_runnable(const char *name)
-{
-	char *path = search(name);
-	bool runnable = path != NULL && is_runnable(path);
-
-	free(path);
-	return runnable;
 }
 
 static bool
@@ -128,14 +118,14 @@ static char *
 interpreter_of(const struct executable *script)
 {
 	if (strcmp(basename(script->interpreter), "env") == 0)
-		return search(script->argument);
+		return program_find(script->argument);
 	return format("%s", script->interpreter);
 }
 
 void
-program_warn_unless_preloadable(const char *name)
+program_warn_unless_preloadable(const char *found)
 {
-	char *path = search(name);
+	char *path = format("%s", found);
 	struct executable program;
 
 	for (unsigned int depth = 0; depth <= SCRIPT_DEPTH_MAX; depth++) {

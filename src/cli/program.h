@@ -4,11 +4,9 @@
 #ifndef CLI_PROGRAM_H
 #define CLI_PROGRAM_H
 
-#include <stdbool.h>
-
-/* In both, `name` is as execvp() takes it. */
-bool program_is_runnable(const char *name);
-/* Says nothing of a program that cannot be found or read. */
-void program_warn_unless_preloadable(const char *name);
+/* The file that execvp() would run, or NULL. The caller frees it. */
+char *program_find(const char *name);
+/* Says nothing of a program that cannot be read. */
+void program_warn_unless_preloadable(const char *found);
 
 #endif

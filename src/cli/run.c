@@ -116,11 +116,16 @@ start(char **argv, const char *trace)
 	anchor_stats_file();
 	preload(library);
 	free(library);
-	/* A mistyped name must not cost the trace that is there. */
-	if (trace != NULL && program_is_runnable(argv[0]))
-		record_prepare(trace);
-	/* Only a warning: a static launcher still passes the library on to what it starts. */
-	program_warn_unless_preloadable(argv[0]);
+	char *program = program_find(argv[0]);
+
+	if (program != NULL) {
+		/* Only now, or a mistyped name would cost the trace that is there. */
+		if (trace != NULL)
+			record_prepare(trace);
+		/* Only a warning: a static launcher passes the library on to what it starts. */
+		program_warn_unless_preloadable(program);
+		free(program);
+	}
 	execvp(argv[0], argv);
 
 	int status = errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;

@@ -137,8 +137,7 @@ import_from(struct keg *keg, unsigned domain, void **end, size_t count, int flag
 			    flags & M_NOVM || refusals > 0);
 		if (taken == count || flags & M_NOVM || (taken > 0 && at_reserve))
 			return taken;
-		/* The caller has what it must have; the rest is not worth waiting or reclaiming
-		 * for. */
+		/* The caller has an item; more are not worth a wait or a reclaim. */
 		if (taken > 0)
 			flags = (flags & ~M_WAITOK) | M_NOWAIT | M_OPTIONAL;
 		if (refusals > 0 && !(flags & M_WAITOK))

@@ -14,8 +14,7 @@
 #include "libc/info.h"
 #include "malloc/fast.h"
 
-/* glibc's other name for a function. It binds to ours here, so a wrapper that calls it cannot loop.
- */
+/* glibc's other name for a function. It binds to ours, so a wrapper that calls it cannot loop. */
 #define ALIAS(name, target) \
 	extern __typeof__(target)(name) __attribute__((alias(#target), COPY_ATTRIBUTES(target)))
 #ifdef __clang__

@@ -24,8 +24,7 @@ open_view(void)
 void *
 block_alloc(size_t size, size_t align, int flags)
 {
-	/* Slabs are aligned to a granule, and a multiple of `align` gets a class that is one too.
-	 */
+	/* Slabs start on a granule, and a multiple of `align` gets a class that is one too. */
 	size_t padded = align > MALLOC_ALIGN ? round_up(max_size(size, 1), align) : size;
 
 	boot_process();

@@ -6,8 +6,7 @@
 
 #include "os/conf.h"
 
-/* The page map takes 1/512 of the heap; as much again covers the tag map and the threads' tables.
- */
+/* The page map takes 1/512 of the heap; as much again covers the tag map and threads' tables. */
 #define UNCOUNTED_SHARE 256
 
 struct ledger ledger;

@@ -247,8 +247,7 @@ take_fresh(const struct pool_request *request, struct claim *claim)
 	return taken;
 }
 
-/* Gives the hook its turn if it is due, or if `bytes` more would pass its mark. Returns whether it
- * had one. */
+/* Calls the hook if it is due, or if `bytes` more would pass its mark. Returns whether it did. */
 static bool
 announce_growth(size_t bytes)
 {

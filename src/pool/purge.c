@@ -151,8 +151,7 @@ purge_unused(void)
 	for (struct arena *arena = NULL; (arena = pool_next_arena(arena)) != NULL;) {
 		lock_acquire(&arena->lock, LOCK_ARENA);
 		size_t swing = excess(arena->most_dirty_bytes, arena->unused_bytes);
-		/* A busy arena needs its fragments too, and a purge may take up to a region more.
-		 */
+		/* A busy arena needs its fragments too, and a purge may take a region more. */
 		size_t unused = excess(
 		    arena->unused_bytes, swing != 0 ? swing / FRAGMENT_SHARE + REGION_BYTES : 0);
 

@@ -15,8 +15,7 @@
 struct shard {
 	struct lock lock;
 	unsigned index;
-	/* Hints, which need no lock. `returner` stands for the last of its CPUs to free.
-	 */
+	/* Hints, which need no lock. `returner` stands for the last of its CPUs to free. */
 	const void *_Atomic returner;
 	_Atomic uint64_t taken_ms, claimed_until_ms;
 };

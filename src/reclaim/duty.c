@@ -68,8 +68,7 @@ duty_run_maxactions(void)
 bool
 duty_run(enum reach reach)
 {
-	/* FreeBSD's worker. The program asked for it, so it reaches every zone that it safely can.
-	 */
+	/* FreeBSD's worker. The program asked for it, so it reaches every zone that it can. */
 	if (atomic_load(&reclaim_wanted) && hook_callback_depth == 0 &&
 	    claim(&next_reclaim_ms, RECLAIM_INTERVAL_MS)) {
 		atomic_store(&reclaim_wanted, false);

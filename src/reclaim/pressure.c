@@ -174,8 +174,7 @@ pressure_tick(enum reach reach)
 	set_level(0);
 }
 
-/* Their items are in neither a cache nor the pool. One may be waiting for a lock of the caller's.
- */
+/* Their items are in neither a cache nor the pool. One may be waiting for the caller's lock. */
 static void
 wait_for_other_threads(void)
 {

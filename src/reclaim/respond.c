@@ -48,8 +48,7 @@ on_surplus(size_t bytes)
 {
 	static _Atomic size_t shared_bytes;
 
-	/* Virtual CPUs under the stepped clock stand for threads, and the steps for their helper.
-	 */
+	/* Under the stepped clock, virtual CPUs stand for threads, and steps for their helper. */
 	if (helper_is_running() ||
 	    (clock_is_stepped() && peek(&vcpus.in_use) > peek(&vcpus.threads) + 1))
 		return ALLOWANCE_WITH_HELPER_BYTES;

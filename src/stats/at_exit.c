@@ -75,15 +75,18 @@ print_to(int fd)
 void
 stats_at_exit_finish(void)
 {
-	if (!atomic_exchange(&wanted, false) || !(is_original(copy) || is_original(STDERR_FILENO)))
+	if (!atomic_exchange(&wanted, false))
 		return;
+	bool has_copy = is_original(copy);
 	sigset_t broken_pipe, mask;
 
+	if (!has_copy && !is_original(STDERR_FILENO))
+		return;
 	/* A reader that has left must not kill a program whose own output is yet to be flushed. */
 	sigemptyset(&broken_pipe);
 	sigaddset(&broken_pipe, SIGPIPE);
 	pthread_sigmask(SIG_BLOCK, &broken_pipe, &mask);
-	print_to(is_original(copy) ? copy : dup(STDERR_FILENO));
+	print_to(has_copy ? copy : dup(STDERR_FILENO));
 	sigtimedwait(&broken_pipe, NULL, &(struct timespec){ 0 });
 	pthread_sigmask(SIG_SETMASK, &mask, NULL);
 }

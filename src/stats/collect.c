@@ -144,8 +144,7 @@ slot_address(const struct uma_vcpu *vcpu, unsigned slot)
 	return AT(vcpu, table[(size_t)slot * SLOT_BYTES]);
 }
 
-/* With no lock, a copy made while the owner changes buckets pairs one's top with another's origin.
- */
+/* With no lock, a copy made as the owner changes buckets pairs one's top with another's origin. */
 static void
 reread_until_steady(const struct view *view, struct cache *cache, const void *from)
 {

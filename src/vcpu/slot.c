@@ -31,8 +31,7 @@ slot_publish(unsigned slot, enum slot_kind kind, void *owner)
 	lock_release(&slots.lock);
 }
 
-/* Sequentially consistent with slot_hold(): either it sees the withdrawal, or this sees its hold.
- */
+/* Sequentially consistent with slot_hold(): it sees the withdrawal, or this sees its hold. */
 static void
 hide(unsigned slot, enum slot_kind kind)
 {

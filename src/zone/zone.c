@@ -78,14 +78,19 @@ zone_set_smr(struct uma_zone *zone, struct smr *smr)
 	return true;
 }
 
+static void
+share_policy_with_keg(const struct uma_zone *zone)
+{
+	poke(&zone->keg->keep_empty, zone->policy.keep_empty_slabs);
+	poke(&zone->keg->split_locks, zone->policy.split_locks);
+}
+
 void
 zone_adopt_policy(struct uma_zone *zone, const struct uma_policy *policy)
 {
 	zone->policy = *policy;
-	if (zone_owns_keg(zone)) {
-		poke(&zone->keg->keep_empty, policy->keep_empty_slabs);
-		poke(&zone->keg->split_locks, policy->split_locks);
-	}
+	if (zone_owns_keg(zone))
+		share_policy_with_keg(zone);
 }
 
 static bool
@@ -112,7 +117,7 @@ attach_keg(struct uma_zone *zone, const struct zone_args *args)
 	/* New slabs are zeroed anyway. */
 	zone->keg->init = args->flags & UMA_ZONE_ZINIT ? NULL : args->init;
 	zone->keg->fini = args->fini;
-	zone_adopt_policy(zone, args->policy);
+	share_policy_with_keg(zone);
 	return true;
 }
 

@@ -8,8 +8,7 @@
 
 #include "pool/affinity.h"
 
-/* Leaves spare ones such that each taken is of another group than the last, and some are private.
- */
+/* Leaves spare ones such that each taken is of another group than the last, and some private. */
 static inline void
 scatter_vcpus(void)
 {
