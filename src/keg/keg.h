@@ -78,9 +78,10 @@ struct slab_hash {
 };
 
 struct keg_layout {
-	size_t size;             /* As requested. */
-	size_t stride;           /* From one item to the next. */
-	uint64_t stride_inverse; /* 2^32 / stride, rounded up. */
+	size_t size;          /* As requested. */
+	size_t stride;        /* From one item to the next. */
+	uint64_t odd_inverse; /* Modulo 2^64, of the stride without its factors of two. */
+	unsigned stride_twos; /* How many those are. */
 	size_t align;
 	size_t lead_bytes; /* Of a slab from the pool: unused, before its base. */
 	size_t slab_bytes, slab_align;

@@ -42,6 +42,17 @@ gains_by_stagger(const struct keg_args *args, size_t stride)
 	    stride % KIB == 0 && stride % SPREAD_BYTES != 0 && stride >= WASTE_SHARE * CACHE_LINE;
 }
 
+/* Newton's method: an odd number is its own inverse to three bits, and each step doubles them. */
+static uint64_t
+inverse_of_odd(uint64_t odd)
+{
+	uint64_t inverse = odd;
+
+	while (odd * inverse != 1)
+		inverse *= 2 - odd * inverse;
+	return inverse;
+}
+
 struct keg_layout
 keg_layout(const struct keg_args *args)
 {
@@ -79,7 +90,8 @@ keg_layout(const struct keg_args *args)
 	return (struct keg_layout){
 		.size = args->size,
 		.stride = stride,
-		.stride_inverse = (UINT64_C(1) << 32) / stride + 1,
+		.odd_inverse = inverse_of_odd(stride >> lowest_bit(stride)),
+		.stride_twos = lowest_bit(stride),
 		.align = args->align,
 		.lead_bytes = lead,
 		.slab_bytes = bytes,

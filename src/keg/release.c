@@ -87,8 +87,8 @@ free_in_one_shard(struct release *release, struct spot *spots, size_t count)
 	struct keg_shard *home = lock_home(keg, spots->slab);
 	size_t left = 0, uncounted = 0;
 
-	for (size_t i = 0; i < count; i++) {
-		const struct spot spot = spots[i];
+	for (const struct spot *next = spots; next < spots + count; next++) {
+		const struct spot spot = *next;
 
 		if (unlikely(spot.slab->place != place)) {
 			spots[left++] = spot;
@@ -118,13 +118,13 @@ free_scattered(struct release *release, void *const *items, size_t count)
 	struct spot spots[SCATTERED_AT_ONCE];
 
 	count = min_size(count, SCATTERED_AT_ONCE);
-	for (size_t i = 0; i < count; i++) {
+	for (struct spot *spot = spots; spot < spots + count; spot++, items++) {
 		uintptr_t entry;
-		struct slab *slab = likely(leaf_get(leaf, (uintptr_t)items[i], &entry))
+		struct slab *slab = likely(leaf_get(leaf, (uintptr_t)*items, &entry))
 		    ? slab_of_entry(entry)
-		    : slab_find(keg, items[i]);
+		    : slab_find(keg, *items);
 
-		spots[i] = spot_in(keg, &layout, slab, items[i]);
+		*spot = spot_in(keg, &layout, slab, *items);
 	}
 	for (size_t left = count; left > 0;)
 		left = free_in_one_shard(release, spots, left);

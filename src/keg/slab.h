@@ -62,9 +62,10 @@ slab_find(struct keg *keg, const void *item)
 static inline size_t
 slab_index(const struct keg_layout *layout, size_t offset)
 {
-	size_t index = offset * layout->stride_inverse >> 32;
+	/* Exact division. It maps the multiples to their quotients, and all else above those. */
+	uint64_t product = offset * layout->odd_inverse;
 
-	return likely(index * layout->stride == offset) ? index : SLAB_MAX_ITEMS;
+	return product >> layout->stride_twos | product << (-layout->stride_twos % 64);
 }
 
 #endif

@@ -53,7 +53,7 @@ owner_of(const void *block, const char *call)
 		return (struct owner){ .entry = entry };
 	if (slab != NULL && slab->keg != NULL && slab->keg->tag != 0 &&
 	    slab_index(&slab->keg->layout, (size_t)((const char *)block - slab->base)) <
-		SLAB_MAX_ITEMS)
+		slab->keg->layout.slab_items)
 		return (struct owner){ .zone = slab->keg->primary };
 	if (slab != NULL && slab->keg != NULL && slab->keg->tag == 0)
 		panic("%s of %p, which is an item of zone %s", call, block, slab->keg->name);

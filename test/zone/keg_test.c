@@ -3,6 +3,7 @@
  */
 #include <uma/policy.h>
 
+#include "keg/slab.h"
 #include "support/zone.h"
 
 #define NO_DUMP_FLAG " dd"
@@ -222,6 +223,26 @@ cache_alignment_can_be_set(void)
 	assert_int_equal(UMA_ALIGN_CACHE_AND_MASK(15), 127);
 }
 
+static void
+only_an_items_own_offset_has_its_index(NO_STATE)
+{
+	static const size_t sizes[] = { 8, 24, 64, 1000, 2048, 4104, 3 * MIB + 8, GIB - 8, GIB };
+
+	for (size_t i = 0; i < LENGTH(sizes); i++) {
+		const struct keg_layout layout = keg_layout(&(struct keg_args){
+		    .size = sizes[i], .align = 8, .least_slab_bytes = 64 * KIB });
+		const size_t step = 1 + layout.slab_bytes / MIB;
+
+		for (size_t index = 0; index < layout.slab_items; index++)
+			assert_int_equal(slab_index(&layout, index * layout.stride), index);
+		for (size_t offset = 1; offset <= layout.slab_bytes; offset += step) {
+			REQUIRE(offset % layout.stride == 0 ||
+			    slab_index(&layout, offset) >= layout.slab_items);
+			REQUIRE(slab_index(&layout, -offset) >= layout.slab_items);
+		}
+	}
+}
+
 int
 main(void)
 {
@@ -244,6 +265,7 @@ main(void)
 		POLICY_TEST(vm_zone_makes_no_slab_for_its_buckets, FREEBSD),
 		POLICY_TEST(every_flag_gives_a_zone_that_works, DEFAULTS),
 		POLICY_TEST(cache_alignment_can_be_set, DEFAULTS),
+		cmocka_unit_test(only_an_items_own_offset_has_its_index),
 	};
 
 	return RUN_TESTS(tests);
