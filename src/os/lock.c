@@ -9,6 +9,7 @@
 #define SPINS 200
 
 THREAD_LOCAL bool lock_thread_is_forking;
+THREAD_LOCAL const void *lock_thread_vcpu;
 
 void
 lock_wait(struct lock *lock)
@@ -32,10 +33,10 @@ bool
 lock_was_shared_this_step(struct lock *lock)
 {
 	uint64_t step = peek(&clock_steps);
-	bool shared = lock->last_step == step && lock->last_vcpu != UMA_CACHES;
+	bool shared = lock->last_step == step && lock->last_vcpu != lock_thread_vcpu;
 
 	lock->last_step = step;
-	lock->last_vcpu = UMA_CACHES;
+	lock->last_vcpu = lock_thread_vcpu;
 	return shared;
 }
 

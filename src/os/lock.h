@@ -51,6 +51,8 @@ typedef void lock_visitor(struct lock *lock, enum lock_rank rank);
 
 void lock_wait(struct lock *lock);
 bool lock_was_shared_this_step(struct lock *lock);
+/* Who takes a lock, for that. It outlasts a pause, or a lone thread would contend with itself. */
+extern HIDDEN THREAD_LOCAL const void *lock_thread_vcpu;
 
 /* Between these, the forking thread passes through the locks that it holds. */
 void lock_hold_for_fork(struct lock *lock, enum lock_rank rank);

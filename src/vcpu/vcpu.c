@@ -146,6 +146,7 @@ vcpu_bind(struct uma_vcpu *vcpu)
 			return false;
 	}
 	UMA_CACHES = vcpu->table;
+	lock_thread_vcpu = vcpu;
 	if (old != &vcpu_placeholder) {
 		old->affinity = affinity;
 		set_bound(old, false);
