@@ -52,9 +52,19 @@ range_bytes(struct range range)
 	return range.end - range.start;
 }
 
+/* In slabs and large blocks. This one needs no lock. */
+static inline size_t
+arena_used_bytes(const struct arena *arena)
+{
+	return excess(peek(&arena->mapped_bytes),
+	    peek(&arena->free_bytes[RUN_DIRTY]) + peek(&arena->free_bytes[RUN_CLEAN]));
+}
+
 /* The smallest run of that state, near enough, with room for an aligned block. */
 struct run *arena_find(struct arena *arena, enum run_state state, size_t bytes, size_t align);
 struct run *arena_largest(struct arena *arena, enum run_state state);
+/* Makes the smallest dirty runs in huge pages the newest, up to `most_bytes`. Returns their sum. */
+size_t arena_renew_gaps(struct arena *arena, size_t most_bytes);
 /* The free run that starts or ends at `address`, or NULL. */
 struct run *arena_run_from(const struct arena *arena, uintptr_t address);
 struct run *arena_run_to(const struct arena *arena, uintptr_t address);

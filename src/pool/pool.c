@@ -389,8 +389,7 @@ pool_used_bytes(void)
 	size_t bytes = peek(&pool.outside_bytes);
 
 	for (const struct arena *arena = NULL; (arena = pool_next_arena(arena)) != NULL;)
-		bytes += excess(peek(&arena->mapped_bytes),
-		    peek(&arena->free_bytes[RUN_DIRTY]) + peek(&arena->free_bytes[RUN_CLEAN]));
+		bytes += arena_used_bytes(arena);
 	return bytes;
 }
 

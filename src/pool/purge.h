@@ -10,8 +10,10 @@
 void purge_dirty(size_t bytes);
 /* Purges only whole regions, which splits no huge page. Returns what is left of `bytes`. */
 size_t purge_regions(size_t bytes);
-/* Purges as much as has lain unused since the last call. */
-void purge_unused(void);
+/* Like purge_dirty(), but small gaps in huge pages go last. */
+void purge_fragments(size_t bytes);
+/* Purges what has lain unused since the last call, but for those gaps. True if more may follow. */
+bool purge_unused(void);
 /* Purges pages inside a block, which stays its owner's and stays counted. False if refused. */
 bool purge_in_use(struct range pages);
 /* Gives back the address space of every clean region. */

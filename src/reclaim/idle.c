@@ -115,8 +115,7 @@ idle_tick(enum reach reach)
 			more |= keg_hollow(zone->keg, KEG_DRAIN_UNUSED);
 		zone_age_buckets(zone);
 	}
-	purge_unused();
-	return more || pool_dirty_bytes() != 0;
+	return purge_unused() || more;
 }
 
 uint64_t
@@ -161,7 +160,7 @@ idle_sweep_before_growth(size_t bytes)
 	if (traded == 0 || pool_has_dirty_run(bytes))
 		return step;
 	traded = purge_regions(traded);
-	purge_dirty(min_size(traded, surplus_fragment_bytes(CRUMB_HEAP_SHARE)));
+	purge_fragments(min_size(traded, surplus_fragment_bytes(CRUMB_HEAP_SHARE)));
 	return step;
 }
 
@@ -212,7 +211,7 @@ idle_enforce_bound(void)
 		if (cached > target)
 			caches_purge(
 			    &(struct sweep){ .filter = feeds_pool, .domain = UMA_ANYDOMAIN });
-		purge_dirty(purge_regions(excess(cached + pool_dirty_bytes(), target)));
+		purge_fragments(purge_regions(excess(cached + pool_dirty_bytes(), target)));
 	}
 	return max_size(
 	    excess(bound, cached + pool_dirty_bytes()) / max_size(peek(&vcpus.in_use), 1),
