@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <semaphore.h>
 #include <signal.h>
+#include <sys/resource.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <uma/malloc.h>
@@ -14,6 +15,7 @@
 #include "support/zone.h"
 
 #define WAIT_MS 300
+#define FEW_PAGES 150
 #define NO_GROUP 65534
 
 static sem_t ready, go_on;
@@ -71,6 +73,30 @@ a_forked_child_has_no_reader_sleeper_or_cache_of_a_lost_thread(void)
 
 	start_reader();
 	assert_child_succeeds(outlive_the_threads, start_sleeper(&sleeper), NULL);
+}
+
+static long
+page_faults(void)
+{
+	struct rusage usage;
+
+	REQUIRE(getrusage(RUSAGE_SELF, &usage) == 0);
+	return usage.ru_minflt;
+}
+
+/* The zones' locks lie in hundreds of pages, and each that is written would be copied. */
+static void
+a_lone_threads_fork_writes_few_pages(void)
+{
+	skip_if(!os_never_threaded() || SANITIZER_HAS_SHADOW || IS_EMULATED());
+	for (unsigned i = 0; i < 2000; i++)
+		burst(plain_zone("one of many", 64), 1);
+	long before = page_faults();
+
+	if (child_fork())
+		_exit(page_faults() < FEW_PAGES ? EXIT_SUCCESS : EXIT_FAILURE);
+	assert_in_range(page_faults() - before, 0, FEW_PAGES);
+	assert_child_ended(child_wait(), EXIT_SUCCESS, NULL);
 }
 
 static void
@@ -294,6 +320,7 @@ main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
 		CHILD_TEST(a_forked_child_has_no_reader_sleeper_or_cache_of_a_lost_thread),
+		CHILD_TEST(a_lone_threads_fork_writes_few_pages),
 		CHILD_TEST(a_signal_does_not_end_a_sleep_at_a_limit),
 		CHILD_TEST(a_thread_that_waits_for_a_lock_or_a_reader_sleeps),
 		CHILD_TEST(no_descriptor_stays_open_and_no_handler_is_set),
