@@ -4,7 +4,9 @@
  */
 #include <uma/conf.h>
 
+#include "pool/affinity.h"
 #include "support/policy.h"
+#include "support/thread.h"
 
 #define GROUP 8
 #define CPUS (8 * GROUP)
@@ -152,6 +154,42 @@ nor_when_there_is_no_other_memory(void)
 	assert_int_equal(pages_added(zone, M_NOWAIT), 0);
 }
 
+struct visit {
+	uma_zone_t zone;
+	size_t kept_items;
+	bool was_private;
+};
+
+static void *
+allocate_and_leave(void *arg)
+{
+	struct visit *visit = arg;
+
+	allocate_each(visit->zone, heaps[0], visit->kept_items, M_WAITOK);
+	visit->was_private = affinity.is_private;
+	return NULL;
+}
+
+static bool
+new_thread_turns_private(uma_zone_t zone, size_t kept_items)
+{
+	struct visit visit = { .zone = zone, .kept_items = kept_items };
+
+	join_thread(start_thread(allocate_and_leave, &visit));
+	return visit.was_private;
+}
+
+/* They all get the same virtual CPU, whose count of items held goes on rising. */
+static void
+small_threads_inherit_no_privacy_from_earlier_ones(void)
+{
+	uma_zone_t zone = plain_zone("items", 64);
+
+	assert_true(new_thread_turns_private(zone, HEAP_ITEMS));
+	for (size_t i = 0; i < 64; i++)
+		assert_false(new_thread_turns_private(zone, HEAP_ITEMS / 32));
+}
+
 static void
 maxcache_bounds_all_groups_together(void)
 {
@@ -213,6 +251,7 @@ main(void)
 		POLICY_TEST(but_not_once_it_has_paused, "cpus=2"),
 		POLICY_TEST(nor_if_it_never_came_back, "cpus=2"),
 		POLICY_TEST(nor_when_there_is_no_other_memory, "cpus=2"),
+		POLICY_TEST(small_threads_inherit_no_privacy_from_earlier_ones, "cpus=2"),
 		POLICY_TEST(maxcache_bounds_all_groups_together, LARGE_MACHINE),
 		POLICY_TEST(contention_cannot_give_cpus_many_empty_buckets, LARGE_MACHINE),
 		POLICY_TEST(a_destroyed_zone_leaves_no_shard_behind, LARGE_MACHINE),

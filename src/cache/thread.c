@@ -42,6 +42,8 @@ thread_exit(void *unused)
 		return;
 	if (own == peek(&main_vcpu))
 		poke(&main_vcpu, NULL);
+	/* Its buckets go where the next thread will look first. */
+	affinity = own->affinity = affinity_for_successor(own->affinity, own->id);
 	cache_flush_all(own, NULL);
 	vcpu_give_back(own);
 	hook.call(HOOK_THREADS, 0, 0);

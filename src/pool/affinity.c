@@ -29,6 +29,16 @@ affinity_for(unsigned vcpu_id)
 	return (struct affinity){ .shard = group, .donor = group, .lane = group % MOST_LANES };
 }
 
+struct affinity
+affinity_for_successor(struct affinity last, unsigned vcpu_id)
+{
+	struct affinity next = affinity_for(vcpu_id);
+
+	next.lane = last.lane;
+	next.contention = last.contention;
+	return next;
+}
+
 /* Lanes are dealt out in turn, or CPUs that met in one would all move to the next. */
 static void
 change_lane(void)

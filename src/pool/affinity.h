@@ -18,12 +18,15 @@ struct affinity {
 	bool is_private; /* It claims its bucket caches, and not only its slabs. */
 	uint8_t lane;    /* Picks an arena and a shard of records. It moves away from contention. */
 	uint8_t contention;
+	size_t imported_bytes; /* In small items, since its thread began. */
 };
 
 /* The calling thread's. It goes with the virtual CPU. */
 extern HIDDEN THREAD_LOCAL struct affinity affinity;
 
 struct affinity affinity_for(unsigned vcpu_id);
+/* What the next thread on the virtual CPU starts with: the lane stays, and privacy ends. */
+struct affinity affinity_for_successor(struct affinity last, unsigned vcpu_id);
 /* For a thread with a large heap of its own. Makes it private, if it is not yet. */
 void affinity_seek_privacy(void);
 /* Called for each visit to an arena. */

@@ -218,8 +218,11 @@ zone_note_import(struct uma_zone *zone, unsigned domain, size_t items, size_t he
 	cache->earned_items += regretted;
 	cache->working_set.high += items;
 	lock_release(&cache->shard.lock);
-	if (zone->size < LEAST_UNSORTED_BYTES && held * zone->size >= PRIVATE_HEAP_BYTES &&
-	    is_split(zone))
+	if (zone->size >= LEAST_UNSORTED_BYTES || !is_split(zone))
+		return;
+	/* `held` alone also counts what earlier threads on this CPU passed on to others. */
+	affinity.imported_bytes += items * zone->size;
+	if (min_size(held * zone->size, affinity.imported_bytes) >= PRIVATE_HEAP_BYTES)
 		affinity_seek_privacy();
 }
 
