@@ -94,7 +94,6 @@ one_thread_keeps_32m_of_large_blocks(void)
 static void
 keep_free_moves_the_bound(void)
 {
-	skip_if(getpagesize() > 16 * (int)KIB); /* Pages of 64 KiB pass so low a bound by 5%. */
 	free_and_check_all_the_way(MIXED_SIZES, 4 * MIB);
 }
 
