@@ -24,7 +24,7 @@ affinity_for(unsigned vcpu_id)
 {
 	/* Counting the machine's CPUs reads a file, which a small program is spared. */
 	uint8_t group =
-	    vcpu_id < CPUS_PER_GROUP ? 0 : (uint8_t)(vcpu_id / CPUS_PER_GROUP % group_count());
+	    (uint8_t)(vcpu_id < CPUS_PER_GROUP ? 0 : vcpu_id / CPUS_PER_GROUP % group_count());
 
 	return (struct affinity){ .shard = group, .donor = group, .lane = group % MOST_LANES };
 }

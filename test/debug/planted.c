@@ -538,12 +538,13 @@ trade(void *unused)
 static void
 use_threads_and_fork(void)
 {
+	const unsigned forks = IS_EMULATED() ? 0 : 10;
 	pthread_t threads[3];
 	int status;
 
 	for (unsigned i = 0; i < 3; i++)
 		REQUIRE(pthread_create(&threads[i], NULL, trade, NULL) == 0);
-	for (unsigned i = 0; i < 10; i++) {
+	for (unsigned i = 0; i < forks; i++) {
 		if (fork() == 0) {
 			drop_it(make_it());
 			exit(EXIT_SUCCESS);

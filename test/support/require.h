@@ -11,8 +11,8 @@
 
 /*
  * qemu-user ignores limits and most advice on memory, adds its own memory and a thread to what
- * /proc shows, and gives mincore() in the host's pages. It may deadlock in a fork while a thread
- * starts.
+ * /proc shows, and gives mincore() in the host's pages. A child that is forked while another thread
+ * runs may inherit one of qemu's own locks, held.
  */
 #define IS_EMULATED() (getenv("TEST_EMULATED") != NULL)
 
