@@ -52,12 +52,12 @@ uma_zone_set_max(uma_zone_t zone, int nitems)
 	/* A sweep of preallocated slabs must not end a transit that it never began. */
 	if (first) {
 		require_cold(zone, __func__);
-		slot_hide_zone(zone->slot);
+		zone_hide(zone);
 	}
 	zone_fit_limit(zone, items);
 	limit_set(zone, items);
 	if (first)
-		slot_publish(zone->slot, SLOT_ZONE, zone);
+		zone_show(zone);
 	/* Cached items above a lowered limit must not be handed out. */
 	if (items != 0 && atomic_load(&zone->limit.charged) > items)
 		cache_recall(zone);
@@ -209,7 +209,7 @@ uma_zone_set_policy(uma_zone_t zone, const struct uma_policy *policy)
 	    zone, policy->bucket_max_items <= BUCKET_MAX_ITEMS, "bucket_max_items is over 1022");
 	REQUIRE(zone, policy->reuse_percent - 1 < 100, "reuse_percent is not from 1 to 100");
 	/* Hidden meanwhile from the helper thread, which reads the record. */
-	slot_hide_zone(zone->slot);
+	zone_hide(zone);
 	zone_adopt_policy(zone, policy);
 	zone->policy.slab_bytes = old.slab_bytes;
 	zone->policy.stagger_items = old.stagger_items;
@@ -217,5 +217,5 @@ uma_zone_set_policy(uma_zone_t zone, const struct uma_policy *policy)
 	    policy->bucket_max_bytes != old.bucket_max_bytes ||
 	    policy->bucket_max_items != old.bucket_max_items)
 		zone_fit_limit(zone, peek(&zone->limit.max_items));
-	slot_publish(zone->slot, SLOT_ZONE, zone);
+	zone_show(zone);
 }

@@ -32,8 +32,8 @@ slot_publish(unsigned slot, enum slot_kind kind, void *owner)
 }
 
 /* Sequentially consistent with slot_hold(): it sees the withdrawal, or this sees its hold. */
-static void
-hide(unsigned slot, enum slot_kind kind)
+void
+slot_hide(unsigned slot, enum slot_kind kind)
 {
 	lock_acquire(&slots.lock, LOCK_SLOTS);
 	atomic_store(&slots.table[slot].kind, (uint16_t)kind);
@@ -45,13 +45,7 @@ hide(unsigned slot, enum slot_kind kind)
 void
 slot_withdraw(unsigned slot)
 {
-	hide(slot, SLOT_WITHDRAWN);
-}
-
-void
-slot_hide_zone(unsigned slot)
-{
-	hide(slot, SLOT_ZONE_HIDDEN);
+	slot_hide(slot, SLOT_WITHDRAWN);
 }
 
 void
@@ -108,5 +102,7 @@ slots_after_fork(void)
 			poke(&slots.table[slot].holds, 0);
 		if (peek(&slots.table[slot].kind) == SLOT_ZONE_HIDDEN)
 			poke(&slots.table[slot].kind, SLOT_ZONE);
+		if (peek(&slots.table[slot].kind) == SLOT_SIDE_HIDDEN)
+			poke(&slots.table[slot].kind, SLOT_ZONE_SIDE);
 	}
 }

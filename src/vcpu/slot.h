@@ -22,6 +22,7 @@ enum slot_kind {
 	SLOT_SMR,
 	SLOT_TYPE,
 	SLOT_ZONE_HIDDEN, /* Hidden from walkers for a moment, but not from fork. */
+	SLOT_SIDE_HIDDEN, /* Its second cache, meanwhile. */
 	SLOT_WITHDRAWN,   /* Taken, but hidden from walkers. */
 };
 
@@ -46,8 +47,8 @@ unsigned slot_take(void);
 void slot_publish(unsigned slot, enum slot_kind kind, void *owner);
 /* Hides a slot from walkers, and waits for those that hold it. */
 void slot_withdraw(unsigned slot);
-/* The same for a zone that will be published again. */
-void slot_hide_zone(unsigned slot);
+/* The same, as a hidden `kind` that is to be published again. */
+void slot_hide(unsigned slot, enum slot_kind kind);
 /* The slot must be all zeroes in every table again. */
 void slot_give_back(unsigned slot);
 

@@ -78,6 +78,22 @@ zone_set_smr(struct uma_zone *zone, struct smr *smr)
 	return true;
 }
 
+void
+zone_hide(struct uma_zone *zone)
+{
+	slot_hide(zone->slot, SLOT_ZONE_HIDDEN);
+	if (zone->side_slot != SLOT_NONE)
+		slot_hide(zone->side_slot, SLOT_SIDE_HIDDEN);
+}
+
+void
+zone_show(struct uma_zone *zone)
+{
+	if (zone->side_slot != SLOT_NONE)
+		slot_publish(zone->side_slot, SLOT_ZONE_SIDE, zone);
+	slot_publish(zone->slot, SLOT_ZONE, zone);
+}
+
 static void
 share_policy_with_keg(const struct uma_zone *zone)
 {

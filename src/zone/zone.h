@@ -147,6 +147,9 @@ bool zone_set_smr(struct uma_zone *zone, struct smr *smr);
 void zone_route(struct uma_zone *zone);
 /* Its slots must be withdrawn and its caches empty. */
 void zone_destroy(struct uma_zone *zone);
+/* Between these no sweep or exiting thread reaches the zone, through either of its slots. */
+void zone_hide(struct uma_zone *zone);
+void zone_show(struct uma_zone *zone);
 /* How many domains have a bucket cache: one, unless it is first-touch. */
 unsigned zone_domains(const struct uma_zone *zone);
 /* Whether giving its items back may run the program's code. */

@@ -123,6 +123,31 @@ a_child_forked_during_a_change_of_policy_still_reclaims_the_zone(NO_STATE)
 	assert_child_ended(child, EXIT_SUCCESS, NULL);
 }
 
+static void
+require_side_slot_in_reach(void *unused)
+{
+	(void)unused;
+	REQUIRE(slots.table[zone->side_slot].kind == SLOT_ZONE_SIDE);
+}
+
+/* The test plays an exiting thread, which reaches the zone through its second cache. */
+static void
+a_change_of_policy_waits_for_a_flush_of_the_side_cache(void)
+{
+	zone = flagged_zone(64, UMA_ZONE_SMR);
+	REQUIRE(slot_hold(zone->side_slot, SLOT_ZONE_SIDE) == zone);
+	pthread_t thread = start_thread(set_policy, NULL);
+
+	while (slots.table[zone->side_slot].kind == SLOT_ZONE_SIDE)
+		usleep(1000);
+	if (!IS_EMULATED())
+		assert_child_succeeds(require_side_slot_in_reach, NULL, NULL);
+	REQUIRE(slots.table[zone->slot].kind == SLOT_ZONE_HIDDEN);
+	slot_drop(zone->side_slot);
+	join_thread(thread);
+	require_side_slot_in_reach(NULL);
+}
+
 static void *
 set_limit(void *unused)
 {
@@ -216,6 +241,7 @@ main(void)
 	const struct CMUnitTest tests[] = {
 		CHILD_TEST(a_failed_init_costs_no_reserved_space),
 		CHILD_TEST(m_waitok_waits_for_the_last_reserved_slab_to_be_made),
+		CHILD_TEST(a_change_of_policy_waits_for_a_flush_of_the_side_cache),
 		cmocka_unit_test(m_zero_clears_the_class_that_straddles_zone_max),
 		cmocka_unit_test(a_child_forked_during_a_change_of_policy_still_reclaims_the_zone),
 		cmocka_unit_test(a_first_limit_waits_for_a_sweep_of_the_zone),
