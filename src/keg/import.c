@@ -118,8 +118,7 @@ import_from(struct keg *keg, unsigned domain, void **end, size_t count, int flag
 
 	for (;;) {
 		lock_acquire(&home->shard.lock, LOCK_KEG);
-		if (shard_end(&keg->domains[domain]) > 1)
-			shard_note_take(&home->shard);
+		shard_note_take(&keg->domains[domain], &home->shard);
 		if (fresh != NULL)
 			slab_adopt_locked(home, fresh);
 		size_t available = available_locked(keg, home, taken == 0 ? flags : 0);

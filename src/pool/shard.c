@@ -38,7 +38,7 @@ shard_add(struct shard_set *set, size_t bytes, enum lock_rank rank)
 
 /* Only cycling earns a claim. Threads that take turns, or build once, pass their slabs on. */
 void
-shard_note_take(struct shard *own)
+shard_note_take_slow(struct shard *own)
 {
 	uint64_t now_ms = clock_ms();
 

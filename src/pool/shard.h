@@ -70,8 +70,16 @@ shard_note_return(struct shard *shard)
 		poke(&shard->returner, UMA_CACHES);
 }
 
+void shard_note_take_slow(struct shard *own);
+
 /* Called as the thread takes items from its own shard, or finds none. */
-void shard_note_take(struct shard *own);
+static inline void
+shard_note_take(const struct shard_set *set, struct shard *own)
+{
+	/* A lone shard has nobody to claim against, and is spared the clock. */
+	if (shard_end(set) > 1)
+		shard_note_take_slow(own);
+}
 
 /* If so, others should rather grow the zone, while they can. */
 static inline bool

@@ -137,8 +137,8 @@ zone_fetch_bucket(struct uma_zone *zone, unsigned domain, int flags)
 	struct zone_shard *own = own_shard(zone, domain), *other;
 	struct bucket *bucket = fetch_from(zone, own);
 
-	if (affinity.is_private && shard_end(&zone->domains[domain]) > 1 && can_grow_freely(zone))
-		shard_note_take(&own->shard);
+	if (affinity.is_private && can_grow_freely(zone))
+		shard_note_take(&zone->domains[domain], &own->shard);
 	if (bucket != NULL)
 		return bucket;
 	SHARD_FOREACH_OTHER (other, &zone->domains[domain], &own->shard) {
