@@ -9,6 +9,8 @@
 #include "cache/cache.h"
 
 #define STOLEN_AT_ONCE 126
+/* In one bucket. On server/requests, more would buy a few percent with twice the memory. */
+#define MOST_HERITABLE_BYTES (32 * KIB)
 
 static _Atomic uint64_t fences_begun, fences_done;
 
@@ -52,18 +54,45 @@ cache_flush(struct uma_zone *zone, struct uma_vcpu *vcpu, unsigned slot, int fla
 	limit_end_transit(zone);
 }
 
+static void
+flush_slot(struct uma_vcpu *vcpu, unsigned slot, zone_filter *filter)
+{
+	struct uma_zone *zone = hold_zone(slot);
+
+	if (zone == NULL)
+		return;
+	if (filter == NULL || filter(zone))
+		cache_flush(zone, vcpu, slot, 0);
+	slot_drop(slot);
+}
+
 void
 cache_flush_all(struct uma_vcpu *vcpu, zone_filter *filter)
 {
-	for (unsigned slot = SLOT_NONE; (slot = vcpu_next_used(vcpu, slot)) != SLOT_NONE;) {
-		struct uma_zone *zone = hold_zone(slot);
+	for (unsigned slot = SLOT_NONE; (slot = vcpu_next_used(vcpu, slot)) != SLOT_NONE;)
+		flush_slot(vcpu, slot, filter);
+}
 
-		if (zone == NULL)
-			continue;
-		if (filter == NULL || filter(zone))
-			cache_flush(zone, vcpu, slot, 0);
-		slot_drop(slot);
-	}
+/*
+ * A program can tell where its own zones' items are. Sweeps may pass a closed cache by, and items
+ * that share lines are safe from false sharing only in a thread that starts without a bucket.
+ */
+static bool
+is_heritable(struct uma_vcpu *vcpu, unsigned slot)
+{
+	const struct uma_zone *zone = slot_fixed_owner(slot);
+	size_t capacity = stack_open_capacity(cache_of(vcpu, slot));
+
+	return zone != NULL && zone->policy.release_idle && zone->size >= CACHE_LINE &&
+	    capacity != 0 && capacity * zone->size <= MOST_HERITABLE_BYTES;
+}
+
+void
+cache_bequeath(struct uma_vcpu *vcpu)
+{
+	for (unsigned slot = SLOT_NONE; (slot = vcpu_next_used(vcpu, slot)) != SLOT_NONE;)
+		if (!is_heritable(vcpu, slot))
+			flush_slot(vcpu, slot, NULL);
 }
 
 static void

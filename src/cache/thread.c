@@ -44,7 +44,10 @@ thread_exit(void *unused)
 		poke(&main_vcpu, NULL);
 	/* Its buckets go where the next thread will look first. */
 	affinity = own->affinity = affinity_for_successor(own->affinity, own->id);
-	cache_flush_all(own, NULL);
+	if (hook.call(HOOK_SWEEPING, 0, 0))
+		cache_bequeath(own);
+	else
+		cache_flush_all(own, NULL);
 	vcpu_give_back(own);
 	hook.call(HOOK_THREADS, 0, 0);
 }

@@ -148,6 +148,8 @@ respond(enum hook_event event, size_t bytes, unsigned attempt)
 		return 0;
 	case HOOK_DEFER:
 		return helper_take_maxactions();
+	case HOOK_SWEEPING:
+		return helper_is_running();
 	case HOOK_COMPANY:
 		return helper_count_other_threads() > 1;
 	default:

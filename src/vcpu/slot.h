@@ -59,6 +59,13 @@ void slot_drop(unsigned slot);
 void *slot_next(unsigned *slot, enum slot_kind kind);
 void slots_after_fork(void);
 
+/* An owner below SLOT_FIRST_FREE stays for good, and needs no hold. NULL for any other slot. */
+static inline void *
+slot_fixed_owner(unsigned slot)
+{
+	return slot < SLOT_FIRST_FREE ? slots.table[slot].owner : NULL;
+}
+
 /* Holds each owner in turn. Leaving the loop early needs a slot_drop(). */
 #define SLOT_FOREACH(owner, slot, kind) \
 	for (unsigned(slot) = SLOT_NONE; ((owner) = slot_next(&(slot), kind)) != NULL;)
