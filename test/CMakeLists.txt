@@ -52,8 +52,8 @@ add_subdirectory(zone)
 add_subdirectory(torture)
 add_subdirectory(cxx)
 add_subdirectory(sandbox)
-foreach(name budget cgroup helper huge idle policy_large policy_pressure policy_reuse pressure
-		shard)
+foreach(name budget cgroup helper huge idle policy_large policy_order policy_pressure policy_reuse
+		pressure shard)
 	uma_test(${name})
 endforeach()
 

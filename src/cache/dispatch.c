@@ -11,12 +11,23 @@ bucket_drain(struct uma_zone *zone, struct bucket *bucket, int flags)
 	bucket_free(zone, bucket, flags);
 }
 
+static void
+drain_chain(struct uma_zone *zone, struct bucket *chain, int flags)
+{
+	for (struct bucket *next; chain != NULL; chain = next) {
+		next = chain->next;
+		bucket_drain(zone, chain, flags);
+	}
+}
+
 void
 bucket_put(struct uma_zone *zone, unsigned domain, struct bucket *bucket, enum put_reason reason,
     int flags)
 {
-	if (bucket == NULL || bucket->count == 0 || !zone_put_bucket(zone, domain, bucket, reason))
-		bucket_drain(zone, bucket, flags);
+	if (bucket == NULL || bucket->count == 0)
+		bucket_free(zone, bucket, flags);
+	else
+		drain_chain(zone, zone_put_bucket(zone, domain, bucket, reason), flags);
 }
 
 /* Moves the items that share the last one's domain to the end, and returns how many they are. */
@@ -99,11 +110,7 @@ bucket_drain_surplus(struct uma_zone *zone, int domain, enum surplus which)
 	for (unsigned i = 0; i < domains; i++) {
 		if (domains > 1 && domain != UMA_ANYDOMAIN && (unsigned)domain != i)
 			continue;
-		for (struct bucket *bucket = zone_take_surplus(zone, i, which), *next;
-		     bucket != NULL; bucket = next) {
-			next = bucket->next;
-			bucket_drain(zone, bucket, 0);
-		}
+		drain_chain(zone, zone_take_surplus(zone, i, which), 0);
 	}
 	if (which != SURPLUS_NONE && which != SURPLUS_LONG_TERM)
 		bucket_drain_expired(zone);

@@ -58,6 +58,19 @@ pop_locked(struct zone_shard *cache, struct bucket **head)
 	return bucket;
 }
 
+/* Returns `chain`, with the newest bucket added. */
+static struct bucket *
+evict_locked(struct zone_shard *cache, struct bucket *chain)
+{
+	struct bucket *bucket = pop_locked(cache, &cache->buckets);
+
+	working_set_note_reclaim(&cache->working_set, bucket->count);
+	cache->earned_items = excess(cache->earned_items, bucket->count);
+	cache->spilled_items = 0;
+	bucket->next = chain;
+	return bucket;
+}
+
 static void
 note_fetch_locked(struct uma_zone *zone, struct zone_shard *cache)
 {
@@ -113,6 +126,8 @@ fetch_from(struct uma_zone *zone, struct zone_shard *cache)
 {
 	struct bucket *bucket = NULL;
 
+	if (peek(&cache->sorting))
+		poke(&cache->sorting, false);
 	if (peek(&cache->items) == 0)
 		return NULL;
 	if (lock_for_traffic(zone, cache)->buckets != NULL) {
@@ -163,35 +178,57 @@ bound_scale(const struct uma_zone *zone)
 	return (min_size(in_use, topology_cpus()) + CPUS_PER_GROUP - 1) / CPUS_PER_GROUP;
 }
 
+enum verdict {
+	ADMIT,
+	REFUSE,
+	REFUSE_AND_EVICT
+};
+
 static bool
-admit_locked(const struct uma_zone *zone, struct zone_shard *cache, size_t items)
+is_within_policy_locked(const struct uma_zone *zone, const struct zone_shard *cache, size_t level)
 {
 	const struct uma_policy *policy = &zone->policy;
-	size_t scale = bound_scale(zone), level = peek(&cache->items) + items;
+	size_t scale = bound_scale(zone);
 
-	if (level >= peek(&zone->most_cached_items) || limit_is_tight(zone))
-		return false;
-	if (level <= cache->earned_items ||
+	return level <= cache->earned_items ||
 	    ((policy->cached_buckets == 0 ||
 		 cache->bucket_count < policy->cached_buckets * scale) &&
-		(policy->cached_bytes == 0 || level * zone->size <= policy->cached_bytes * scale)))
-		return true;
-	if (zone->size >= LEAST_UNSORTED_BYTES && policy->grow_on_traffic) {
-		cache->spilled_items += items;
-		cache->earned_items = max_size(cache->earned_items, level - items);
-	}
-	return false;
+		(policy->cached_bytes == 0 || level * zone->size <= policy->cached_bytes * scale));
 }
 
-bool
+static enum verdict
+judge_locked(const struct uma_zone *zone, struct zone_shard *cache, const struct bucket *bucket)
+{
+	size_t level = peek(&cache->items) + bucket->count;
+
+	if (level >= peek(&zone->most_cached_items) || limit_is_tight(zone))
+		return REFUSE;
+	if (!peek(&cache->sorting) && is_within_policy_locked(zone, cache, level))
+		return ADMIT;
+	if (!zone->policy.grow_on_traffic)
+		return REFUSE;
+	if (zone->size >= LEAST_UNSORTED_BYTES) {
+		cache->spilled_items += bucket->count;
+		cache->earned_items = max_size(cache->earned_items, level - bucket->count);
+		return REFUSE;
+	}
+	/* If a scrambled heap is being freed, what is cached is its coldest part. */
+	bool sorting = !zone_has_callbacks(zone) && bucket_is_scrambled(bucket);
+
+	poke(&cache->sorting, sorting);
+	return sorting && cache->buckets != NULL ? REFUSE_AND_EVICT : REFUSE;
+}
+
+struct bucket *
 zone_put_bucket(
     struct uma_zone *zone, unsigned domain, struct bucket *bucket, enum put_reason reason)
 {
 	struct zone_shard *cache = lock_for_traffic(zone, own_shard(zone, domain));
 	size_t level = peek(&cache->items) + bucket->count;
-	bool has_room = admit_locked(zone, cache, bucket->count);
+	enum verdict verdict = judge_locked(zone, cache, bucket);
 
-	if (has_room) {
+	bucket->next = NULL;
+	if (verdict == ADMIT) {
 		if (reason == PUT_BY_FREE)
 			working_set_note_free(&cache->working_set, level);
 		else
@@ -201,9 +238,11 @@ zone_put_bucket(
 		cache->bucket_count++;
 		shard_note_return(&cache->shard);
 		poke(&cache->items, level);
+	} else if (verdict == REFUSE_AND_EVICT) {
+		bucket = evict_locked(cache, bucket);
 	}
 	lock_release(&cache->shard.lock);
-	return has_room;
+	return verdict == ADMIT ? NULL : bucket;
 }
 
 void
@@ -287,15 +326,8 @@ add_surplus(struct zone_shard *cache, enum surplus which, struct bucket *surplus
 	lock_acquire(&cache->shard.lock, LOCK_ZONE);
 	size_t target = target_locked(cache, which);
 
-	while (cache->buckets != NULL && peek(&cache->items) >= target + cache->buckets->count) {
-		struct bucket *bucket = pop_locked(cache, &cache->buckets);
-
-		working_set_note_reclaim(&cache->working_set, bucket->count);
-		cache->earned_items = excess(cache->earned_items, bucket->count);
-		cache->spilled_items = 0;
-		bucket->next = surplus;
-		surplus = bucket;
-	}
+	while (cache->buckets != NULL && peek(&cache->items) >= target + cache->buckets->count)
+		surplus = evict_locked(cache, surplus);
 	if (which == SURPLUS_UNUSED)
 		cache->unused_items = peek(&cache->items);
 	lock_release(&cache->shard.lock);

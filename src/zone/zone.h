@@ -22,9 +22,10 @@ struct zone_shard {
 	size_t retired_count;
 	size_t unused_items;  /* The fewest it held since the last sweep. */
 	size_t spilled_items; /* Turned away for the policy's bounds, and not imported again yet. */
-	size_t
-	    earned_items; /* Allowed beyond those bounds, since turning them away proved a waste. */
-	unsigned fetches; /* Since the bucket size last grew. */
+	size_t earned_items;  /* Allowed beyond those bounds, as refusing them proved a waste. */
+	unsigned fetches;     /* Since the bucket size last grew. */
+	/* A hint: scrambled items overflowed it, and no CPU has asked it for a bucket since. */
+	_Atomic bool sorting;
 	struct working_set working_set;
 };
 
@@ -180,8 +181,8 @@ enum surplus {
 
 /* A bucket of usable items, or NULL. */
 struct bucket *zone_fetch_bucket(struct uma_zone *zone, unsigned domain, int flags);
-/* False if the bucket cache has no room; the bucket is then still the caller's. */
-bool zone_put_bucket(
+/* Returns a chain for the caller to drain: NULL, or the bucket and perhaps one that was cached. */
+struct bucket *zone_put_bucket(
     struct uma_zone *zone, unsigned domain, struct bucket *bucket, enum put_reason reason);
 /* `held` is as for zone_import_size(). */
 void zone_note_import(struct uma_zone *zone, unsigned domain, size_t items, size_t held);
