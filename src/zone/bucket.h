@@ -40,23 +40,21 @@ bucket_class_for(size_t items)
 	return floor_log2(items <= 16 ? items - 1 : items + 1);
 }
 
-/* Whether its items lie far from those beside them, to judge by a few. */
-static inline bool
-bucket_is_scrambled(const struct bucket *bucket)
+#define BUCKET_SAMPLES 4u
+
+/* How many of a few sampled items lie far from the one beside them in the bucket. */
+static inline unsigned
+bucket_far_samples(const struct bucket *bucket)
 {
-	enum {
-		SAMPLES = 4,
-		FAR_BYTES = 16 * KIB
-	};
-	size_t step = bucket->count / SAMPLES;
+	const size_t far_bytes = 16 * KIB, step = bucket->count / BUCKET_SAMPLES;
 	unsigned far = 0;
 
-	for (size_t i = 0; step >= 2 && i < SAMPLES; i++) {
+	for (size_t i = 0; step >= 2 && i < BUCKET_SAMPLES; i++) {
 		void *const *pair = &bucket->items[i * step];
 
-		far += (uintptr_t)pair[0] - (uintptr_t)pair[1] + FAR_BYTES > 2 * FAR_BYTES;
+		far += (uintptr_t)pair[0] - (uintptr_t)pair[1] + far_bytes > 2 * far_bytes;
 	}
-	return far > SAMPLES / 2;
+	return far;
 }
 
 #endif

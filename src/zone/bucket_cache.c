@@ -213,7 +213,8 @@ judge_locked(const struct uma_zone *zone, struct zone_shard *cache, const struct
 		return REFUSE;
 	}
 	/* If a scrambled heap is being freed, what is cached is its coldest part. */
-	bool sorting = !zone_has_callbacks(zone) && bucket_is_scrambled(bucket);
+	bool sorting = !zone_has_callbacks(zone) &&
+	    bucket_far_samples(bucket) > (peek(&cache->sorting) ? 0 : BUCKET_SAMPLES / 2);
 
 	poke(&cache->sorting, sorting);
 	return sorting && cache->buckets != NULL ? REFUSE_AND_EVICT : REFUSE;
