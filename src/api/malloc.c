@@ -100,16 +100,13 @@ alloc_aligned(size_t align, size_t size)
 {
 	void *block;
 
-	if (likely(align <= GRANULE_BYTES && size - 1 < MALLOC_ZONE_MAX &&
-		malloc_fast(round_up(size, align), &block)))
-		return block;
-	return alloc_slow(size, align, 0);
+	return likely(aligned_fast(align, size, &block)) ? block : alloc_slow(size, align, 0);
 }
 
 int
 uma_posix_memalign(void **block, size_t align, size_t size)
 {
-	if (!is_power_of_two(align) || align < sizeof(void *))
+	if (!is_posix_alignment(align))
 		return EINVAL;
 	void *aligned = alloc_aligned(align, size);
 

@@ -98,12 +98,18 @@ reallocarray(void *block, size_t count, size_t size)
 int
 posix_memalign(void **block, size_t align, size_t size)
 {
+	if (likely(is_posix_alignment(align) && aligned_fast(align, size, block)))
+		return 0;
 	return uma_posix_memalign(block, align, size);
 }
 
 void *
 aligned_alloc(size_t align, size_t size)
 {
+	void *block;
+
+	if (likely(is_power_of_two(align) && aligned_fast(align, size, &block)))
+		return block;
 	return uma_aligned_alloc(align, size);
 }
 

@@ -36,6 +36,20 @@ malloc_fast(size_t size, void **block)
 	return true;
 }
 
+/* `align` is a power of two. */
+UMA_ALWAYS_INLINE bool
+aligned_fast(size_t align, size_t size, void **block)
+{
+	return likely(align <= GRANULE_BYTES && size - 1 < MALLOC_ZONE_MAX) &&
+	    malloc_fast(round_up(size, align), block);
+}
+
+static inline bool
+is_posix_alignment(size_t align)
+{
+	return is_power_of_two(align) && align >= sizeof(void *);
+}
+
 /* False for an address outside the tag map, NULL among them. Inside, 0 means no class. */
 UMA_ALWAYS_INLINE bool
 malloc_tag(const void *block, size_t *offset)
