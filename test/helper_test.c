@@ -1,7 +1,7 @@
 /*
- * helper_test.c: the helper thread, on the real clock. Each test runs in a child of a process that
- * has not used the library, where only the alarm ends a wait that is in vain. How soon memory goes
- * back is for idle_test.c, on the stepped clock.
+ * helper_test.c: threads and the helper, on the real clock. Each test runs in a child of a process
+ * that has not used the library, where only the alarm ends a wait that is in vain. How soon memory
+ * goes back is for idle_test.c, on the stepped clock.
  */
 #include <dirent.h>
 #include <signal.h>
@@ -236,6 +236,26 @@ without_it_an_exited_thread_leaves_no_cache(void)
 	assert_int_equal(zone_named("malloc-208").cpu_items, 0);
 }
 
+static void *
+burst_of_pages(void *zone)
+{
+	void *items[64];
+
+	allocate_each(zone, items, LENGTH(items), M_WAITOK);
+	free_each(zone, items, LENGTH(items));
+	return NULL;
+}
+
+static void
+short_lived_threads_grow_no_large_buckets(void)
+{
+	uma_zone_t zone = plain_zone("pages", 4 * KIB);
+
+	for (unsigned i = 0; i < 100; i++)
+		join_thread(start_thread(burst_of_pages, zone));
+	assert_in_range(zone_named("pages").bucket_size, 1, 8);
+}
+
 static void
 it_releases_idle_memory_holds_no_descriptor_and_stops_waking(void)
 {
@@ -274,6 +294,7 @@ main(void)
 		CHILD_TEST(it_releases_idle_memory_holds_no_descriptor_and_stops_waking),
 		CHILD_TEST(beside_it_an_exited_thread_leaves_only_modest_malloc_caches),
 		CHILD_TEST(without_it_an_exited_thread_leaves_no_cache),
+		CHILD_TEST(short_lived_threads_grow_no_large_buckets),
 		CHILD_TEST(work_gains_no_thread),
 		CHILD_TEST(forked_child_of_a_threaded_process_gains_no_thread),
 		CHILD_TEST(background_off_keeps_it_away),

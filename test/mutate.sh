@@ -7,7 +7,7 @@ cd "$(dirname "$0")/.."
 copy=$PWD/build-mutants
 # The quick tests of the library, in the order in which they are tried.
 tests=(pool corner calls hazard storm fault zone callback keg limit drain smr kmalloc misuse numa
-	budget policy_pressure policy_reuse malloc_uma_names shard idle huge)
+	budget policy_pressure policy_reuse policy_order malloc_uma_names shard idle huge helper)
 status=0 number=0
 
 first_failure() {

@@ -4,6 +4,7 @@
 #include <uma/pressure.h>
 
 #include "support/policy.h"
+#include "zone/zone.h"
 
 #define FREEBSD "policy=freebsd,cpus=24"
 #define PROPOSAL FREEBSD ",pressure_trim=off"
@@ -87,6 +88,74 @@ contention_grows_buckets_by_one_and_misses_do_not(void)
 		assert_zone(START + i < 254 ? START + i : 254, 0, 0);
 	}
 	assert_int_equal(zone_named("items").zone_lock.contentions, 300);
+}
+
+static void
+contention_grows_only_cheap_buckets_for_a_thread_at_leisure(void)
+{
+	open_zone();
+	zone_thread_at_leisure = true;
+	for (unsigned i = 0; i < 100; i++)
+		zone_grow_on_contention(zone);
+	assert_zone(START, 0, 0);
+	zone_thread_at_leisure = false;
+	zone_grow_on_contention(zone);
+	assert_zone(START + 1, 0, 0);
+}
+
+/* The timer passes an unused zone by. */
+static void
+use_once_and_idle(void)
+{
+	uma_zfree(zone, uma_zalloc(zone, M_WAITOK));
+	uma_clock_step(20000);
+}
+
+static void
+growth_by_contention_fades_without_demand(void)
+{
+	open_zone();
+	for (unsigned i = 0; i < 100; i++)
+		zone_grow_on_contention(zone);
+	assert_zone(START + 100, 0, 0);
+	use_once_and_idle();
+	assert_zone(START, 0, 0);
+}
+
+static void
+a_size_from_set_maxcache_does_not_fade(void)
+{
+	open_zone();
+	uma_zone_set_maxcache(zone, 2 * 2 * CPUS * 100);
+	use_once_and_idle();
+	assert_zone(100, 0, 0);
+}
+
+static void
+items_that_pass_from_cpu_to_cpu_count_once_in_the_working_set(void)
+{
+	zone = plain_zone("items", ITEM_BYTES);
+	for (unsigned i = 0; i < 1000; i++) {
+		uma_vcpu_t cpu = new_cpu();
+
+		take_turn(cpu);
+		allocate_each(zone, items, START, M_WAITOK);
+		free_each(zone, items, START);
+		take_turn(NULL);
+		uma_vcpu_destroy(cpu);
+	}
+	assert_in_range(zone_named("items").domains[0].imax, START, 4 * START);
+}
+
+static void
+items_that_overflow_in_each_burst_count_once_in_the_working_set(void)
+{
+	zone = plain_zone("items", 64);
+	for (unsigned i = 0; i < 100; i++) {
+		allocate_each(zone, items, LENGTH(items), M_WAITOK);
+		free_each(zone, items, LENGTH(items));
+	}
+	assert_in_range(zone_named("items").domains[0].imax, 1, LENGTH(items));
 }
 
 static void
@@ -284,6 +353,12 @@ main(void)
 {
 	const struct CMUnitTest tests[] = {
 		POLICY_TEST(contention_grows_buckets_by_one_and_misses_do_not, FREEBSD),
+		POLICY_TEST(contention_grows_only_cheap_buckets_for_a_thread_at_leisure, ""),
+		POLICY_TEST(growth_by_contention_fades_without_demand, ""),
+		POLICY_TEST(a_size_from_set_maxcache_does_not_fade, "cpus=24"),
+		POLICY_TEST(items_that_pass_from_cpu_to_cpu_count_once_in_the_working_set, ""),
+		POLICY_TEST(items_that_overflow_in_each_burst_count_once_in_the_working_set,
+		    "cached_buckets=1,bucket_max_items=62"),
 		POLICY_TEST(contention_grows_nothing, FREEBSD ",grow_on_contention=off"),
 		POLICY_TEST(every_call_takes_the_keg_lock, FREEBSD ",bucket_max_items=0"),
 		POLICY_TEST(drain_leaves_the_cpus_and_the_bucket_size, DRAIN),

@@ -48,8 +48,8 @@ cache_flush(struct uma_zone *zone, struct uma_vcpu *vcpu, unsigned slot, int fla
 	if (slot != zone->slot) {
 		bucket_put_side(zone, loot.active, flags);
 	} else {
-		bucket_put(zone, cache_domain(zone, vcpu), loot.spare, PUT_BY_FLUSH, flags);
-		bucket_put(zone, cache_domain(zone, vcpu), loot.active, PUT_BY_FLUSH, flags);
+		bucket_put(zone, cache_domain(zone, vcpu), loot.spare, PUT_BY_FREE, flags);
+		bucket_put(zone, cache_domain(zone, vcpu), loot.active, PUT_BY_FREE, flags);
 	}
 	limit_end_transit(zone);
 }

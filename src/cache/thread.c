@@ -14,6 +14,8 @@
 #define REFILLS_PER_PACE 8
 /* Refills this far apart cost about 1% of the time. */
 #define LEISURELY_REFILL_US 10
+/* Larger buckets would not spare a new thread its first refills. Chosen on server/sessions. */
+#define WARM_UP_REFILLS 512
 
 /* No list points here, since the storage goes with the thread. */
 static THREAD_LOCAL struct {
@@ -87,6 +89,7 @@ move_to_domain(struct uma_vcpu *vcpu, unsigned domain)
 void
 thread_prepare_vcpu(struct uma_vcpu *vcpu, unsigned domain)
 {
+	vcpu->refills = 0;
 	vcpu->allowance_bytes = vcpu->full_allowance_bytes = FIRST_ALLOWANCE_BYTES;
 	move_to_domain(vcpu, domain);
 }
@@ -162,7 +165,8 @@ thread_note_refill(struct uma_vcpu *vcpu)
 		uint64_t now_us = clock_us();
 
 		zone_thread_at_leisure = !clock_is_stepped() &&
-		    now_us - vcpu->paced_us > REFILLS_PER_PACE * LEISURELY_REFILL_US;
+		    (vcpu->refills < WARM_UP_REFILLS ||
+			now_us - vcpu->paced_us > REFILLS_PER_PACE * LEISURELY_REFILL_US);
 		vcpu->paced_us = now_us;
 	}
 	if (vcpu->refills++ % REFILLS_PER_DOMAIN_CHECK == 0 && topology_domains() > 1 &&

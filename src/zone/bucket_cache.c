@@ -207,6 +207,7 @@ judge_locked(const struct uma_zone *zone, struct zone_shard *cache, const struct
 		return ADMIT;
 	if (!zone->policy.grow_on_traffic)
 		return REFUSE;
+	working_set_note_spill(&cache->working_set, bucket->count, peek(&cache->items));
 	if (zone->size >= LEAST_UNSORTED_BYTES) {
 		cache->spilled_items += bucket->count;
 		cache->earned_items = max_size(cache->earned_items, level - bucket->count);

@@ -138,11 +138,25 @@ zone_import_size(const struct uma_zone *zone, size_t held)
 	    least);
 }
 
+/* Whether larger buckets would repay this thread for their memory. If so, they do not age. */
+static bool
+note_demand(struct uma_zone *zone, unsigned size)
+{
+	if (zone_thread_at_leisure && size * zone->size >= CHEAP_BUCKET_BYTES)
+		return false;
+	if (!peek(&zone->had_traffic))
+		poke(&zone->had_traffic, true);
+	return true;
+}
+
+/* In time even the rarest contention reaches any size, so only the kernel's policy takes it all. */
 void
 zone_grow_on_contention(struct uma_zone *zone)
 {
 	unsigned size = peek(&zone->bucket_size);
 
+	if (zone->policy.grow_on_traffic && !note_demand(zone, size))
+		return;
 	if (zone->policy.grow_on_contention && size < peek(&zone->most_bucket_size))
 		poke(&zone->bucket_size, size + 1);
 }
@@ -152,11 +166,8 @@ zone_grow_on_traffic(struct uma_zone *zone)
 {
 	unsigned size = peek(&zone->bucket_size), most = peek(&zone->most_bucket_size);
 
-	if (zone_thread_at_leisure && size * zone->size >= CHEAP_BUCKET_BYTES)
-		return;
-	if (!peek(&zone->had_traffic))
-		poke(&zone->had_traffic, true);
-	if (!zone->policy.grow_on_traffic || size >= most || peek(&zone_growth_suspended))
+	if (!zone->policy.grow_on_traffic || !note_demand(zone, size) || size >= most ||
+	    peek(&zone_growth_suspended))
 		return;
 	unsigned larger = (unsigned)min_size(bucket_class_items(bucket_class_for(size + 1)), most);
 	size_t bytes = (larger - size) * zone->size;
@@ -187,6 +198,10 @@ zone_shrink_buckets(struct uma_zone *zone, enum shrink how)
 void
 zone_age_buckets(struct uma_zone *zone)
 {
-	if (peek(&zone->grown_bytes) != 0 && !atomic_exchange(&zone->had_traffic, false))
+	/* A size above the least may also be the one that set_maxcache chose. */
+	bool ages = peek(&zone->grown_bytes) != 0 ||
+	    (zone->policy.grow_on_traffic && peek(&zone->most_cached_items) == SIZE_MAX);
+
+	if (ages && !atomic_exchange(&zone->had_traffic, false))
 		zone_shrink_buckets(zone, SHRINK_BY_HALF);
 }

@@ -34,6 +34,13 @@ working_set_note_fetch(struct working_set *set, size_t level)
 	set->low = min_size(set->low, level);
 }
 
+/* Items sent back to slabs undo their import, or each round trip would count as new demand. */
+static inline void
+working_set_note_spill(struct working_set *set, size_t items, size_t level)
+{
+	set->high = max_size(excess(set->high, items), level);
+}
+
 /* Items that arrive or leave for no reason of demand shift the whole picture. */
 void working_set_note_flush(struct working_set *set, size_t items);
 void working_set_note_reclaim(struct working_set *set, size_t items);

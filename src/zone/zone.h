@@ -216,7 +216,7 @@ size_t zone_empty_bucket_size(const struct uma_zone *zone, size_t previous);
 void zone_grow_on_contention(struct uma_zone *zone);
 void zone_grow_on_traffic(struct uma_zone *zone);
 void zone_shrink_buckets(struct uma_zone *zone, enum shrink how);
-/* Called every tick: what traffic added goes again once the traffic has stopped. */
+/* Called every tick: what traffic and contention added goes once they have stopped. */
 void zone_age_buckets(struct uma_zone *zone);
 /* Returns its share of the budget for growth. */
 void zone_forget_growth(struct uma_zone *zone);
