@@ -262,6 +262,43 @@ the_soft_limit_reclaims_once_a_second_and_refuses_nothing(void)
 	assert_int_equal(heap_now().cpu_cache_bytes, 0);
 }
 
+/* One CPU allocates as many items as a zone has, while another caches some of them. */
+static bool
+zone_grows_beside_cached_items(size_t heap_bytes)
+{
+	static void *items[1024];
+	uma_zone_t zone = plain_zone("items", 4 * KIB);
+
+	while (heap_now().resident_bytes < heap_bytes)
+		assert_non_null(uma_malloc(320 * KIB));
+	uma_clock_step(2000);
+	take_turn(new_cpu());
+	allocate_each(zone, items, 32, M_WAITOK);
+	for (size_t i = 0; i < 32; i++)
+		if (i % 4 != 0)
+			uma_zfree(zone, items[i]);
+	take_turn(NULL);
+	const struct uma_zone_stats before = zone_named("items");
+
+	assert_true(before.cpu_items >= before.ipers / 2);
+	allocate_each(zone, items, before.free, M_WAITOK);
+	return zone_named("items").pages > before.pages;
+}
+
+static void
+near_the_budget_a_zone_recalls_its_items_before_it_grows(void)
+{
+	skip_with_larger_pages();
+	assert_false(zone_grows_beside_cached_items(BUDGET - BUDGET / 20));
+}
+
+static void
+far_from_it_other_cpus_keep_theirs(void)
+{
+	skip_with_larger_pages();
+	assert_true(zone_grows_beside_cached_items(BUDGET / 2));
+}
+
 int
 main(void)
 {
@@ -271,6 +308,8 @@ main(void)
 		POLICY_TEST(a_refused_realloc_keeps_its_block, LIMITED),
 		POLICY_TEST(blocked_threads_caches_go_before_malloc_fails, LIMITED),
 		POLICY_TEST(threads_that_hold_80_percent_never_fail, LIMITED),
+		POLICY_TEST(near_the_budget_a_zone_recalls_its_items_before_it_grows, LIMITED),
+		POLICY_TEST(far_from_it_other_cpus_keep_theirs, LIMITED),
 		POLICY_TEST(threads_that_race_to_the_limit_never_pass_it, LIMITED),
 		POLICY_TEST(a_limit_set_later_applies_at_once_and_can_be_lifted, ""),
 		POLICY_TEST(a_failed_mmap_brings_a_full_reclaim_before_null, ""),

@@ -91,7 +91,7 @@ contention_grows_buckets_by_one_and_misses_do_not(void)
 }
 
 static void
-contention_grows_only_cheap_buckets_for_a_thread_at_leisure(void)
+contention_grows_large_buckets_only_in_a_hurry_and_with_room(void)
 {
 	open_zone();
 	zone_thread_at_leisure = true;
@@ -99,6 +99,9 @@ contention_grows_only_cheap_buckets_for_a_thread_at_leisure(void)
 		zone_grow_on_contention(zone);
 	assert_zone(START, 0, 0);
 	zone_thread_at_leisure = false;
+	zone_grow_on_contention(zone);
+	assert_zone(START + 1, 0, 0);
+	zone_growth_suspended = true;
 	zone_grow_on_contention(zone);
 	assert_zone(START + 1, 0, 0);
 }
@@ -353,7 +356,7 @@ main(void)
 {
 	const struct CMUnitTest tests[] = {
 		POLICY_TEST(contention_grows_buckets_by_one_and_misses_do_not, FREEBSD),
-		POLICY_TEST(contention_grows_only_cheap_buckets_for_a_thread_at_leisure, ""),
+		POLICY_TEST(contention_grows_large_buckets_only_in_a_hurry_and_with_room, ""),
 		POLICY_TEST(growth_by_contention_fades_without_demand, ""),
 		POLICY_TEST(a_size_from_set_maxcache_does_not_fade, "cpus=24"),
 		POLICY_TEST(items_that_pass_from_cpu_to_cpu_count_once_in_the_working_set, ""),

@@ -45,7 +45,7 @@ struct uma_policy {
 	bool pressure_purge_soon; /* Do that with every drain, instead of as the last resort. */
 	bool pressure_release;    /* Give free pages to the kernel. From the process's record. */
 	bool pressure_no_huge;    /* Stop asking for huge pages. From the process's record. */
-	bool pressure_fragments;  /* Run callbacks when free pages fit nothing. Likewise. */
+	bool pressure_fragments;  /* Fight fragmentation near memory_limit. Likewise. */
 
 	bool split_locks;   /* Bucket caches and slabs for each 8 CPUs, or one with a large heap. */
 	bool stagger_items; /* Pad items of 2 KiB, 3 KiB and so on, when the zone is created. */

@@ -7,6 +7,8 @@
 /* One swap in so many grows its zone's buckets. A prime, so that no zone always misses its turn. */
 #define SWAPS_PER_GROWTH 13
 
+_Atomic bool slabs_are_scarce;
+
 void *
 cache_alloc_single(struct uma_zone *zone, unsigned domain, int flags)
 {
@@ -21,9 +23,29 @@ cache_alloc_single(struct uma_zone *zone, unsigned domain, int flags)
 	return item;
 }
 
+/*
+ * A slab of several items seldom empties again. One made while other CPUs cache as much would take
+ * its part of the budget from the other zones for good.
+ */
+static COLD void
+recall_before_growth(struct uma_zone *zone, int flags)
+{
+	struct sweep sweep = { .zone = zone, .domain = UMA_ANYDOMAIN, .others_only = true };
+
+	if (flags & M_NOVM || lock_thread_is_forking || zone_has_callbacks(zone) ||
+	    zone_has(zone, UMA_ZONE_SMR | UMA_ZONE_UNMANAGED | ZONE_BUCKET | ZONE_LIMIT) ||
+	    zone->keg->layout.slab_items == 1 || keg_free_items(zone->keg) != 0)
+		return;
+	caches_weigh(&sweep);
+	if (sweep.bytes >= zone->keg->layout.slab_bytes / 2)
+		caches_purge(&sweep);
+}
+
 static struct bucket *
 fill_bucket(struct uma_zone *zone, unsigned domain, size_t held, int flags)
 {
+	if (unlikely(peek(&slabs_are_scarce)))
+		recall_before_growth(zone, flags);
 	size_t count =
 	    peek(&buckets_disabled) ? 0 : limit_charge(zone, zone_import_size(zone, held));
 	struct bucket *bucket = count != 0 ? bucket_alloc(zone, count, flags) : NULL;

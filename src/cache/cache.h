@@ -33,6 +33,8 @@ cache_is_allowed(const struct uma_zone *zone)
 /* alloc.c. No ctor runs. Each returns at least one item, or fails. */
 size_t cache_alloc_many(struct uma_zone *zone, void **items, size_t count, int flags);
 void *cache_alloc_slow(struct uma_zone *zone, int flags);
+/* Set near memory_limit: a zone then takes other CPUs' items before it makes a slab. */
+extern HIDDEN _Atomic bool slabs_are_scarce;
 /* Past every cache. */
 void *cache_alloc_single(struct uma_zone *zone, unsigned domain, int flags);
 

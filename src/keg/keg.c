@@ -116,6 +116,17 @@ keg_drain(struct keg *keg, int domain, enum keg_drain which)
 }
 
 size_t
+keg_free_items(const struct keg *keg)
+{
+	const struct keg_shard *home;
+	size_t items = 0;
+
+	KEG_SHARD_FOREACH (home, keg)
+		items += peek(&home->free_items);
+	return items;
+}
+
+size_t
 keg_spare_bytes(const struct keg *keg)
 {
 	const struct keg_shard *home;

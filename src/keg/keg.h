@@ -187,5 +187,6 @@ bool keg_keeps_empty_slabs(const struct keg *keg);
 /* Bytes in empty slabs that KEG_DRAIN_UNUSED may yet free. */
 size_t keg_spare_bytes(const struct keg *keg);
 size_t keg_bytes(const struct keg *keg);
+size_t keg_free_items(const struct keg *keg);
 
 #endif

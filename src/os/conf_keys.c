@@ -118,7 +118,7 @@ static const struct conf_key keys[] = {
 	POLICY_SWITCH(pressure_release, "under pressure, release free pages; default on"),
 	POLICY_SWITCH(pressure_no_huge, "under pressure, ask for no huge pages; default on"),
 	POLICY_SWITCH(pressure_fragments,
-	    "near memory_limit, run the callbacks when free pages fit no request; default on"),
+	    "near memory_limit, fight fragmentation with recalls and callbacks; default on"),
 };
 /* clang-format on */
 

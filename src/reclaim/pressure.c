@@ -135,10 +135,12 @@ reach_inside_malloc(enum uma_pressure level)
 static void
 set_level(size_t bytes)
 {
-	unsigned level = (unsigned)max_size(peek(&system_level), gauge_budget(bytes));
+	enum uma_pressure budget = gauge_budget(bytes);
+	unsigned level = (unsigned)max_size(peek(&system_level), budget);
 
 	poke(&reclaim_counts.level, level);
 	poke(&zone_growth_suspended, level >= UMA_PRESSURE_LOW && conf.policy.pressure_shrink);
+	poke(&slabs_are_scarce, budget >= UMA_PRESSURE_HIGH && conf.policy.pressure_fragments);
 	poke(&huge_suspended, level >= UMA_PRESSURE_HIGH && conf.policy.pressure_no_huge);
 }
 
@@ -154,7 +156,7 @@ escalate(size_t bytes, enum uma_pressure at_least, enum reach reach)
 	poke(&system_level, (unsigned)max_size(found, peek(&stall_level)));
 }
 
-/* memory_limit is exact, so it needs no steps before it is reached. */
+/* memory_limit is exact, so nothing is reclaimed for it before it is reached. */
 size_t
 pressure_check_growth(size_t bytes)
 {

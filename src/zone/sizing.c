@@ -155,7 +155,8 @@ zone_grow_on_contention(struct uma_zone *zone)
 {
 	unsigned size = peek(&zone->bucket_size);
 
-	if (zone->policy.grow_on_traffic && !note_demand(zone, size))
+	if (zone->policy.grow_on_traffic &&
+	    (!note_demand(zone, size) || peek(&zone_growth_suspended)))
 		return;
 	if (zone->policy.grow_on_contention && size < peek(&zone->most_bucket_size))
 		poke(&zone->bucket_size, size + 1);

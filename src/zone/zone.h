@@ -202,7 +202,7 @@ enum shrink {
 	SHRINK_BY_HALF
 };
 
-/* Set under memory pressure: traffic grows no bucket. */
+/* Set under memory pressure: no bucket grows, except as in the kernel. */
 extern HIDDEN _Atomic bool zone_growth_suspended;
 /* Set while the thread's slow paths are too rare for larger caches to be worth their memory. */
 extern HIDDEN THREAD_LOCAL bool zone_thread_at_leisure;
