@@ -10,12 +10,14 @@
 #include <unistd.h>
 
 #include "support/heap.h"
+#include "zone/zone.h"
 
 #define OVER_A_TICK_US 2300000
 #define POLL_US 20000
 #define STATUS_SIZE 4096
 
 static struct crowd crowd;
+static void *handed_item;
 
 /* What follows `key` in a thread's status, or NULL. */
 static const char *
@@ -256,6 +258,25 @@ short_lived_threads_grow_no_large_buckets(void)
 	assert_in_range(zone_named("pages").bucket_size, 1, 8);
 }
 
+static void *
+free_and_meet_contention(void *zone)
+{
+	uma_zfree(zone, handed_item);
+	for (unsigned i = 0; i < 100; i++)
+		zone_grow_on_contention(zone);
+	return NULL;
+}
+
+static void
+nor_do_threads_that_only_free(void)
+{
+	uma_zone_t zone = plain_zone("pages", 4 * KIB);
+
+	handed_item = uma_zalloc(zone, M_WAITOK);
+	join_thread(start_thread(free_and_meet_contention, zone));
+	assert_in_range(zone_named("pages").bucket_size, 1, 8);
+}
+
 static void
 it_releases_idle_memory_holds_no_descriptor_and_stops_waking(void)
 {
@@ -295,6 +316,7 @@ main(void)
 		CHILD_TEST(beside_it_an_exited_thread_leaves_only_modest_malloc_caches),
 		CHILD_TEST(without_it_an_exited_thread_leaves_no_cache),
 		CHILD_TEST(short_lived_threads_grow_no_large_buckets),
+		CHILD_TEST(nor_do_threads_that_only_free),
 		CHILD_TEST(work_gains_no_thread),
 		CHILD_TEST(forked_child_of_a_threaded_process_gains_no_thread),
 		CHILD_TEST(background_off_keeps_it_away),

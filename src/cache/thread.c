@@ -102,6 +102,8 @@ attach(enum vcpu_use use)
 	if (vcpu == NULL)
 		return NULL;
 	self.own = vcpu;
+	/* A thread that only frees never takes its pace. */
+	zone_thread_at_leisure = !clock_is_stepped();
 	vcpu_bind(vcpu);
 	thread_prepare_vcpu(vcpu, topology_current_domain(vcpu->id));
 	if (peek(&main_vcpu) == NULL && use == VCPU_OF_THREAD &&
