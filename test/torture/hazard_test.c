@@ -13,6 +13,7 @@
 #include "os/lock.h"
 #include "support/mockfs.h"
 #include "support/zone.h"
+#include "zone/zone.h"
 
 #define WAIT_MS 300
 #define FEW_PAGES 150
@@ -73,6 +74,37 @@ a_forked_child_has_no_reader_sleeper_or_cache_of_a_lost_thread(void)
 
 	start_reader();
 	assert_child_succeeds(outlive_the_threads, start_sleeper(&sleeper), NULL);
+}
+
+static void *
+hold_the_kegs_lock(void *unused)
+{
+	struct lock *lock = &zone->keg->domains[0].first->lock;
+
+	(void)unused;
+	lock_acquire(lock, LOCK_KEG);
+	sem_post(&ready);
+	usleep(100000);
+	lock_release(lock);
+	semaphore_take(&go_on, 1); /* To a child, a thread that had ended would be a leak. */
+	return NULL;
+}
+
+static void
+fork_waits_for_a_thread_that_holds_a_kegs_lock(void)
+{
+	skip_if(IS_EMULATED()); /* qemu can hang in a fork beside a running thread. */
+	zone = plain_zone("locked", 64);
+	sem_init(&ready, 0, 0);
+	sem_init(&go_on, 0, 0);
+	pthread_t holder = start_thread(hold_the_kegs_lock, NULL);
+
+	semaphore_take(&ready, 1);
+	if (child_fork())
+		_exit(uma_zalloc(zone, M_NOWAIT) == NULL);
+	assert_child_ended(child_wait(), EXIT_SUCCESS, NULL);
+	sem_post(&go_on);
+	join_thread(holder);
 }
 
 static long
@@ -320,6 +352,7 @@ main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
 		CHILD_TEST(a_forked_child_has_no_reader_sleeper_or_cache_of_a_lost_thread),
+		CHILD_TEST(fork_waits_for_a_thread_that_holds_a_kegs_lock),
 		CHILD_TEST(a_lone_threads_fork_writes_few_pages),
 		CHILD_TEST(a_signal_does_not_end_a_sleep_at_a_limit),
 		CHILD_TEST(a_thread_that_waits_for_a_lock_or_a_reader_sleeps),
