@@ -150,7 +150,7 @@ refill_in_transit(struct uma_zone *zone, struct uma_vcpu *vcpu, int flags)
 	}
 	lock_release(&vcpu->lock);
 	if (bucket != NULL)
-		bucket_put(zone, domain, bucket, PUT_BY_FLUSH, flags);
+		bucket_put(zone, domain, bucket, PUT_BACK, flags);
 	return allowed;
 }
 

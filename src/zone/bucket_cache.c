@@ -234,7 +234,7 @@ zone_put_bucket(
 		if (reason == PUT_BY_FREE)
 			working_set_note_free(&cache->working_set, level);
 		else
-			working_set_note_flush(&cache->working_set, bucket->count);
+			working_set_note_put_back(&cache->working_set, bucket->count);
 		bucket->next = cache->buckets;
 		cache->buckets = bucket;
 		cache->bucket_count++;

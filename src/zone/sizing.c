@@ -138,15 +138,15 @@ zone_import_size(const struct uma_zone *zone, size_t held)
 	    least);
 }
 
-/* Whether larger buckets would repay this thread for their memory. If so, they do not age. */
+/* A worthwhile request keeps buckets from ageing, even if pressure refuses it. */
 static bool
-note_demand(struct uma_zone *zone, unsigned size)
+ask_to_grow(struct uma_zone *zone, unsigned size)
 {
 	if (zone_thread_at_leisure && size * zone->size >= CHEAP_BUCKET_BYTES)
 		return false;
 	if (!peek(&zone->had_traffic))
 		poke(&zone->had_traffic, true);
-	return true;
+	return !peek(&zone_growth_suspended);
 }
 
 /* In time even the rarest contention reaches any size, so only the kernel's policy takes it all. */
@@ -155,8 +155,7 @@ zone_grow_on_contention(struct uma_zone *zone)
 {
 	unsigned size = peek(&zone->bucket_size);
 
-	if (zone->policy.grow_on_traffic &&
-	    (!note_demand(zone, size) || peek(&zone_growth_suspended)))
+	if (zone->policy.grow_on_traffic && !ask_to_grow(zone, size))
 		return;
 	if (zone->policy.grow_on_contention && size < peek(&zone->most_bucket_size))
 		poke(&zone->bucket_size, size + 1);
@@ -167,8 +166,7 @@ zone_grow_on_traffic(struct uma_zone *zone)
 {
 	unsigned size = peek(&zone->bucket_size), most = peek(&zone->most_bucket_size);
 
-	if (!zone->policy.grow_on_traffic || !note_demand(zone, size) || size >= most ||
-	    peek(&zone_growth_suspended))
+	if (!zone->policy.grow_on_traffic || !ask_to_grow(zone, size) || size >= most)
 		return;
 	unsigned larger = (unsigned)min_size(bucket_class_items(bucket_class_for(size + 1)), most);
 	size_t bytes = (larger - size) * zone->size;

@@ -7,7 +7,7 @@
 #define SURPLUS_INERTIA 256
 
 void
-working_set_note_flush(struct working_set *set, size_t items)
+working_set_note_put_back(struct working_set *set, size_t items)
 {
 	set->high += items;
 	set->low += items;

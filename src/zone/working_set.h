@@ -42,7 +42,7 @@ working_set_note_spill(struct working_set *set, size_t items, size_t level)
 }
 
 /* Items that arrive or leave for no reason of demand shift the whole picture. */
-void working_set_note_flush(struct working_set *set, size_t items);
+void working_set_note_put_back(struct working_set *set, size_t items);
 void working_set_note_reclaim(struct working_set *set, size_t items);
 /* Ends a period. */
 void working_set_update(struct working_set *set, size_t level);

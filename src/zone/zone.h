@@ -168,8 +168,8 @@ void zone_destruct_retired(const struct uma_zone *zone, void *const *items, size
 
 /* bucket_cache.c */
 enum put_reason {
-	PUT_BY_FREE,
-	PUT_BY_FLUSH
+	PUT_BY_FREE, /* Or by the flush of a cache. */
+	PUT_BACK     /* A refill had no use for it after all. */
 };
 enum surplus {
 	SURPLUS_ALL,
