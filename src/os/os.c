@@ -58,6 +58,14 @@ os_permit(enum os_call call)
 	return os_fault == NULL || !os_fault(call);
 }
 
+bool
+os_is_unfiltered(void)
+{
+	KEEP_ERRNO;
+
+	return conf.extras && prctl(PR_GET_SECCOMP, 0L, 0L, 0L, 0L) == 0;
+}
+
 void
 os_init(void)
 {

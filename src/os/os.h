@@ -50,6 +50,8 @@ os_never_threaded(void)
 void os_init(void);
 /* Counts a call about to be made, and says whether it may be. */
 bool os_permit(enum os_call call);
+/* Whether the calling thread has no seccomp filter just now, so that no call can kill it. */
+bool os_is_unfiltered(void);
 
 /* Zeroed memory, at `hint` if that is free. NULL on failure. */
 void *os_map(uintptr_t hint, size_t bytes, size_t align);
