@@ -48,19 +48,19 @@ assert_no_limit(struct cgroup *found)
 static void
 assert_stall(struct cgroup *found, uint64_t expected_us)
 {
-	uint64_t total_us = 0;
+	uint64_t stalled_us = 1;
 
-	assert_true(psi_read_stall(found, &total_us));
-	assert_int_equal(total_us, expected_us);
+	assert_true(psi_read_stall(found, &stalled_us));
+	assert_int_equal(stalled_us, expected_us);
 }
 
 static void
 missing_files_mean_no_limit_and_no_pressure(void **state)
 {
-	uint64_t total_us;
+	uint64_t stalled_us;
 
 	assert_no_limit(find(state));
-	assert_false(psi_read_stall(&cgroup, &total_us));
+	assert_false(psi_read_stall(&cgroup, &stalled_us));
 }
 
 static void
@@ -148,7 +148,9 @@ a_hybrid_host_has_limits_in_v1_and_pressure_in_v2(void **state)
 	V2("/unified/unit", .limit = MIB);
 	mockfs_pressure(*state, "/unified/unit/memory.pressure", 77);
 	assert_room(find(state), 64 * MIB, 64 * MIB);
-	assert_stall(&cgroup, 77);
+	assert_stall(&cgroup, 0);
+	mockfs_pressure(*state, "/unified/unit/memory.pressure", 100);
+	assert_stall(&cgroup, 23);
 }
 
 static void
@@ -249,14 +251,47 @@ pressure_is_the_groups_or_else_the_hosts(void **state)
 
 	mockfs_join_v2(*state, "/app");
 	mockfs_pressure(*state, MOCKFS_HOST_PRESSURE, UINT64_C(1) << 40);
-	assert_stall(find(state), UINT64_C(1) << 40);
+	assert_stall(find(state), 0);
 	/* A directory opens and then refuses to be read, as the file does with PSI switched off. */
 	assert_int_equal(
 	    mkdir(mockfs_path(*state, MOCKFS_V2 "/app/memory.pressure", path), 0700), 0);
+	mockfs_pressure(*state, MOCKFS_HOST_PRESSURE, UINT64_C(1) << 41);
 	assert_stall(&cgroup, UINT64_C(1) << 40);
 	assert_int_equal(rmdir(path), 0);
 	mockfs_pressure(*state, MOCKFS_V2 "/app/memory.pressure", 500);
-	assert_stall(&cgroup, 500);
+	assert_stall(&cgroup, 0);
+	mockfs_pressure(*state, MOCKFS_V2 "/app/memory.pressure", 800);
+	assert_stall(&cgroup, 300);
+}
+
+static void
+stalls_are_never_the_difference_of_two_groups(void **state)
+{
+	mockfs_pressure(*state, MOCKFS_HOST_PRESSURE, 900000);
+	mockfs_pressure(*state, MOCKFS_V2 "/calm/memory.pressure", 10);
+	mockfs_pressure(*state, MOCKFS_V2 "/busy/memory.pressure", 5000);
+	mockfs_join_v2(*state, "/calm");
+	assert_stall(find(state), 0);
+	mockfs_join_v2(*state, "/busy");
+	assert_stall(find(state), 0);
+	mockfs_pressure(*state, MOCKFS_V2 "/busy/memory.pressure", 5007);
+	assert_stall(find(state), 7);
+	mockfs_join_v2(*state, "/uncounted");
+	assert_stall(find(state), 0);
+}
+
+static void
+reclaimable_slab_is_room(void **state)
+{
+	mockfs_join_v2(*state, "/app");
+	V2(MOCKFS_V2 "/app", .limit = 1000, .anon = 990);
+	mockfs_write(*state, MOCKFS_V2 "/app/memory.stat",
+	    "inactive_file 5\nslab_reclaimable 700\nslab_unreclaimable 100\nslab 800\n");
+	assert_room(find(state), 1000, 715);
+	mockfs_join_v1(*state, "/app");
+	V1(MOCKFS_V1 "/app", .limit = 1000, .anon = 990);
+	mockfs_write(*state, MOCKFS_V1 "/app/memory.kmem.usage_in_bytes", "800\n");
+	assert_room(find(state), 1000, 810);
 }
 
 static int
@@ -272,12 +307,12 @@ static void *
 read_with_cancellation_pending(void *state)
 {
 	struct cgroup_room room;
-	uint64_t total_us;
+	uint64_t stalled_us;
 
 	pthread_cancel(pthread_self());
 	errno = EDOM;
 
-	bool read = cgroup_read_room(find(state), &room) && psi_read_stall(&cgroup, &total_us);
+	bool read = cgroup_read_room(find(state), &room) && psi_read_stall(&cgroup, &stalled_us);
 
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
 	return read && errno == EDOM ? state : NULL;
@@ -324,6 +359,8 @@ main(void)
 		MOCKFS_TEST(lines_of_any_length_may_precede_the_mount),
 		MOCKFS_TEST(malformed_text_is_ignored),
 		MOCKFS_TEST(pressure_is_the_groups_or_else_the_hosts),
+		MOCKFS_TEST(stalls_are_never_the_difference_of_two_groups),
+		MOCKFS_TEST(reclaimable_slab_is_room),
 		MOCKFS_TEST(reading_is_safe_inside_malloc),
 	};
 

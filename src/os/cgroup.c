@@ -24,12 +24,17 @@ struct dialect {
 	const char *usage;
 	const char *active_file;
 	const char *inactive_file;
+	/*
+	 * v1 has only the sum of the kernel's memory, and no line for reclaimable slab. Where that
+	 * sum is large it is nearly always dentries and inodes, so all of it counts as cache.
+	 */
+	const char *kernel_usage;
 };
 
 static const struct dialect v1_dialect = { "/memory.limit_in_bytes", NULL, "/memory.usage_in_bytes",
-	"total_active_file", "total_inactive_file" };
+	"total_active_file", "total_inactive_file", "/memory.kmem.usage_in_bytes" };
 static const struct dialect v2_dialect = { "/memory.max", "/memory.high", "/memory.current",
-	"active_file", "inactive_file" };
+	"active_file", "inactive_file", NULL };
 
 /* One group on the way from the process's up to the mount. */
 struct level {
@@ -39,7 +44,7 @@ struct level {
 };
 
 struct level_stat {
-	uint64_t cache_bytes;     /* The file lists, which leave out tmpfs and locked pages. */
+	uint64_t cache_bytes; /* Reclaimable slab, and the file lists: no tmpfs or locked pages. */
 	uint64_t inherited_limit; /* v1's least limit from here up; 0 if not given. */
 };
 
@@ -215,7 +220,7 @@ read_number(struct cgroup *cgroup, const struct level *level, const char *name, 
 static struct level_stat
 read_stat(struct cgroup *cgroup, const struct level *level)
 {
-	uint64_t active = 0, inactive = 0, inherited = 0;
+	uint64_t active = 0, inactive = 0, slab = 0, inherited = 0;
 
 	if (cgroup_open(cgroup, level->path, level->length, "/memory.stat")) {
 		for (char *line; (line = textfile_line(&cgroup->file)) != NULL;) {
@@ -225,12 +230,14 @@ read_stat(struct cgroup *cgroup, const struct level *level)
 				textfile_number(line, &active);
 			else if (strcmp(key, level->dialect->inactive_file) == 0)
 				textfile_number(line, &inactive);
+			else if (strcmp(key, "slab_reclaimable") == 0)
+				textfile_number(line, &slab);
 			else if (strcmp(key, "hierarchical_memory_limit") == 0)
 				textfile_number(line, &inherited);
 		}
 		textfile_close(&cgroup->file);
 	}
-	return (struct level_stat){ active + inactive, inherited };
+	return (struct level_stat){ active + inactive + slab, inherited };
 }
 
 static uint64_t
@@ -249,7 +256,7 @@ read_limit(struct cgroup *cgroup, const struct level *level)
 static bool
 read_level(struct cgroup *cgroup, const struct level *level, struct cgroup_room *tightest)
 {
-	uint64_t limit = read_limit(cgroup, level), usage = 0;
+	uint64_t limit = read_limit(cgroup, level), usage = 0, kernel = 0;
 
 	if (limit >= NO_LIMIT && level->dialect == &v2_dialect)
 		return true;
@@ -262,9 +269,11 @@ read_level(struct cgroup *cgroup, const struct level *level, struct cgroup_room 
 	if (limit >= NO_LIMIT)
 		return stat.inherited_limit == 0;
 	read_number(cgroup, level, level->dialect->usage, &usage);
+	if (level->dialect->kernel_usage != NULL)
+		read_number(cgroup, level, level->dialect->kernel_usage, &kernel);
 
 	/* The files are read at different moments, so either difference could be negative. */
-	uint64_t held = excess(usage, stat.cache_bytes);
+	uint64_t held = excess(usage, stat.cache_bytes + kernel);
 	uint64_t room = excess(limit, held);
 
 	if (room < tightest->room_bytes)

@@ -24,13 +24,15 @@ struct cgroup {
 	const char *root;
 	struct cgroup_dir v1; /* The v1 hierarchy that has the memory controller. */
 	struct cgroup_dir v2;
+	uint64_t stall_total_us; /* As last read, from the file at `stall_path`. */
+	char stall_path[PATH_MAX];
 	char path[PATH_MAX];
 	struct textfile file;
 };
 
 struct cgroup_room {
 	uint64_t limit_bytes;
-	uint64_t room_bytes; /* What can still be charged, once the page cache is dropped. */
+	uint64_t room_bytes; /* What can still be charged, once the kernel drops its caches. */
 };
 
 /*

@@ -9,6 +9,8 @@
 
 #include <string.h>
 
+#include "os/base.h"
+
 /* "some avg10=0.00 avg60=0.00 avg300=0.00 total=0" */
 static bool
 parse_some_total(char *line, uint64_t *total_us)
@@ -39,13 +41,20 @@ read_total(
 }
 
 bool
-psi_read_stall(struct cgroup *cgroup, uint64_t *total_us)
+psi_read_stall(struct cgroup *cgroup, uint64_t *stalled_us)
 {
 	const struct cgroup_dir *dir = &cgroup->v2;
+	uint64_t total_us = 0;
+	bool found =
+	    (dir->length != 0 &&
+		read_total(cgroup, dir->path, dir->length, "/memory.pressure", &total_us)) ||
+	    read_total(
+		cgroup, cgroup->root, strlen(cgroup->root), "/proc/pressure/memory", &total_us);
+	const char *source = found ? cgroup->path : "";
 
-	if (dir->length != 0 &&
-	    read_total(cgroup, dir->path, dir->length, "/memory.pressure", total_us))
-		return true;
-	return read_total(
-	    cgroup, cgroup->root, strlen(cgroup->root), "/proc/pressure/memory", total_us);
+	*stalled_us =
+	    strcmp(source, cgroup->stall_path) == 0 ? excess(total_us, cgroup->stall_total_us) : 0;
+	cgroup->stall_total_us = total_us;
+	memcpy(cgroup->stall_path, source, strlen(source) + 1);
+	return found;
 }

@@ -21,7 +21,7 @@
 
 /* Guarded by pressure_lock. */
 SPARSE HIDDEN struct cgroup gauged_cgroup;
-static uint64_t next_find_ms, last_stall_us, last_stall_ms;
+static uint64_t next_find_ms, last_stall_ms;
 static _Atomic uint64_t read_at_grown_bytes;
 static _Atomic size_t step_bytes = FIRST_STEP_BYTES;
 
@@ -86,10 +86,9 @@ gauge_stalls(void)
 	if (may_read_locked() && psi_read_stall(&gauged_cgroup, &stall_us)) {
 		uint64_t one_percent_us = (now_ms - last_stall_ms) * 10;
 
-		while (last_stall_ms != 0 && level < UMA_PRESSURE_CRITICAL &&
-		    excess(stall_us, last_stall_us) > stalled_percent[level] * one_percent_us)
+		while (level < UMA_PRESSURE_CRITICAL &&
+		    stall_us > stalled_percent[level] * one_percent_us)
 			level++;
-		last_stall_us = stall_us;
 		last_stall_ms = now_ms;
 	}
 	lock_release(&pressure_lock);
