@@ -54,9 +54,6 @@ function(uma_optional_header header macro source message)
 	endif()
 endfunction()
 
-# Only its headers: the library is opened at run time, and only where there are several nodes.
-uma_optional_header(hwloc.h UMA_HAVE_HWLOC os/topology.c
-	"NUMA support: it needs hwloc (libhwloc-dev)")
 uma_optional_header(valgrind/memcheck.h UMA_HAVE_VALGRIND debug/checker.c
 	"support for Valgrind: it needs its headers (valgrind)")
 

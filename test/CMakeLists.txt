@@ -58,6 +58,9 @@ foreach(name budget cgroup helper huge idle policy_large policy_order policy_pre
 endforeach()
 
 if(NOT UMA_SANITIZE)
+	uma_test(platform)
+	target_link_options(platform_test PRIVATE LINKER:--wrap=mmap,--wrap=madvise,--wrap=syscall
+		LINKER:--wrap=prctl,--wrap=sysconf)
 	add_subdirectory(fuzz)
 	add_subdirectory(model)
 	add_subdirectory(package)

@@ -18,8 +18,7 @@ foreach(objects uma_objects uma_libc_objects uma_twin_objects uma_operator_objec
 			set_property(TARGET uncounted_${objects} PROPERTY ${property} ${value})
 		endif()
 	endforeach()
-	target_compile_definitions(uncounted_${objects} PRIVATE UMA_BENCH_UNCOUNTED
-		$<$<BOOL:${UMA_HAVE_HWLOC}>:UMA_HAVE_HWLOC>)
+	target_compile_definitions(uncounted_${objects} PRIVATE UMA_BENCH_UNCOUNTED)
 	target_sources(bench_uncounted PRIVATE $<TARGET_OBJECTS:uncounted_${objects}>)
 endforeach()
 target_link_options(bench_uncounted PRIVATE $<TARGET_PROPERTY:uma_malloc_shared,LINK_OPTIONS>)

@@ -14,6 +14,7 @@ uma_vcpu_create(unsigned int domain)
 {
 	if (domain >= topology_domains())
 		panic("uma_vcpu_create: there is no domain %u", domain);
+	poke(&topology_places, true);
 	struct uma_vcpu *vcpu = boot_heap() ? vcpu_take(VCPU_BY_HAND) : NULL;
 
 	if (vcpu != NULL)

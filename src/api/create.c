@@ -84,6 +84,7 @@ create(struct uma_zone *_Atomic *once, struct zone_args *args, struct smr *smr)
 	struct uma_zone *zone = NULL;
 	char name[NAME_SIZE];
 
+	poke(&topology_places, true);
 	if (boot_heap()) {
 		debug_prepare_zone(args);
 		lock_acquire(&setup_lock, LOCK_SETUP);

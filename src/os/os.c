@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <sched.h>
+#include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -19,6 +20,7 @@
 
 #include "os/clock.h"
 #include "os/conf.h"
+#include "os/textfile.h"
 
 /* The kernel's ABI, named here because not every libc ships the kernel's headers. */
 enum {
@@ -27,12 +29,14 @@ enum {
 	KERNEL_MEMBARRIER_PRIVATE_EXPEDITED = 8,
 	KERNEL_MEMBARRIER_REGISTER_PRIVATE_EXPEDITED = 16,
 	KERNEL_MADV_POPULATE_WRITE = 23,
+	KERNEL_MPOL_DEFAULT = 0,
 	KERNEL_MPOL_PREFERRED = 1,
 	KERNEL_MPOL_F_MEMS_ALLOWED = 4,
-	KERNEL_MAX_NODES = 1024,
 };
 
 #define SMALLEST_PAGE_SHIFT 12
+#define LARGEST_PAGE_BYTES (64 * KIB)
+#define HUGE_PAGE_SWITCHES "/sys/kernel/mm/transparent_hugepage"
 #define FENCE_BY_WAITING_MS 30
 #define LONGEST_ROUND_MS 10 /* The coarse clock's longest tick. */
 
@@ -40,6 +44,8 @@ unsigned os_page_shift = SMALLEST_PAGE_SHIFT;
 _Atomic uint64_t os_call_counts[OS_CALLS];
 bool (*os_fault)(enum os_call call);
 static bool has_membarrier;
+static _Atomic bool huge_pages_are_off;
+SPARSE HIDDEN char os_purge_probe[2 * LARGEST_PAGE_BYTES];
 
 static void
 restore_errno(const int *saved)
@@ -66,6 +72,12 @@ os_is_unfiltered(void)
 	return conf.extras && prctl(PR_GET_SECCOMP, 0L, 0L, 0L, 0L) == 0;
 }
 
+static bool
+membarrier(int command)
+{
+	return os_permit(OS_MEMBARRIER) && syscall(SYS_membarrier, command, 0, 0) == 0;
+}
+
 void
 os_init(void)
 {
@@ -73,8 +85,23 @@ os_init(void)
 
 	os_page_shift = floor_log2(getauxval(AT_PAGESZ));
 	/* Now, because registering costs milliseconds once there are threads. */
-	has_membarrier = conf.membarrier && os_permit(OS_MEMBARRIER) &&
-	    syscall(SYS_membarrier, KERNEL_MEMBARRIER_REGISTER_PRIVATE_EXPEDITED, 0, 0) == 0;
+	has_membarrier =
+	    conf.membarrier && membarrier(KERNEL_MEMBARRIER_REGISTER_PRIVATE_EXPEDITED);
+}
+
+/* Since Linux 6.8 each size has a switch, which by default inherits the general one. */
+void
+os_read_switches(void)
+{
+	char text[64];
+
+	if (!conf.extras)
+		return;
+	textfile_read(
+	    conf.system_root, HUGE_PAGE_SWITCHES "/hugepages-2048kB/enabled", text, sizeof(text));
+	if (text[0] == '\0' || strstr(text, "[inherit]") != NULL)
+		textfile_read(conf.system_root, HUGE_PAGE_SWITCHES "/enabled", text, sizeof(text));
+	poke(&huge_pages_are_off, strstr(text, "[never]") != NULL);
 }
 
 static char *
@@ -133,6 +160,28 @@ os_unmap(void *base, size_t bytes)
 	return os_permit(OS_MUNMAP) && munmap(base, bytes) == 0;
 }
 
+/*
+ * Older qemu-user accepts MADV_DONTNEED and does nothing. A refusal, as of a locked page, shows
+ * that the call is heeded. Threads that ask at once each try a byte of their own.
+ */
+static bool
+kernel_ignores_purges(void)
+{
+	static _Atomic size_t turn;
+	static _Atomic bool known, ignores;
+
+	if (!atomic_load(&known)) {
+		char *page = (char *)round_up((uintptr_t)os_purge_probe, os_page_size());
+		volatile char *byte = page + tally(&turn, 1) % os_page_size();
+
+		*byte = 1;
+		atomic_store(
+		    &ignores, madvise(page, os_page_size(), MADV_DONTNEED) == 0 && *byte != 0);
+		atomic_store(&known, true);
+	}
+	return atomic_load(&ignores);
+}
+
 bool
 os_advise(void *base, size_t bytes, enum os_advice advice)
 {
@@ -148,6 +197,8 @@ os_advise(void *base, size_t bytes, enum os_advice advice)
 
 	if (!conf.extras && advice != OS_PURGE)
 		return false;
+	if (advice == OS_PURGE && kernel_ignores_purges())
+		return map((uintptr_t)base, bytes, MAP_FIXED) != NULL;
 	return os_permit(OS_MADVISE) && madvise(base, bytes, kernel_advice[advice]) == 0;
 }
 
@@ -182,21 +233,25 @@ os_has_huge_pages(void)
 {
 	KEEP_ERRNO;
 
-	return os_page_shift == SMALLEST_PAGE_SHIFT && conf.extras &&
+	return os_page_shift == SMALLEST_PAGE_SHIFT && conf.extras && !peek(&huge_pages_are_off) &&
 	    prctl(PR_GET_THP_DISABLE, 0L, 0L, 0L, 0L) != 1;
 }
 
+/* A range's policy would override the thread's. Sandboxes forbid both calls, and may kill for them.
+ */
 void
 os_prefer_node(void *base, size_t bytes, unsigned node)
 {
 	KEEP_ERRNO;
-	uint64_t mask[KERNEL_MAX_NODES / 64] = { 0 };
+	uint64_t mask[OS_MAX_NODES / 64] = { 0 };
+	int policy = KERNEL_MPOL_DEFAULT;
 
-	if (node >= KERNEL_MAX_NODES || !os_permit(OS_MBIND))
+	if (node >= OS_MAX_NODES || !os_is_unfiltered() ||
+	    syscall(SYS_get_mempolicy, &policy, NULL, 0L, NULL, 0L) != 0 ||
+	    policy != KERNEL_MPOL_DEFAULT || !os_permit(OS_MBIND))
 		return;
 	mask[node / 64] = UINT64_C(1) << node % 64;
-	syscall(
-	    SYS_mbind, base, bytes, (long)KERNEL_MPOL_PREFERRED, mask, KERNEL_MAX_NODES + 1L, 0L);
+	syscall(SYS_mbind, base, bytes, (long)KERNEL_MPOL_PREFERRED, mask, OS_MAX_NODES + 1L, 0L);
 }
 
 bool
@@ -213,8 +268,10 @@ os_membarrier(void)
 
 	if (os_never_threaded() || !has_membarrier)
 		return os_never_threaded();
-	if (os_permit(OS_MEMBARRIER) &&
-	    syscall(SYS_membarrier, KERNEL_MEMBARRIER_PRIVATE_EXPEDITED, 0, 0) == 0)
+	/* Under gVisor a forked child must register again. */
+	if (membarrier(KERNEL_MEMBARRIER_PRIVATE_EXPEDITED) ||
+	    (errno == EPERM && membarrier(KERNEL_MEMBARRIER_REGISTER_PRIVATE_EXPEDITED) &&
+		membarrier(KERNEL_MEMBARRIER_PRIVATE_EXPEDITED)))
 		return true;
 	/*
 	 * A sandbox has closed since start-up, and threads already count on this fence. Outlast
@@ -334,19 +391,13 @@ os_current_node(void)
 }
 
 bool
-os_has_several_nodes(void)
+os_allowed_nodes(uint64_t mask[OS_MAX_NODES / 64])
 {
 	KEEP_ERRNO;
-	uint64_t mask[KERNEL_MAX_NODES / 64] = { 0 };
-	int nodes = 0;
 
-	/* Containers often refuse the call. A kernel without NUMA lacks it and the file. */
-	if (syscall(SYS_get_mempolicy, NULL, mask, KERNEL_MAX_NODES + 1L, NULL,
-		(long)KERNEL_MPOL_F_MEMS_ALLOWED) != 0)
-		return access("/sys/devices/system/node/node1", F_OK) == 0;
-	for (size_t i = 0; i < COUNT_OF(mask); i++)
-		nodes += __builtin_popcountl(mask[i]);
-	return nodes > 1;
+	return os_is_unfiltered() &&
+	    syscall(SYS_get_mempolicy, NULL, mask, OS_MAX_NODES + 1L, NULL,
+		(long)KERNEL_MPOL_F_MEMS_ALLOWED) == 0;
 }
 
 bool

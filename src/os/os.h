@@ -27,6 +27,7 @@ enum os_advice {
 };
 
 #define OS_FOREVER UINT64_MAX
+#define OS_MAX_NODES 1024u
 
 extern HIDDEN unsigned os_page_shift;
 extern HIDDEN _Atomic uint64_t os_call_counts[OS_CALLS];
@@ -48,6 +49,8 @@ os_never_threaded(void)
 }
 
 void os_init(void);
+/* Opens files, so call it outside malloc. Until then huge pages are taken to be on. */
+void os_read_switches(void);
 /* Counts a call about to be made, and says whether it may be. */
 bool os_permit(enum os_call call);
 /* Whether the calling thread has no seccomp filter just now, so that no call can kill it. */
@@ -65,6 +68,7 @@ size_t os_resident_bytes(void *base, size_t bytes);
 bool os_is_readable(uintptr_t address);
 /* Whether a range advised OS_HUGE can get pages of 2 MiB. */
 bool os_has_huge_pages(void);
+/* Does nothing if the calling thread has a memory policy or a seccomp filter. */
 void os_prefer_node(void *base, size_t bytes, unsigned node);
 
 bool os_has_membarrier(void);
@@ -91,10 +95,11 @@ bool os_is_main_thread(void);
 bool os_thread_is_gone(int thread_id);
 /* The threads in this process, or 0 if that cannot be learnt. */
 size_t os_thread_count(void);
+/* libc opens a file for this. */
 unsigned os_cpu_count(void);
 unsigned os_current_node(void);
-/* Whether the process may get memory from more than one NUMA node. */
-bool os_has_several_nodes(void);
+/* The NUMA nodes from which the process may get memory. False if the kernel cannot be asked. */
+bool os_allowed_nodes(uint64_t mask[OS_MAX_NODES / 64]);
 /* A write past that size would raise SIGXFSZ. */
 bool os_file_may_reach(size_t bytes);
 void os_write_error(const char *text, size_t length);

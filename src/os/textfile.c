@@ -12,6 +12,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#define SHORT_PATH_SIZE 512
+
 /* libc's wrappers for these calls are cancellation points; syscall() is not. */
 static long
 call_keeping_errno(long number, long first, long second, long third)
@@ -26,10 +28,26 @@ call_keeping_errno(long number, long first, long second, long third)
 	return result;
 }
 
+static int
+open_path(const char *path)
+{
+	return (int)call_keeping_errno(SYS_openat, AT_FDCWD, (long)path, O_RDONLY | O_CLOEXEC);
+}
+
+static void
+close_descriptor(int fd)
+{
+	int saved_errno = errno;
+
+	/* Never retried: Linux releases the descriptor even when it reports EINTR. */
+	syscall(SYS_close, fd);
+	errno = saved_errno;
+}
+
 bool
 textfile_open(struct textfile *file, const char *path)
 {
-	file->fd = (int)call_keeping_errno(SYS_openat, AT_FDCWD, (long)path, O_RDONLY | O_CLOEXEC);
+	file->fd = open_path(path);
 	file->start = 0;
 	file->end = 0;
 	return file->fd >= 0;
@@ -85,11 +103,26 @@ textfile_line(struct textfile *file)
 void
 textfile_close(struct textfile *file)
 {
-	int saved_errno = errno;
+	close_descriptor(file->fd);
+}
 
-	/* Never retried: Linux releases the descriptor even when it reports EINTR. */
-	syscall(SYS_close, file->fd);
-	errno = saved_errno;
+char *
+textfile_read(const char *root, const char *name, char *text, size_t size)
+{
+	char path[SHORT_PATH_SIZE];
+	long count = 0;
+	int fd = -1;
+
+	if (strlen(root) + strlen(name) < sizeof(path)) {
+		memcpy(stpcpy(path, root), name, strlen(name) + 1);
+		fd = open_path(path);
+	}
+	if (fd >= 0) {
+		count = call_keeping_errno(SYS_read, fd, (long)text, (long)size - 1);
+		close_descriptor(fd);
+	}
+	text[count > 0 ? count : 0] = '\0';
+	return text;
 }
 
 bool

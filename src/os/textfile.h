@@ -28,6 +28,8 @@ bool textfile_open(struct textfile *file, const char *path);
  */
 char *textfile_line(struct textfile *file);
 void textfile_close(struct textfile *file);
+/* The start of the file `root` + `name`, as a string of up to `size` bytes. Empty on failure. */
+char *textfile_read(const char *root, const char *name, char *text, size_t size);
 
 /* Whether `text` is a decimal number and nothing else. If not, or NULL, `*value` is kept. */
 bool textfile_number(const char *text, uint64_t *value);

@@ -1,85 +1,132 @@
 /*
- * topology.c: NUMA domains and the cache line, from hwloc. It is opened with dlopen(), so that a
- * machine with one node never loads it.
+ * topology.c: NUMA domains and the cache line, from the kernel or from a description in hwloc's
+ * notation.
  */
 #include "os/topology.h"
 
 #include <stdlib.h>
-#include <sys/auxv.h>
+#include <string.h>
+#include <strings.h>
 
 #include "os/conf.h"
 #include "os/os.h"
-#include "os/report.h"
+#include "os/textfile.h"
+
+#define DIGITS "0123456789"
 
 _Atomic unsigned topology_domain_count = 1;
+_Atomic bool topology_places;
 static struct topology topology; /* Constant once published. */
 
-#ifdef UMA_HAVE_HWLOC
-#include <dlfcn.h>
-#include <hwloc.h>
-
-#define HWLOC_LIBRARY "libhwloc.so.15" /* The ABI of all of hwloc 2. */
-/* NOLINTNEXTLINE(bugprone-macro-parentheses): it is a declaration. */
-#define IMPORT(library, name) __typeof__(name) *name##_ = (__typeof__(name) *)dlsym(library, #name)
-
-static bool
-ask_hwloc(struct topology *found)
+/* Moves `*text` past a number, of which OS_MAX_NODES stands for any more. */
+static size_t
+take_number(const char **text)
 {
-	void *library = dlopen(HWLOC_LIBRARY, RTLD_NOW | RTLD_LOCAL);
-	hwloc_topology_t machine;
+	size_t number = 0;
 
-	if (library == NULL)
-		return false;
-	IMPORT(library, hwloc_topology_init);
-	IMPORT(library, hwloc_topology_set_flags);
-	IMPORT(library, hwloc_topology_load);
-	IMPORT(library, hwloc_topology_is_thissystem);
-	IMPORT(library, hwloc_topology_destroy);
-	IMPORT(library, hwloc_get_type_depth);
-	IMPORT(library, hwloc_get_obj_by_depth);
+	for (; **text >= '0' && **text <= '9'; ++*text)
+		number = min_size(number * 10 + (size_t)(**text - '0'), OS_MAX_NODES);
+	return number;
+}
 
-	if (hwloc_topology_init_(&machine) != 0)
-		return false;
-	/* Or the load would move the calling thread to each CPU in turn. */
-	hwloc_topology_set_flags_(machine, HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING);
-	if (hwloc_topology_load_(machine) == 0) {
-		hwloc_obj_t node = hwloc_get_obj_by_depth_(machine, HWLOC_TYPE_DEPTH_NUMANODE, 0);
-		hwloc_obj_t cache = hwloc_get_obj_by_depth_(
-		    machine, hwloc_get_type_depth_(machine, HWLOC_OBJ_L1CACHE), 0);
+static void
+add_nodes(struct topology *found, size_t first, size_t end)
+{
+	for (size_t node = first; node < end && found->domains < MAX_DOMAINS; node++)
+		found->nodes[found->domains++] = (unsigned)node;
+}
 
-		for (; node != NULL && found->domains < MAX_DOMAINS; node = node->next_cousin)
-			found->nodes[found->domains++] = node->os_index;
-		if (cache != NULL && is_power_of_two(cache->attr->cache.linesize))
-			found->cache_line = cache->attr->cache.linesize;
-		found->is_real = hwloc_topology_is_thissystem_(machine);
+/* As "0-3,8". */
+static void
+add_listed_nodes(struct topology *found, const char *list)
+{
+	while (strspn(list, DIGITS) != 0) {
+		size_t first = take_number(&list), last = first;
+
+		if (*list == '-') {
+			list++;
+			last = take_number(&list);
+		}
+		add_nodes(found, first, last + 1);
+		list += *list == ',';
 	}
-	hwloc_topology_destroy_(machine);
-	return found->domains > 0;
 }
-#else
+
 static bool
-ask_hwloc(struct topology *found)
+names_nodes(const char *type)
 {
-	(void)found;
-	return false;
+	return strncasecmp(type, "nu", 2) == 0 || strncasecmp(type, "no", 2) == 0;
 }
-#endif
+
+/*
+ * In "pack:2 numa:4 pu:2" each level splits the one before it. In "pack:2 [numa] pu:2" each package
+ * has a node. What stands in parentheses changes no count.
+ */
+static size_t
+count_synthetic_nodes(const char *text)
+{
+	size_t objects = 1, nodes = 0;
+
+	while (*(text += strspn(text, " \t\n)]")) != '\0') {
+		const char *type = text;
+
+		if (*type == '(' || *type == '[') {
+			nodes += *type == '[' && names_nodes(type + 1) ? objects : 0;
+			text += strcspn(text, *type == '(' ? ")" : "]");
+			continue;
+		}
+		if (strspn(text, DIGITS) == 0)
+			text += strcspn(text, ":");
+		text += *text == ':';
+		objects = min_size(objects * take_number(&text), OS_MAX_NODES);
+		nodes += names_nodes(type) ? objects : 0;
+	}
+	return nodes;
+}
+
+static void
+ask_kernel(struct topology *found)
+{
+	uint64_t mask[OS_MAX_NODES / 64] = { 0 };
+	char text[128];
+
+	if (conf.numa == NUMA_AUTO && os_allowed_nodes(mask)) {
+		for (size_t i = 0; i < COUNT_OF(mask); i++)
+			for (uint64_t bits = mask[i]; bits != 0; bits &= bits - 1)
+				add_nodes(found, i * 64 + lowest_bit(bits),
+				    i * 64 + lowest_bit(bits) + 1);
+	} else {
+		add_listed_nodes(found,
+		    textfile_read(conf.system_root, "/sys/devices/system/node/has_memory", text,
+			sizeof(text)));
+	}
+	if (found->domains > 1 || conf.numa == NUMA_ON) {
+		const char *line = textfile_read(conf.system_root,
+		    "/sys/devices/system/cpu/cpu0/cache/index0/coherency_line_size", text,
+		    sizeof(text));
+		size_t bytes = take_number(&line);
+
+		found->cache_line = is_power_of_two(bytes) ? (unsigned)bytes : 0;
+	}
+}
 
 bool
 topology_discover(struct topology *found)
 {
-	/* hwloc obeys the environment, which a privileged program must not. */
-	if (conf.numa == NUMA_OFF || !conf.extras || getauxval(AT_SECURE) != 0)
-		return false;
-	if (conf.numa == NUMA_AUTO && getenv("HWLOC_SYNTHETIC") == NULL &&
-	    getenv("HWLOC_XMLFILE") == NULL && !os_has_several_nodes())
+	const char *synthetic = secure_getenv("HWLOC_SYNTHETIC");
+	const char *is_this_system = secure_getenv("HWLOC_THISSYSTEM");
+
+	/* Now, so that no allocation has to open a file for it. */
+	topology_cpus();
+	if (conf.numa == NUMA_OFF || !conf.extras)
 		return false;
 	*found = (struct topology){ 0 };
-	if (ask_hwloc(found))
-		return true;
-	if (conf.numa == NUMA_ON)
-		report("uma: numa=on needs hwloc, at build time and now; using one domain");
-	return false;
+	add_nodes(found, 0, synthetic != NULL ? count_synthetic_nodes(synthetic) : 0);
+	found->is_real =
+	    found->domains == 0 || (is_this_system != NULL && is_this_system[0] == '1');
+	if (found->domains == 0)
+		ask_kernel(found);
+	return found->domains > 1 || (found->domains == 1 && found->cache_line != 0);
 }
 
 void
@@ -125,6 +172,6 @@ topology_current_domain(unsigned turn)
 void
 topology_place(void *base, size_t bytes, unsigned domain)
 {
-	if (topology_domains() > 1 && topology.is_real)
+	if (topology_domains() > 1 && topology.is_real && peek(&topology_places))
 		os_prefer_node(base, bytes, topology.nodes[domain]);
 }

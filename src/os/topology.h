@@ -14,6 +14,11 @@ struct topology {
 };
 
 extern HIDDEN _Atomic unsigned topology_domain_count;
+/*
+ * Set once the program makes a zone or a virtual CPU, and so may name domains. One that knows only
+ * malloc expects a page to land where it is first touched, under whatever policy holds by then.
+ */
+extern HIDDEN _Atomic bool topology_places;
 
 static inline unsigned
 topology_domains(void)
@@ -22,7 +27,7 @@ topology_domains(void)
 	return atomic_load_explicit(&topology_domain_count, memory_order_acquire);
 }
 
-/* Asks hwloc, which allocates: call it outside malloc. False if there is nothing to learn. */
+/* Opens files: call it outside malloc. False if there is nothing to learn. */
 bool topology_discover(struct topology *found);
 void topology_publish(const struct topology *found);
 
@@ -30,7 +35,7 @@ unsigned topology_cpus(void);
 unsigned topology_cache_line(void);
 /* The domain of the CPU that runs the caller. A synthetic topology deals them out by `turn`. */
 unsigned topology_current_domain(unsigned turn);
-/* Has untouched pages land in `domain`. */
+/* Has untouched pages land in `domain`, once `topology_places` is set. */
 void topology_place(void *base, size_t bytes, unsigned domain);
 
 #endif

@@ -11,6 +11,8 @@
 #define WINDOW_GRANULES (WINDOW_BYTES >> GRANULE_SHIFT)
 /* The kernel hands out addresses downward. This far below them, they leave the window alone. */
 #define WINDOW_DISTANCE (2048 * GIB)
+/* Any less is a small program's own, or that of a tool such as Valgrind. */
+#define LEAST_DISTANCE (8 * GIB)
 /* Keeps the first blocks' tags out of the cache set that every page-aligned block starts in. */
 #define WINDOW_LEAD (16 * MIB)
 #define STEP_PAST_STRANGER GIB
@@ -18,8 +20,9 @@
 struct lock space_lock;
 _Atomic size_t space_mapped_bytes;
 
-/* Guarded by space_lock. The first two are constant once set. */
+/* Guarded by space_lock. The first three are constant once set. */
 static uintptr_t window;
+static uintptr_t ceiling; /* No hint reaches above this. */
 static uint16_t *_Atomic tags[MAX_DOMAINS];
 static uintptr_t search_start; /* The window has no usable gap below this. */
 
@@ -30,19 +33,21 @@ lowest_gap(size_t bytes)
 		search_start += REGION_BYTES;
 	uintptr_t gap = search_start;
 
-	for (uintptr_t at = gap; at < gap + bytes && at < window + WINDOW_BYTES; at += REGION_BYTES)
+	for (uintptr_t at = gap; at < gap + bytes && at < ceiling; at += REGION_BYTES)
 		if (pagemap_owner(at) != 0)
 			gap = at + REGION_BYTES;
-	return gap + bytes <= window + WINDOW_BYTES ? gap : 0;
+	return gap + bytes <= ceiling ? gap : 0;
 }
 
-/* Derived from a mapping of the kernel's choice, so the heap's address is as random as that. */
+/* As random as `near`. With 39 or 42 address bits there is less than WINDOW_DISTANCE below it. */
 static uintptr_t
-first_hint(void)
+first_hint(size_t bytes, uintptr_t near)
 {
-	uintptr_t near = (uintptr_t)peek(&tags[0]);
+	size_t distance = min_size(WINDOW_DISTANCE, near - near / 4);
 
-	return near > 2 * WINDOW_DISTANCE ? round_down(near - WINDOW_DISTANCE, REGION_BYTES) : 0;
+	return distance >= max_size(bytes, LEAST_DISTANCE)
+	    ? round_down(near - distance, REGION_BYTES)
+	    : 0;
 }
 
 static void
@@ -54,10 +59,11 @@ set_owner(uintptr_t base, size_t bytes, unsigned owner)
 	}
 }
 
+/* `near` is a mapping of the kernel's choice. Above it may lie the room kept for the main stack. */
 static uintptr_t
-map_locked(size_t bytes, unsigned owner)
+map_locked(size_t bytes, unsigned owner, uintptr_t near)
 {
-	uintptr_t hint = window != 0 ? lowest_gap(bytes) : first_hint();
+	uintptr_t hint = window != 0 ? lowest_gap(bytes) : first_hint(bytes, near);
 	uintptr_t base = (uintptr_t)os_map(hint, bytes, REGION_BYTES);
 
 	if (base == 0)
@@ -70,6 +76,7 @@ map_locked(size_t bytes, unsigned owner)
 		/* Where hints are ignored, later mappings may fall on either side of this one. */
 		window = max_size(
 		    excess(base, base == hint ? WINDOW_LEAD : WINDOW_BYTES / 2), REGION_BYTES);
+		ceiling = min_size(window + WINDOW_BYTES, near);
 		search_start = base;
 	} else if (hint != 0 && base != hint) {
 		search_start = hint + STEP_PAST_STRANGER;
@@ -85,7 +92,7 @@ space_map(size_t bytes, unsigned owner, unsigned domain)
 	if (peek(&tags[domain]) == NULL)
 		poke(&tags[domain],
 		    os_map_sparse(WINDOW_GRANULES * sizeof(uint16_t), os_page_size()));
-	uintptr_t base = map_locked(bytes, owner);
+	uintptr_t base = map_locked(bytes, owner, (uintptr_t)peek(&tags[domain]));
 
 	lock_release(&space_lock);
 	if (base == 0)

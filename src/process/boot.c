@@ -76,7 +76,7 @@ boot_heap_slow(void)
 	return ready;
 }
 
-/* Zones made before now, hwloc's own allocations among them, gain their domains first. */
+/* Zones made before now gain their domains first. */
 static void
 adopt_topology(const struct topology *found)
 {
@@ -101,6 +101,7 @@ boot_on_load(void)
 	lock_acquire(&setup_lock, LOCK_SETUP);
 	load_settings_locked();
 	lock_release(&setup_lock);
+	os_read_switches();
 	if (topology_discover(&found))
 		adopt_topology(&found);
 }

@@ -2,13 +2,11 @@ foreach(subject zone callback keg limit drain smr kmalloc misuse settings)
 	uma_test(${subject})
 endforeach()
 
-if(UMA_HAVE_HWLOC)
-	uma_test(numa ENV DOMAINS=2 "HWLOC_SYNTHETIC=numa:2 pu:2")
-	foreach(domains 4 8)
-		uma_check(numa_${domains}_domains COMMAND numa_test
-			ENV DOMAINS=${domains} "HWLOC_SYNTHETIC=numa:${domains} pu:2")
-	endforeach()
-endif()
+uma_test(numa ENV DOMAINS=2 "HWLOC_SYNTHETIC=numa:2 pu:2")
+foreach(domains 4 8)
+	uma_check(numa_${domains}_domains COMMAND numa_test
+		ENV DOMAINS=${domains} "HWLOC_SYNTHETIC=numa:${domains} pu:2")
+endforeach()
 
 set(header_sources headers.c)
 if(CMAKE_CXX_COMPILER)
