@@ -1,7 +1,7 @@
 # The layers, lowest first. Each calls only those before it.
 add_library(uma_objects OBJECT
 	os/cgroup.c os/clock.c os/conf.c os/conf_keys.c os/lock.c os/os.c os/psi.c os/report.c
-	os/textfile.c os/topology.c os/utf8.c
+	os/owner.c os/textfile.c os/topology.c os/utf8.c
 	pool/affinity.c pool/arena.c pool/density.c pool/hook.c pool/huge.c pool/ledger.c pool/meta.c
 	pool/pagemap.c pool/pool.c pool/purge.c pool/shard.c pool/space.c
 	keg/hash.c keg/hollow.c keg/import.c keg/keg.c keg/layout.c keg/release.c keg/slab.c

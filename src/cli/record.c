@@ -3,6 +3,7 @@
  */
 #include "record.h"
 
+#include "../os/owner.h"
 #include "../trace/format.h"
 #include "command.h"
 
@@ -19,19 +20,24 @@ void
 record_prepare(const char *path)
 {
 	int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0666);
-	char magic[sizeof(TRACE_MAGIC)] = "";
+	struct trace_header header = { 0 };
+	static struct textfile scratch;
 	struct stat status;
 
 	if (fd < 0 || fstat(fd, &status) != 0)
 		err(EXIT_UMA_FAILED, "cannot record to '%s'", path);
 	if (!S_ISREG(status.st_mode))
 		errx(EXIT_UMA_FAILED, "cannot record to '%s': it is not a regular file", path);
-	if (flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
-		errx(EXIT_UMA_FAILED, "cannot record to '%s': another process is using it", path);
-	if (read(fd, magic, sizeof(magic) - 1) != 0 && strcmp(magic, TRACE_MAGIC) != 0)
+	bool is_locked = flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+
+	if (!is_locked && read(fd, &header, sizeof(header)) != 0 &&
+	    memcmp(header.magic, TRACE_MAGIC, sizeof(header.magic)) != 0)
 		errx(EXIT_UMA_FAILED, "will not record over '%s', which is not a trace", path);
 	char *absolute = realpath(path, NULL);
 
+	if (is_locked ||
+	    (absolute != NULL && owner_has_file((pid_t)header.pid, fd, absolute, &scratch)))
+		errx(EXIT_UMA_FAILED, "cannot record to '%s': another process is using it", path);
 	if (absolute == NULL || ftruncate(fd, 0) != 0 || setenv(TRACE_VARIABLE, absolute, 1) != 0)
 		err(EXIT_UMA_FAILED, "cannot record to '%s'", path);
 	free(absolute);

@@ -4,7 +4,7 @@
  *
  * Each snapshot is a new file, renamed into place. The writer owns the name by holding flock() on
  * it, through a mapping rather than a descriptor: the program cannot close that, no child inherits
- * it, and it ends with exit or exec.
+ * it, and it ends with exit or exec. os/owner.h covers file systems where a mapping keeps no lock.
  */
 #include "stats/file.h"
 
@@ -20,6 +20,7 @@
 #include <unistd.h>
 
 #include "os/conf.h"
+#include "os/owner.h"
 #include "pool/ledger.h"
 #include "reclaim/reclaim.h"
 #include "stats/collect.h"
@@ -36,6 +37,7 @@ static _Atomic pid_t writer;
 SPARSE HIDDEN struct {
 	char directory[PATH_MAX]; /* Where the process started, unless the path is absolute. */
 	char path[PATH_BYTES], draft[PATH_BYTES];
+	struct textfile scratch;
 } stats_names;
 static pid_t named_for;
 static void *lock_mapping;
@@ -70,38 +72,26 @@ take_lock(int fd)
 	return mapping;
 }
 
-static bool
-may_replace(int fd, const struct stat *status)
-{
-	char magic[sizeof(own_root.stamp.magic)] = { 0 };
-
-	return S_ISREG(status->st_mode) &&
-	    (syscall(SYS_pread64, fd, magic, sizeof(magic), 0L) == 0 ||
-		memcmp(magic, STAMP_MAGIC, sizeof(magic)) == 0);
-}
-
 /* These return 0 or an errno. Here EWOULDBLOCK means that another process has the file. */
 static int
-claim(void)
+claim(int fd)
 {
+	struct stats_file_header header = { 0 };
 	struct stat opened, named;
-	int fd = open_file(stats_names.path, O_CREAT), error = 0;
 
-	if (fd < 0)
-		return errno == ELOOP ? EEXIST
-				      : errno; /* A link, which the rename would replace. */
-	if (fstat(fd, &opened) != 0 || !may_replace(fd, &opened))
-		error = EEXIST;
-	else if ((lock_mapping = take_lock(fd)) == NULL)
-		error = errno;
-	else if (stat(stats_names.path, &named) != 0 || named.st_ino != opened.st_ino)
-		error = EWOULDBLOCK; /* Its owner has just put a newer one there. */
-	syscall(SYS_close, fd);
-	if (error != 0) {
-		drop_lock(lock_mapping);
-		lock_mapping = NULL;
-	}
-	return error;
+	if (fstat(fd, &opened) != 0 || !S_ISREG(opened.st_mode) ||
+	    (syscall(SYS_pread64, fd, &header, sizeof(header), 0L) != 0 &&
+		memcmp(header.stamp.magic, STAMP_MAGIC, sizeof(header.stamp.magic)) != 0))
+		return EEXIST;
+	if ((lock_mapping = take_lock(fd)) == NULL)
+		return errno;
+	/* In that order, since its owner may put a newer one there at any moment. */
+	if (!owner_has_file((pid_t)header.pid, fd, stats_names.path, &stats_names.scratch) &&
+	    stat(stats_names.path, &named) == 0 && named.st_ino == opened.st_ino)
+		return 0;
+	drop_lock(lock_mapping);
+	lock_mapping = NULL;
+	return EWOULDBLOCK;
 }
 
 uint64_t
@@ -162,8 +152,9 @@ replace(const struct uma_snapshot *snapshot)
 	return 0;
 }
 
+/* Leaves the file open as `*fd`, if that is not negative. */
 static int
-take_name(pid_t pid)
+take_name(pid_t pid, int *fd)
 {
 	const char *pattern = conf.stats_file, *mark = strstr(pattern, PID_MARK);
 	const char *slash = stats_names.directory[0] != '\0' ? "/" : "";
@@ -179,13 +170,16 @@ take_name(pid_t pid)
 		(void)snprintf(stats_names.path, PATH_BYTES, "%s%s%.*s%d%s", stats_names.directory,
 		    slash, (int)(mark - pattern), pattern, pid, mark + strlen(PID_MARK));
 	(void)snprintf(stats_names.draft, PATH_BYTES, "%.*s.uma-draft", PATH_MAX, stats_names.path);
-	return claim();
+	*fd = open_file(stats_names.path, O_CREAT);
+	if (*fd < 0) /* ELOOP is a link, which the rename would replace. */
+		return errno == ELOOP ? EEXIST : errno;
+	return claim(*fd);
 }
 
 static void
 write_locked(pid_t pid)
 {
-	int error = named_for != pid ? take_name(pid) : 0;
+	int claimed = -1, error = named_for != pid ? take_name(pid, &claimed) : 0;
 
 	if (error != 0) {
 		atomic_store(&duty_observer, NULL);
@@ -195,8 +189,12 @@ write_locked(pid_t pid)
 		error = snapshot != NULL ? replace(snapshot) : ENOMEM;
 		snapshot_free(snapshot);
 	}
+	/* Only now, since until the file names its owner the lock is all that guards it. */
+	if (claimed >= 0)
+		syscall(SYS_close, claimed);
 	written_peak_bytes = peek(&ledger.peak_bytes);
-	if (error == 0 || error == EWOULDBLOCK || complained)
+	/* The helper thread has no stderr, and leaves the complaint to the last write. */
+	if (error == 0 || error == EWOULDBLOCK || complained || fcntl(STDERR_FILENO, F_GETFD) < 0)
 		return;
 	complained = true;
 	/* strerror() may allocate. No lock is held, and the hook is not entered twice. */

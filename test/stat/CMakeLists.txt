@@ -22,6 +22,7 @@ target_link_libraries(minimal_malloc PRIVATE uma_malloc_static -static -Wl,--gc-
 uma_test(stat LIBS uma_tested PkgConfig::JANSSON
 	ENV UMA=$<TARGET_FILE:uma_cli> SHARED=$<TARGET_FILE:subject_shared>
 		BOTH=$<TARGET_FILE:subject_both> STRIPPED=$<TARGET_FILE:subject_stripped>
+		LOCKLESS=$<TARGET_FILE:lockless>
 		ZONE_ONLY=$<TARGET_FILE:minimal_zone> MALLOC_ONLY=$<TARGET_FILE:minimal_malloc>)
 add_dependencies(stat_test
-	uma_cli subject_shared subject_both subject_stripped minimal_zone minimal_malloc)
+	lockless uma_cli subject_shared subject_both subject_stripped minimal_zone minimal_malloc)

@@ -435,6 +435,23 @@ children_leave_the_stats_file_alone(NO_STATE)
 	    "file sub sub/*\n");
 }
 
+#define NO_LOCKS "export LD_PRELOAD=\"$LOCKLESS\"; "
+
+static void
+files_in_use_are_safe_where_a_mapping_keeps_no_lock(NO_STATE)
+{
+	assert_prints(
+	    NO_LOCKS WITH_FILE "tick run '\"$SHARED\" more' die; " STAT "file", KNOWN_ROW);
+	assert_prints(NO_LOCKS WITH_FILE "more; " STAT "file",
+	    "demo:                    64,      0,     701,");
+	assert_refused(NO_LOCKS RUN "--record trace sh -c '" RUN "--record trace true; exit'", 125,
+	    "another process is using it");
+	/* The shell lives on, but it has become a program that has no such file. */
+	assert_prints(NO_LOCKS RUN "--record trace env -u UMA_RECORD sh -c '" RUN
+				   "--record trace true && echo done'",
+	    "done");
+}
+
 static void
 run_refuses_a_directory_that_a_setting_cannot_name(NO_STATE)
 {
@@ -586,6 +603,7 @@ main(void)
 		STAT_TEST(stats_file_costs_no_thread_and_no_descriptor),
 		STAT_TEST(stats_file_is_replaced_whole),
 		STAT_TEST(children_leave_the_stats_file_alone),
+		STAT_TEST(files_in_use_are_safe_where_a_mapping_keeps_no_lock),
 		STAT_TEST(run_refuses_a_directory_that_a_setting_cannot_name),
 		STAT_TEST(a_process_keeps_its_stats_file_across_exec),
 		STAT_TEST(a_mark_in_the_path_gives_each_process_a_file),
