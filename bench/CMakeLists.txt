@@ -13,11 +13,12 @@ endif()
 include_directories(. ${PROJECT_SOURCE_DIR}/include)
 
 add_library(bench_rows OBJECT rows.c)
+add_library(bench_held OBJECT held.c)
 add_library(bench_driver STATIC
 	driver/charts.c driver/contender.c driver/cpus.c driver/measure.c driver/options.c
 	driver/paths.c driver/plot.c driver/prime.c driver/process.c driver/render.c
 	driver/settings.c driver/stats.c driver/suite.c driver/table.c driver/text.c driver/wording.c
-	$<TARGET_OBJECTS:bench_rows>)
+	$<TARGET_OBJECTS:bench_held> $<TARGET_OBJECTS:bench_rows>)
 target_include_directories(bench_driver INTERFACE . driver)
 target_link_libraries(bench_driver PUBLIC PkgConfig::BENCH m uma_static)
 set_target_properties(bench_driver PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
@@ -53,9 +54,11 @@ add_library(bench_floor SHARED worker/floor.c)
 bench_helper(floor)
 
 add_library(bench_team OBJECT worker/support.c worker/team.c)
+add_library(bench_peak OBJECT worker/peak.c)
 add_subdirectory(lab)
 add_subdirectory(debug)
 add_subdirectory(replay)
+add_subdirectory(shape)
 add_subdirectory(stats)
 
 # bench_worker(NAME SOURCES file... [DEFINES macro...] [LIBS target...])
@@ -70,7 +73,8 @@ endfunction()
 set(from_malloc [[SOURCE="source_malloc.h"]])
 set(from_zone [[SOURCE="source_zone.h"]])
 bench_worker(worker DEFINES ${from_malloc}
-	SOURCES calls.c connection_malloc.c footprint.c lifetimes.c locality.c patterns.c pipeline.c)
+	SOURCES calls.c connection_malloc.c footprint.c lifetimes.c locality.c patterns.c pipeline.c
+	LIBS bench_held bench_peak)
 bench_worker(worker-shared SOURCES patterns.c DEFINES ${from_malloc} LIBS uma_malloc_shared)
 bench_worker(worker-static SOURCES patterns.c DEFINES ${from_malloc} LIBS uma_malloc_static)
 bench_worker(worker-zone SOURCES connection_zone.c patterns.c pipeline.c reclaim.c
@@ -80,7 +84,7 @@ bench_worker(worker-zone-call SOURCES patterns.c
 
 bench_worker(floor-call SOURCES patterns.c LIBS bench_floor
 	DEFINES ${from_malloc} FLOOR_OPEN=nothing_open malloc=nothing_malloc free=nothing_free)
-bench_worker(floor-faults SOURCES footprint.c LIBS bench_floor
+bench_worker(floor-faults SOURCES footprint.c LIBS bench_floor bench_held bench_peak
 	DEFINES FLOOR_OPEN=bump_open malloc=bump_malloc free=nothing_free)
 bench_worker(floor-writes SOURCES calls.c patterns.c LIBS bench_floor DEFINES ${from_malloc}
 	FLOOR_OPEN=stack_open malloc=stack_malloc calloc=stack_calloc free=stack_free)

@@ -32,13 +32,31 @@ now_ns(void)
 	return clock_ns(CLOCK_MONOTONIC);
 }
 
+static inline void
+sleep_for_ms(unsigned int ms)
+{
+	struct timespec left = { ms / 1000, ms % 1000 * NS_PER_MS };
+
+	while (nanosleep(&left, &left) != 0)
+		continue;
+}
+
 static inline size_t
 installed_bytes(void)
 {
 	return (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
 }
 
-/* A field such as "VmRSS:" of a /proc/PID/status file, or 0. Leaves the heap alone. */
+/* A field such as "VmRSS:" in text from /proc, which gives it in KiB, or 0. */
+static inline size_t
+field_bytes(const char *text, const char *field)
+{
+	const char *line = strstr(text, field);
+
+	return line == NULL ? 0 : strtoul(line + strlen(field), NULL, 10) * 1024;
+}
+
+/* The same from a /proc/PID/status file. Leaves the heap alone. */
 static inline size_t
 status_bytes(const char *path, const char *field)
 {
@@ -51,9 +69,7 @@ status_bytes(const char *path, const char *field)
 
 	close(fd);
 	text[length > 0 ? length : 0] = '\0';
-	const char *line = strstr(text, field);
-
-	return line == NULL ? 0 : strtoul(line + strlen(field), NULL, 10) * 1024;
+	return field_bytes(text, field);
 }
 
 /* getrusage() would not do: its peak survives exec, so it may be the parent's. */

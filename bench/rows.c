@@ -42,10 +42,12 @@ static const struct family families[] = {
 	{ "limited", "zones", "ns", "a zone with a limit against one without", METHOD_WORKER },
 	{ "smr", "zones", "ns", "read sections, and retiring objects", METHOD_WORKER },
 	{ "replay", "traces", "ms", "a recorded trace, by uma-bench replay", METHOD_WORKER },
-	{ "idle", "memory", "MiB", "resident after everything is freed", METHOD_WATCHED },
+	{ "idle", "memory", "MiB", "held after everything is freed", METHOD_WATCHED },
 	{ "phases", "memory", "x live", "peak over phases of different sizes", METHOD_WATCHED },
 	{ "turns", "memory", "bursts", "peak as threads take turns at a burst", METHOD_WATCHED },
 	{ "budget", "memory", "ns", "a cache at 80% of memory_limit", METHOD_WATCHED },
+	{ "shape", "memory", "MiB", "held by a generated shape, at its peak and at rest",
+	    METHOD_SHAPE },
 };
 
 static const struct rival mempool[] = { { "rte_mempool", .worker = "worker-dpdk" }, { 0 } };
@@ -87,6 +89,9 @@ static const struct rival reclaimers[] = {
 	{ name, work, { __VA_ARGS__ }, .uma_worker = "worker-zone", .rivals = mempool, .floor = (limit) }
 #define SMR(name, work, ...) \
 	{ name, work, { __VA_ARGS__ }, .uma_worker = "worker-zone", .rivals = reclaimers, .rivals_only = true }
+#define SHAPE(number) \
+	{ "shape/" #number "-peak", .load = { .seed = (number) } }, \
+	{ "shape/" #number "-rest", .load = { .seed = (number), .sleep_ms = SHAPE_REST_MS } }
 
 const struct row rows[] = {
 	BURST("burst/16", 16, 40, .floor = CALL),
@@ -205,6 +210,8 @@ const struct row rows[] = {
 	ROW("turns/64-threads", "turns", .size = 64, .max_size = 64 * KIB, .bytes = 100 * MIB, .threads = 64),
 	{ "budget/256M", "cache", { .size = 4 * KIB, .max_size = 64 * KIB, .bytes = 256 * MIB / 32 * 4 / 5, .threads = 32, .rounds = 32 },
 	    .conf = "memory_limit=256M", .rivals = no_budget, .rivals_only = true },
+
+	SHAPE(1),
 };
 /* clang-format on */
 

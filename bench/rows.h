@@ -13,6 +13,7 @@
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 #define SCALE_MAX 1000
+#define SHAPE_REST_MS 10000
 
 enum order {
 	ORDER_FIFO,
@@ -31,7 +32,8 @@ struct load {
 	unsigned int threads;  /* The timed threads; 0 means 1. */
 	unsigned int helpers;  /* Threads that serve them: consumers or readers. */
 	unsigned int rounds;   /* For each thread; 0 is as many as fit a fixed time. */
-	unsigned int sleep_ms; /* Before the resident set is read. */
+	unsigned int sleep_ms; /* Before memory is counted. */
+	unsigned int seed;     /* Of a shape. */
 	int zone_limit;
 	bool spread; /* A zone staggers its items over cache lines, as rte_mempool always does. */
 	bool every_byte; /* Is written and read, instead of one in each page. */
@@ -41,6 +43,7 @@ struct load {
 enum method {
 	METHOD_WORKER,       /* A worker reports the value. */
 	METHOD_WATCHED,      /* The same, once, while its resident set is sampled. */
+	METHOD_SHAPE,        /* What a generated shape holds at its peak, or after `sleep_ms`. */
 	METHOD_INSTRUCTIONS, /* A worker under callgrind. */
 	METHOD_PROGRAM,      /* The wall time of `command`. */
 	METHOD_REDIS,

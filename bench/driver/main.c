@@ -14,6 +14,8 @@
 #include "rows.h"
 #include "scenario.h"
 #include "settings.h"
+#include "shape/judge.h"
+#include "shape/verdict.h"
 #include "stats/cost.h"
 #include "suite.h"
 #include "text.h"
@@ -157,6 +159,23 @@ command_replay(char **paths, size_t count)
 	return succeeded;
 }
 
+static bool
+command_shapes(char **operands, size_t count)
+{
+	if (count > 0)
+		errx(EXIT_USAGE, "shapes takes no operand, not '%s'", operands[0]);
+	if (settings.floor || settings.plot_directory != NULL)
+		errx(EXIT_USAGE, "shapes takes no --floor or --plot");
+	json_t *document = suite_conditions();
+	bool succeeded = shapes_run(document);
+
+	if (settings.json)
+		print_json(document);
+	else
+		verdict_print(document);
+	return succeeded;
+}
+
 static const struct command {
 	const char *name, *operands, *help;
 	bool (*run)(char **operands, size_t count);
@@ -164,6 +183,7 @@ static const struct command {
 	{ "list", "", "name the groups, families and rows", command_list },
 	{ "run", "NAME...", "measure rows, families, groups or all", command_run },
 	{ "replay", "TRACE", "play what uma run --record wrote", command_replay },
+	{ "shapes", "", "compare memory with glibc's on generated heaps", command_shapes },
 };
 
 static bool
@@ -196,6 +216,7 @@ int
 main(int argc, char **argv)
 {
 	options_add(settings_options);
+	options_add(shapes_options);
 	for (const struct scenario *const *each = scenarios; *each != NULL; each++)
 		options_add((*each)->options);
 	int first = options_parse(argc, argv);

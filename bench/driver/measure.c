@@ -17,6 +17,17 @@
 #define REDIS_REQUESTS 32000 /* Of each command. */
 #define REDIS_PIPELINE 64
 
+static json_t *
+held_of(const struct process *process)
+{
+	if (report_text(process, "peak_held") == NULL)
+		return NULL;
+	return must(
+	    json_pack("{sI sI sb}", "peak_bytes", (json_int_t)report_number(process, "peak_held"),
+		"lazy_bytes", (json_int_t)report_number(process, "lazy"), "frames",
+		report_number(process, "frames") == 1));
+}
+
 static struct sample
 sample_of(const struct process *process, double value)
 {
@@ -27,7 +38,8 @@ sample_of(const struct process *process, double value)
 	return (struct sample){ .version = report_text(process, "version"),
 		.value = value,
 		.peak_rss_bytes = report_number(process, "peak_rss"),
-		.rss_over_time = process->rss_over_time };
+		.rss_over_time = process->rss_over_time,
+		.held = held_of(process) };
 }
 
 static bool
@@ -45,6 +57,32 @@ measure_worker(const struct entrant *entrant)
 
 	run_worker(entrant, &process, settings.scale);
 	return sample_of(&process, report_number(&process, "value"));
+}
+
+struct process
+measure_shaper(const char *seed, unsigned int rest_ms, double enough_bytes)
+{
+	struct process process = { 0 };
+
+	WORDS_ADD(&process.argv, helper_path("shaper"), seed, format("%g", settings.scale),
+	    format("%u", rest_ms), format("%.0f", enough_bytes));
+	return process;
+}
+
+static struct sample
+measure_shape(const struct entrant *entrant)
+{
+	const struct load *load = &entrant->row->load;
+	struct process process = measure_shaper(format("%u", load->seed), load->sleep_ms, 0);
+
+	contender_run(&entrant->contender, &process);
+	struct sample sample = sample_of(
+	    &process, report_number(&process, load->sleep_ms != 0 ? "rest" : "peak_held") / MIB);
+
+	if (sample.held != NULL && load->sleep_ms == 0)
+		json_object_set_new(sample.held, "lazy_bytes",
+		    json_integer((json_int_t)report_number(&process, "peak_lazy")));
+	return sample;
 }
 
 /* The difference between a run and one twice as long leaves out start-up and warming up. */
@@ -171,6 +209,7 @@ static const struct {
 } methods[] = {
 	[METHOD_WORKER] = { measure_worker, NULL },
 	[METHOD_WATCHED] = { measure_worker, NULL },
+	[METHOD_SHAPE] = { measure_shape, NULL },
 	[METHOD_INSTRUCTIONS] = { measure_instructions, "valgrind" },
 	[METHOD_PROGRAM] = { measure_program, NULL },
 	[METHOD_REDIS] = { measure_redis, "redis-benchmark" },

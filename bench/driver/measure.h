@@ -20,10 +20,13 @@ struct sample {
 	double value;        /* In the family's unit. */
 	double peak_rss_bytes;
 	json_t *rss_over_time;
+	json_t *held; /* If memory was counted: "lazy_bytes", "frames" and perhaps "peak_bytes". */
 };
 
 /* A program that the row needs and that is not installed, or NULL. */
 const char *measure_lacks(const struct row *row);
 struct sample measure(const struct entrant *entrant);
+/* A process that plays a shape, and then rests until it holds `enough_bytes` or the time is up. */
+struct process measure_shaper(const char *seed, unsigned int rest_ms, double enough_bytes);
 
 #endif

@@ -58,13 +58,21 @@ output_create(void)
 }
 
 static const char *
-output_take(int fd)
+output_read(int fd)
 {
 	size_t size = (size_t)lseek(fd, 0, SEEK_END);
 	char *text = must(calloc(1, size + 1));
 
 	if (pread(fd, text, size, 0) < 0)
 		err(EXIT_FAILURE, "cannot read a report");
+	return text;
+}
+
+static const char *
+output_take(int fd)
+{
+	const char *text = output_read(fd);
+
 	close(fd);
 	return text;
 }
@@ -107,6 +115,15 @@ bool
 process_ended(const struct process *process, int timeout_ms)
 {
 	return poll(&(struct pollfd){ .fd = process->pid_fd, .events = POLLIN }, 1, timeout_ms) > 0;
+}
+
+bool
+process_has_reported(struct process *process)
+{
+	if (lseek(process->report_fd, 0, SEEK_END) <= 0)
+		return false;
+	process->report = output_read(process->report_fd);
+	return true;
 }
 
 static double

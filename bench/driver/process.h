@@ -46,6 +46,8 @@ void words_add(struct words *words, const char *const *more);
 void process_start(struct process *process);
 /* Whether it has ended, after waiting that long at most. */
 bool process_ended(const struct process *process, int timeout_ms);
+/* Whether a running process has reported anything, which is then in `report`. */
+bool process_has_reported(struct process *process);
 bool process_overdue(const struct process *process);
 /* Waits for it, or kills it at the time limit. Returns whether it succeeded. */
 bool process_finish(struct process *process);

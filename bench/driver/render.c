@@ -35,8 +35,10 @@ print_allocators(json_t *document)
 			printf("%s%-12s %s%s%s\n", settings.markdown ? "- " : "  ", name, version,
 			    conf != NULL ? " with " : "", conf != NULL ? conf : "");
 	}
-	printf("\n%s\nMemory rows and instruction counts are single runs.\n"
-	       "A ratio is the other's median over libuma's. More is better.\n\n",
+	printf(
+	    "\n%s\nMemory rows and instruction counts are single runs.\n"
+	    "Memory rows count page frames and tables in place of RSS, without lazy (MADV_FREE) pages.\n"
+	    "A ratio is the other's median over libuma's. More is better.\n\n",
 	    wording()->legend);
 }
 

@@ -22,7 +22,7 @@
 /* An entrant and what it has scored. */
 struct lane {
 	struct entrant entrant;
-	json_t *values, *peaks, *rss_over_time;
+	json_t *values, *peaks, *rss_over_time, *held;
 	const char *error;
 };
 
@@ -126,14 +126,15 @@ run_lane(struct race *race, struct lane *lane, bool timed)
 	json_array_append_new(lane->values, json_real(sample.value));
 	json_array_append_new(lane->peaks, json_real(sample.peak_rss_bytes));
 	lane->rss_over_time = sample.rss_over_time;
+	lane->held = sample.held;
 }
 
 /* Each run starts with another lane, so that none always follows the same one. */
 static void
 run_race(struct race *race)
 {
-	enum method method = row_family(race->row)->method;
-	bool timed = method != METHOD_WATCHED && method != METHOD_INSTRUCTIONS;
+	const struct family *family = row_family(race->row);
+	bool timed = strcmp(family->group, "memory") != 0 && family->method != METHOD_INSTRUCTIONS;
 
 	for (size_t run = 0; run < (timed ? settings.runs : 1); run++) {
 		for (size_t i = 0; i < race->count; i++) {
@@ -187,9 +188,9 @@ describe_lane(const struct race *race, const struct lane *lane)
 		return must(json_pack("{ss}", "error", lane->error));
 	json_int_t peak = (json_int_t)stats_median(lane->peaks);
 	json_t *result =
-	    must(json_pack("{sf sf so* sO sO*}", "median", stats_median(lane->values), "spread",
+	    must(json_pack("{sf sf so* sO sO* sO*}", "median", stats_median(lane->values), "spread",
 		stats_spread(lane->values), "peak_rss_bytes", peak > 0 ? json_integer(peak) : NULL,
-		"values", lane->values, "rss_over_time", lane->rss_over_time));
+		"values", lane->values, "rss_over_time", lane->rss_over_time, "held", lane->held));
 
 	if (lane->entrant.contender.role == ROLE_LIBUMA)
 		compare_lane(race, lane, result);

@@ -25,6 +25,28 @@ speedup_over(const json_t *result, const char *other)
 	return number_at(json_object_get(result, "speedup"), other);
 }
 
+/* What was held at the peak where that was counted, and otherwise the peak RSS. */
+static double
+peak_mib_of(const json_t *result)
+{
+	const json_t *held = json_object_get(result, "held");
+
+	return (held != NULL ? number_at(held, "peak_bytes")
+			     : number_at(result, "peak_rss_bytes")) /
+	    MIB;
+}
+
+static const char *
+with_held_notes(const char *text, const json_t *result)
+{
+	const json_t *held = json_object_get(result, "held");
+	double lazy_mib = number_at(held, "lazy_bytes") / MIB;
+
+	if (lazy_mib >= 1)
+		text = format("%s +%.0fM lazy", text, lazy_mib);
+	return json_is_false(json_object_get(held, "frames")) ? format("%s RSS only", text) : text;
+}
+
 static const char *
 terminal_row(const char *name, const char *unit)
 {
@@ -41,11 +63,12 @@ static const char *
 terminal_cell(const char *name, const json_t *result)
 {
 	const char *text = format_number(number_at(result, "median"));
-	double peak_mib = number_at(result, "peak_rss_bytes") / MIB;
+	double peak_mib = peak_mib_of(result);
 
 	(void)name;
 	if (json_array_size(json_object_get(result, "values")) > 1)
 		text = format("%s ±%2.0f%%", text, 100 * number_at(result, "spread"));
+	text = with_held_notes(text, result);
 	return peak_mib > 0 ? format("%s %4sM", text, format_number(peak_mib)) : text;
 }
 
@@ -89,11 +112,12 @@ static const char *
 markdown_cell(const char *name, const json_t *result)
 {
 	double median = number_at(result, "median");
-	double peak_mib = number_at(result, "peak_rss_bytes") / MIB;
+	double peak_mib = peak_mib_of(result);
 	const char *text = median >= 1e6 ? format("%sM", format_number(median / 1e6))
 	    : median >= 1e4              ? format("%sk", format_number(median / 1e3))
 					 : format_number(median);
 
+	text = with_held_notes(text, result);
 	return peak_mib > 0 && !is(name, "floor") ? format("%s (%.0f)", text, peak_mib) : text;
 }
 

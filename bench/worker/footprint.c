@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "common.h"
+#include "peak.h"
 #include "worker.h"
 
 #define ROUND_INSERTS 1024 /* More than fill a cache, so that warming up does. */
@@ -63,26 +64,43 @@ WORKLOAD(fresh)
 	team_run(load, fresh_body, NULL);
 }
 
+/* Counts while every thread stands still. */
+static void
+mark_together(const struct member *member)
+{
+	team_wait();
+	if (member->index == 0)
+		peak_mark();
+	team_wait();
+}
+
+static void
+report_peak_over(size_t bytes)
+{
+	peak_mark();
+	report_value((double)peak_held().bytes / (double)bytes);
+	peak_report(peak_held());
+}
+
 static void
 idle_body(struct member *member)
 {
-	unsigned int sleep_ms = member->load->sleep_ms;
-
 	hold(member, 0);
-	team_wait();
+	mark_together(member);
 	release(member);
 	team_wait();
 	if (member->index == 0) {
-		struct timespec left = { sleep_ms / 1000, sleep_ms % 1000 * NS_PER_MS };
+		peak_mark();
+		sleep_for_ms(member->load->sleep_ms);
+		struct held at_rest = peak_mark();
 
-		while (nanosleep(&left, &left) != 0)
-			continue;
-		report_value((double)status_bytes("/proc/self/status", "VmRSS:") / MIB);
+		report_value((double)at_rest.bytes / MIB);
+		peak_report(at_rest);
 	}
 	team_wait();
 }
 
-/* Every thread allocates `bytes`, frees them and blocks. Reports the MiB resident later. */
+/* Every thread allocates `bytes`, frees them and blocks. Reports the MiB held later. */
 WORKLOAD(idle)
 {
 	team_run(load, idle_body, NULL);
@@ -101,12 +119,14 @@ phases_body(struct member *member)
 		for (struct block *block = member->state; block != NULL; block = block->next)
 			usable += malloc_usable_size(block);
 		most_usable = MAX(most_usable, usable);
+		peak_mark();
 		release(member);
+		peak_mark();
 	}
-	report_value((double)peak_rss_bytes() / (double)most_usable);
+	report_peak_over(most_usable);
 }
 
-/* Holds `bytes` in one size after another. Reports peak RSS over the most usable bytes live. */
+/* Holds `bytes` in one size after another. Reports the peak over the most usable bytes live. */
 WORKLOAD(phases)
 {
 	team_run(load, phases_body, NULL);
@@ -118,16 +138,19 @@ turns_body(struct member *member)
 	static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
 
 	pthread_mutex_lock(&turn);
-	fresh_round(member);
+	hold(member, 0);
+	peak_mark();
+	release(member);
+	peak_mark();
 	pthread_mutex_unlock(&turn);
 	team_wait();
 }
 
-/* One thread at a time allocates `bytes`, frees them and blocks. Reports peak RSS over `bytes`. */
+/* One thread at a time allocates `bytes`, frees them and blocks. Reports the peak over `bytes`. */
 WORKLOAD(turns)
 {
 	team_run(load, turns_body, NULL);
-	report_value((double)peak_rss_bytes() / (double)load->bytes);
+	report_peak_over(load->bytes);
 }
 
 struct cache {
@@ -161,16 +184,19 @@ cache_round(struct member *member)
 }
 
 static void
-cache_prepare(struct member *member)
+cache_body(struct member *member)
 {
 	const struct load *load = member->load;
 	struct cache *cache = scratch(load->bytes / load->size + 2, sizeof(cache->entries[0]));
 
 	member->state = cache;
+	time_rounds(member, cache_round);
+	mark_together(member);
 }
 
 /* Each thread inserts blocks into a cache of `bytes`, and evicts at random to make room. */
 WORKLOAD(cache)
 {
-	team_repeat(load, cache_prepare, cache_round);
+	team_run(load, cache_body, NULL);
+	peak_report(peak_held());
 }

@@ -8,8 +8,6 @@
 #include "floor.h"
 #include "worker.h"
 
-#define FULL_SIZE_SCALE 0.1 /* Below this scale, large live sets and blocks shrink too. */
-
 extern const struct workload __start_workloads[], __stop_workloads[];
 
 uint32_t size_choices[SIZE_CHOICES];
@@ -42,7 +40,7 @@ scaled(size_t amount, double factor, size_t least)
 static struct load
 scaled_load(struct load load)
 {
-	double shrink = worker_scale < FULL_SIZE_SCALE ? worker_scale / FULL_SIZE_SCALE : 1;
+	double shrink = worker_shrink();
 
 	load.size = scaled(load.size, shrink, MIB);
 	load.max_size = scaled(load.max_size, shrink, 2 * MIB);

@@ -9,7 +9,15 @@
 
 #include "worker.h"
 
+#define FULL_SIZE_SCALE 0.1
+
 double worker_scale = 1;
+
+double
+worker_shrink(void)
+{
+	return worker_scale < FULL_SIZE_SCALE ? worker_scale / FULL_SIZE_SCALE : 1;
+}
 
 void
 fail(const char *what)

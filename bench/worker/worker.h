@@ -65,6 +65,8 @@ void time_rounds(struct member *member, round_fn *round);
 extern double worker_scale;
 extern uint32_t size_choices[SIZE_CHOICES]; /* Evenly spaced quantiles of the load's sizes. */
 
+/* The factor for large live sets and blocks, which is 1 unless the scale is very small. */
+double worker_shrink(void);
 void report_value(double value);
 void report_version(const char *version);
 void *scratch(size_t count, size_t size);
