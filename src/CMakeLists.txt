@@ -14,7 +14,7 @@ add_library(uma_objects OBJECT
 	process/boot.c process/fork.c
 	malloc/block.c malloc/class.c malloc/large.c
 	stats/at_exit.c stats/collect.c stats/file.c stats/kegs.c stats/print.c stats/root.c
-	stats/snapshot.c stats/text.c
+	stats/format.c stats/snapshot.c stats/text.c
 	debug/backtrace.c debug/blocks.c debug/cfi.c debug/checker.c debug/find.c debug/items.c
 	debug/leaks.c debug/mode.c debug/object.c debug/piece.c debug/quarantine.c debug/slabs.c
 	debug/symbol.c debug/walk.c

@@ -23,8 +23,6 @@ if(UMA_SANITIZE MATCHES "thread|address")
 	target_compile_definitions(test_support PUBLIC SANITIZER_HAS_SHADOW=1)
 endif()
 
-add_library(lockless MODULE support/lockless.c)
-
 # uma_check(NAME COMMAND word... [ENV name=value...])
 # Registers a command with ctest. The caller's own UMA_CONF does not reach it.
 function(uma_check name)

@@ -22,7 +22,7 @@ uma_snapshot_free(struct uma_snapshot *snapshot)
 int
 uma_snapshot_print(const struct uma_snapshot *snapshot, FILE *stream, unsigned parts)
 {
-	return print_snapshot(snapshot, stream, parts) ? 0 : -1;
+	return print_snapshot(snapshot, NULL, stream, parts) ? 0 : -1;
 }
 
 void

@@ -118,7 +118,7 @@ describe_zones(const struct uma_snapshot *snapshot, bool detailed)
 }
 
 static json_t *
-describe_types(const struct uma_snapshot *snapshot)
+describe_types(const struct uma_snapshot *snapshot, const uint64_t *class_sizes)
 {
 	json_t *types = json_array();
 
@@ -129,7 +129,8 @@ describe_types(const struct uma_snapshot *snapshot)
 			continue;
 		json_t *sizes = json_array();
 
-		for (size_t index = 0, size; (size = print_next_class(type, &index)) != 0;)
+		for (size_t index = 0, size;
+		     (size = print_next_class(type, class_sizes, &index)) != 0;)
 			append(sizes, json_integer((json_int_t)size));
 		append(types,
 		    with(NAMED("type", type->name, { "in-use", type->in_use },
@@ -161,7 +162,8 @@ json_print_reading(const struct reading *reading, unsigned parts)
 		with(document, "memory-zone-statistics",
 		    describe_zones(reading->snapshot, parts & UMA_PRINT_KEGS));
 	if (parts & UMA_PRINT_TYPES)
-		with(document, "malloc-statistics", describe_types(reading->snapshot));
+		with(document, "malloc-statistics",
+		    describe_types(reading->snapshot, reading->class_sizes));
 	with(document, "summary", describe_heap(&reading->snapshot->heap));
 	json_dumpf(document, stdout, JSON_ENSURE_ASCII);
 	putchar('\n');

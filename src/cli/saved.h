@@ -5,14 +5,19 @@
 #define CLI_SAVED_H
 
 #include "remote.h"
-#include "stats/file.h"
+#include "stats/format.h"
 
 #define SAVED_MOST_BYTES (256 * MIB)
 
+struct saved {
+	struct format_header header;
+	struct uma_snapshot snapshot;
+	uint64_t class_sizes[FORMAT_MOST_CLASSES]; /* The writer's, and then zeroes. */
+};
+
 /* Whether a file of `bytes` could begin with this header. */
-enum verdict saved_judge_header(const struct stats_file_header *header, uint64_t bytes);
-/* `header` begins `bytes` of writable memory, and the snapshot points into them. */
-enum verdict saved_decode(
-    struct stats_file_header *header, size_t bytes, struct uma_snapshot *snapshot);
+enum verdict saved_judge_header(const struct format_header *header, uint64_t bytes);
+/* `file` is aligned as by malloc. If the verdict is good, the caller frees `*saved`. */
+enum verdict saved_decode(const void *file, size_t bytes, struct saved **saved);
 
 #endif

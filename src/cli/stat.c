@@ -9,6 +9,8 @@
 
 #include "command.h"
 #include "json.h"
+#include "stats/file.h"
+#include "stats/print.h"
 #include "watch.h"
 
 #define LEAST_INTERVAL_S 0.01
@@ -45,20 +47,20 @@ show(const struct request *request, const struct reading *now, const struct read
 #endif
 	} else if (request->interval_s != 0) {
 		watch_draw(now, before, request->parts);
-	} else if (uma_snapshot_print(now->snapshot, stdout, request->parts | UMA_PRINT_SUMMARY) !=
-	    0) {
+	} else if (!print_snapshot(now->snapshot, now->class_sizes, stdout,
+		       request->parts | UMA_PRINT_SUMMARY)) {
 		err(EXIT_UMA_FAILED, "cannot write to standard output");
 	}
 	if (now->file != NULL && !request->json)
 		printf("written by process %" PRIu64 " %s%" PRIu64 " s ago\n", now->pid,
-		    now->file->is_final ? "as it exited " : "",
+		    now->file->header.is_final ? "as it exited " : "",
 		    excess(stats_unix_time_ms(), now->unix_time_ms) / 1000);
 }
 
 static bool
 is_last(const struct reading *reading)
 {
-	return reading->file != NULL && reading->file->is_final;
+	return reading->file != NULL && reading->file->header.is_final;
 }
 
 static int

@@ -12,6 +12,7 @@
 
 #include "command.h"
 #include "os/clock.h"
+#include "stats/file.h"
 #include "stats/text.h"
 
 static struct text
@@ -92,7 +93,7 @@ static void
 read_file(const struct target *target, struct reading *reading)
 {
 	int fd = open(target->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-	struct stats_file_header header = { 0 };
+	struct format_header header = { 0 };
 	struct stat status;
 
 	if (fd < 0 || fstat(fd, &status) != 0)
@@ -103,20 +104,21 @@ read_file(const struct target *target, struct reading *reading)
 	if (bytes != 0 && pread(fd, &header, sizeof(header), 0) < 0)
 		err(EXIT_FAILURE, "cannot read %s", target->name);
 	insist(target, saved_judge_header(&header, bytes), &header.stamp);
-	*reading = (struct reading){ .snapshot = malloc(sizeof(*reading->snapshot)),
-		.pid = header.pid,
-		.unix_time_ms = header.unix_time_ms,
-		.time_us = header.unix_time_ms * 1000,
-		.file = malloc(max_size(bytes, sizeof(header))) };
-	if (reading->snapshot == NULL || reading->file == NULL)
-		err(EXIT_FAILURE, NULL);
-	ssize_t length = pread(fd, reading->file, bytes, 0);
+	void *content = malloc(max_size(bytes, sizeof(header)));
+	ssize_t length = content != NULL ? pread(fd, content, bytes, 0) : -1;
+	struct saved *saved;
 
 	if (length < 0)
 		err(EXIT_FAILURE, "cannot read %s", target->name);
 	close(fd);
-	insist(
-	    target, saved_decode(reading->file, (size_t)length, reading->snapshot), &header.stamp);
+	insist(target, saved_decode(content, (size_t)length, &saved), &header.stamp);
+	free(content);
+	*reading = (struct reading){ .snapshot = &saved->snapshot,
+		.pid = saved->header.pid,
+		.unix_time_ms = saved->header.unix_time_ms,
+		.time_us = saved->header.unix_time_ms * 1000,
+		.file = saved,
+		.class_sizes = saved->class_sizes };
 }
 
 bool
@@ -131,10 +133,7 @@ target_read(const struct target *target, struct reading *reading)
 void
 reading_free(const struct reading *reading)
 {
-	if (reading->file == NULL) {
+	if (reading->file == NULL)
 		uma_snapshot_free(reading->snapshot);
-		return;
-	}
-	free(reading->snapshot);
 	free(reading->file);
 }

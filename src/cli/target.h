@@ -16,8 +16,9 @@ struct target {
 struct reading {
 	struct uma_snapshot *snapshot;
 	uint64_t pid, unix_time_ms;
-	uint64_t time_us;               /* For rates: only differences mean anything. */
-	struct stats_file_header *file; /* NULL for a process. */
+	uint64_t time_us;            /* For rates: only differences mean anything. */
+	struct saved *file;          /* NULL for a process. */
+	const uint64_t *class_sizes; /* Likewise. */
 };
 
 /* `argument` is a process id if it has only digits, and otherwise a path. */

@@ -63,7 +63,7 @@ print_to(int fd)
 	if (snapshot != NULL && stream != NULL) {
 		(void)fprintf(stream, "uma: statistics of %s (process %d) at exit\n",
 		    text_for_terminal(program_invocation_short_name).chars, getpid());
-		print_snapshot(snapshot, stream,
+		print_snapshot(snapshot, NULL, stream,
 		    UMA_PRINT_ZONES | UMA_PRINT_SUMMARY |
 			(snapshot->type_count != 0 ? UMA_PRINT_TYPES : 0u));
 	}

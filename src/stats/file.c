@@ -15,7 +15,6 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -24,6 +23,7 @@
 #include "pool/ledger.h"
 #include "reclaim/reclaim.h"
 #include "stats/collect.h"
+#include "stats/format.h"
 
 #define PID_MARK "%p"
 #define PATH_BYTES (PATH_MAX + CONF_PATH_SIZE)
@@ -38,7 +38,8 @@ SPARSE HIDDEN struct {
 	char directory[PATH_MAX]; /* Where the process started, unless the path is absolute. */
 	char path[PATH_BYTES], draft[PATH_BYTES];
 	struct textfile scratch;
-} stats_names;
+	struct format_image image;
+} stats_work;
 static pid_t named_for;
 static void *lock_mapping;
 static size_t written_peak_bytes;
@@ -76,7 +77,7 @@ take_lock(int fd)
 static int
 claim(int fd)
 {
-	struct stats_file_header header = { 0 };
+	struct format_header header = { 0 };
 	struct stat opened, named;
 
 	if (fstat(fd, &opened) != 0 || !S_ISREG(opened.st_mode) ||
@@ -86,8 +87,8 @@ claim(int fd)
 	if ((lock_mapping = take_lock(fd)) == NULL)
 		return errno;
 	/* In that order, since its owner may put a newer one there at any moment. */
-	if (!owner_has_file((pid_t)header.pid, fd, stats_names.path, &stats_names.scratch) &&
-	    stat(stats_names.path, &named) == 0 && named.st_ino == opened.st_ino)
+	if (!owner_has_file((pid_t)header.pid, fd, stats_work.path, &stats_work.scratch) &&
+	    stat(stats_work.path, &named) == 0 && named.st_ino == opened.st_ino)
 		return 0;
 	drop_lock(lock_mapping);
 	lock_mapping = NULL;
@@ -106,24 +107,19 @@ stats_unix_time_ms(void)
 static int
 write_snapshot(int fd, const struct uma_snapshot *snapshot)
 {
-	size_t bytes = 0;
-	struct stats_file_header header = { own_root.stamp, (uint64_t)named_for,
-		stats_unix_time_ms(), finished, snapshot->zone_count, snapshot->cache_count,
-		snapshot->type_count, snapshot->heap };
-	const struct iovec parts[] = { { &header, sizeof(header) },
-		{ snapshot->zones, snapshot->zone_count * sizeof(*snapshot->zones) },
-		{ snapshot->caches, snapshot->cache_count * sizeof(*snapshot->caches) },
-		{ snapshot->types, snapshot->type_count * sizeof(*snapshot->types) } };
+	struct format_image *image = &stats_work.image;
 
-	for (size_t i = 0; i < COUNT_OF(parts); i++)
-		bytes += parts[i].iov_len;
-	if (!os_file_may_reach(bytes))
+	image->header = (struct format_header){ .pid = (uint64_t)named_for,
+		.unix_time_ms = stats_unix_time_ms(),
+		.is_final = finished };
+	format_encode(image, snapshot);
+	if (!os_file_may_reach(image->bytes))
 		return EFBIG;
-	long written = syscall(SYS_writev, fd, parts, COUNT_OF(parts));
+	long written = syscall(SYS_writev, fd, image->parts, FORMAT_PARTS);
 
 	if (written < 0)
 		return errno;
-	return (size_t)written == bytes ? 0 : ENOSPC;
+	return (size_t)written == image->bytes ? 0 : ENOSPC;
 }
 
 static int
@@ -131,19 +127,19 @@ replace(const struct uma_snapshot *snapshot)
 {
 	void *mapping = NULL;
 
-	unlink(stats_names.draft);
-	int fd = open_file(stats_names.draft, O_CREAT | O_EXCL);
+	unlink(stats_work.draft);
+	int fd = open_file(stats_work.draft, O_CREAT | O_EXCL);
 
 	if (fd < 0)
 		return errno;
 	int error = write_snapshot(fd, snapshot);
 
 	if (error == 0 &&
-	    ((mapping = take_lock(fd)) == NULL || rename(stats_names.draft, stats_names.path) != 0))
+	    ((mapping = take_lock(fd)) == NULL || rename(stats_work.draft, stats_work.path) != 0))
 		error = errno;
 	syscall(SYS_close, fd);
 	if (error != 0) {
-		unlink(stats_names.draft);
+		unlink(stats_work.draft);
 		drop_lock(mapping);
 		return error;
 	}
@@ -157,7 +153,7 @@ static int
 take_name(pid_t pid, int *fd)
 {
 	const char *pattern = conf.stats_file, *mark = strstr(pattern, PID_MARK);
-	const char *slash = stats_names.directory[0] != '\0' ? "/" : "";
+	const char *slash = stats_work.directory[0] != '\0' ? "/" : "";
 
 	if (named_for != 0 && mark == NULL)
 		return EWOULDBLOCK; /* A forked child, even if its parent has gone. */
@@ -165,12 +161,12 @@ take_name(pid_t pid, int *fd)
 	lock_mapping = NULL;
 	if (mark == NULL)
 		(void)snprintf(
-		    stats_names.path, PATH_BYTES, "%s%s%s", stats_names.directory, slash, pattern);
+		    stats_work.path, PATH_BYTES, "%s%s%s", stats_work.directory, slash, pattern);
 	else
-		(void)snprintf(stats_names.path, PATH_BYTES, "%s%s%.*s%d%s", stats_names.directory,
+		(void)snprintf(stats_work.path, PATH_BYTES, "%s%s%.*s%d%s", stats_work.directory,
 		    slash, (int)(mark - pattern), pattern, pid, mark + strlen(PID_MARK));
-	(void)snprintf(stats_names.draft, PATH_BYTES, "%.*s.uma-draft", PATH_MAX, stats_names.path);
-	*fd = open_file(stats_names.path, O_CREAT);
+	(void)snprintf(stats_work.draft, PATH_BYTES, "%.*s.uma-draft", PATH_MAX, stats_work.path);
+	*fd = open_file(stats_work.path, O_CREAT);
 	if (*fd < 0) /* ELOOP is a link, which the rename would replace. */
 		return errno == ELOOP ? EEXIST : errno;
 	return claim(*fd);
@@ -198,7 +194,7 @@ write_locked(pid_t pid)
 		return;
 	complained = true;
 	/* strerror() may allocate. No lock is held, and the hook is not entered twice. */
-	report("uma: stats_file: cannot write %s: %s", stats_names.path,
+	report("uma: stats_file: cannot write %s: %s", stats_work.path,
 	    error == EEXIST ? "it is something other than a snapshot" : strerror(error));
 }
 
@@ -237,8 +233,8 @@ stats_file_start(void)
 	int saved_errno = errno;
 
 	if (conf.stats_file[0] != '/' &&
-	    getcwd(stats_names.directory, sizeof(stats_names.directory)) == NULL)
-		stats_names.directory[0] = '\0';
+	    getcwd(stats_work.directory, sizeof(stats_work.directory)) == NULL)
+		stats_work.directory[0] = '\0';
 	errno = saved_errno;
 	atomic_store(&duty_observer, observe);
 	observe(DUTY_TICK);

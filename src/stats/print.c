@@ -58,19 +58,19 @@ print_zones(const struct uma_zone_stats *const *zones, FILE *stream)
 }
 
 size_t
-print_next_class(const struct uma_type_stats *type, size_t *index)
+print_next_class(const struct uma_type_stats *type, const uint64_t *class_sizes, size_t *index)
 {
-	while (*index < CLASS_COUNT) {
+	while (*index < (class_sizes != NULL ? 8 * sizeof(type->classes) : CLASS_COUNT)) {
 		size_t at = (*index)++;
 
 		if (type->classes[at / 64] >> at % 64 & 1)
-			return class_size((unsigned)at);
+			return class_sizes != NULL ? class_sizes[at] : class_size((unsigned)at);
 	}
 	return 0;
 }
 
 static void
-print_types(const struct uma_snapshot *snapshot, FILE *stream)
+print_types(const struct uma_snapshot *snapshot, const uint64_t *class_sizes, FILE *stream)
 {
 	(void)fprintf(stream, "%16s %4s %5s %3s Size(s)\n", "Type", "Use", "Memory", "Req");
 	for (size_t i = 0; i < snapshot->type_count; i++) {
@@ -83,8 +83,8 @@ print_types(const struct uma_snapshot *snapshot, FILE *stream)
 		    text_scaled(type->in_use, 1000, 3).chars,
 		    text_scaled(type->bytes, 1024, 4).chars,
 		    text_scaled(type->requests, 1000, 3).chars);
-		for (size_t index = 0, size; (size = print_next_class(type, &index)) != 0;
-		     separator = ",")
+		for (size_t index = 0, size;
+		     (size = print_next_class(type, class_sizes, &index)) != 0; separator = ",")
 			(void)fprintf(stream, "%s%zu", separator, size);
 		(void)fputc('\n', stream);
 	}
@@ -138,7 +138,8 @@ begin(unsigned parts, enum uma_print part, FILE *stream)
 }
 
 bool
-print_snapshot(const struct uma_snapshot *snapshot, FILE *stream, unsigned parts)
+print_snapshot(
+    const struct uma_snapshot *snapshot, const uint64_t *class_sizes, FILE *stream, unsigned parts)
 {
 	const struct uma_zone_stats **zones = print_order(snapshot);
 
@@ -147,7 +148,7 @@ print_snapshot(const struct uma_snapshot *snapshot, FILE *stream, unsigned parts
 	if (begin(parts, UMA_PRINT_ZONES, stream))
 		print_zones(zones, stream);
 	if (begin(parts, UMA_PRINT_TYPES, stream))
-		print_types(snapshot, stream);
+		print_types(snapshot, class_sizes, stream);
 	if (begin(parts, UMA_PRINT_KEGS, stream))
 		print_kegs(snapshot, zones, stream);
 	if (begin(parts, UMA_PRINT_SUMMARY, stream))

@@ -1,12 +1,13 @@
 /*
  * view.c: what uma stat reads may be anything, and a process's memory may change between two reads.
  *
- * The input is tried as an ELF object, as a heap and as a stats_file. For the last two it fills
- * each structure with zeroes but for a few bytes: it has their count, and then for each a 16-bit
- * offset and a value.
+ * The input is tried as an ELF object, as a heap and as a stats_file. For the last two it sets
+ * a few bytes in each structure, or in a file of empty records: it has their count, and then for
+ * each a 16-bit offset and a value.
  */
 #include <string.h>
 
+#include "../stat/image.h"
 #include "cli/saved.h"
 #include "fuzz.h"
 #include "stats/print.h"
@@ -54,13 +55,13 @@ read_sprinkled(const struct remote *remote, void *to, uint64_t address, size_t b
 
 /* No name may steer the terminal. */
 static void
-check_printing(const struct uma_snapshot *snapshot)
+check_printing(const struct uma_snapshot *snapshot, const uint64_t *class_sizes)
 {
 	char *text;
 	size_t length;
 	FILE *stream = open_memstream(&text, &length);
 
-	EXPECT(stream != NULL && print_snapshot(snapshot, stream, ~0u));
+	EXPECT(stream != NULL && print_snapshot(snapshot, class_sizes, stream, ~0u));
 	fclose(stream);
 	for (size_t i = 0; i < length; i++)
 		EXPECT((unsigned char)text[i] >= ' ' || text[i] == '\n');
@@ -88,31 +89,33 @@ try_as_heap(void)
 	if (remote_snapshot(&(struct remote){ read_sprinkled, MOST_READS }, &root, &snapshot) !=
 	    VERDICT_GOOD)
 		return;
-	check_printing(snapshot);
+	check_printing(snapshot, NULL);
 	uma_snapshot_free(snapshot);
 }
 
 static void
 try_as_file(void)
 {
-	struct stats_file_header header = { .stamp = own_root.stamp };
-	struct uma_snapshot snapshot;
+	static struct uma_zone_stats zones[MOST_RECORDS];
+	static struct uma_cache_stats caches[MOST_RECORDS];
+	static struct uma_type_stats types[MOST_RECORDS];
+	struct uma_snapshot snapshot = { .zones = zones, .caches = caches, .types = types };
+	struct saved *saved;
+	size_t bytes;
 
 	next = start;
-	header.zone_count = next_below(MOST_RECORDS);
-	header.cache_count = next_below(MOST_RECORDS);
-	header.type_count = next_below(MOST_RECORDS);
-	size_t bytes = sizeof(header) + header.zone_count * sizeof(struct uma_zone_stats) +
-	    header.cache_count * sizeof(struct uma_cache_stats) +
-	    header.type_count * sizeof(struct uma_type_stats);
-	struct stats_file_header *file = calloc(1, bytes);
+	snapshot.zone_count = next_below(MOST_RECORDS);
+	snapshot.cache_count = next_below(MOST_RECORDS);
+	snapshot.type_count = next_below(MOST_RECORDS);
+	char *file = image_of(&snapshot, &bytes);
 
-	EXPECT(file != NULL);
-	*file = header;
 	while (next < end)
 		sprinkle(file, bytes);
-	if (saved_decode(file, bytes, &snapshot) == VERDICT_GOOD)
-		check_printing(&snapshot);
+	image_seal(file, bytes);
+	if (saved_decode(file, bytes, &saved) == VERDICT_GOOD) {
+		check_printing(&saved->snapshot, saved->class_sizes);
+		free(saved);
+	}
 	free(file);
 }
 

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "cli/saved.h"
+#include "image.h"
 #include "known.h"
 #include "stats/text.h"
 #include "support/proc.h"
@@ -175,38 +176,127 @@ a_damaged_heap_takes_bounded_work_and_prints_as_text(NO_STATE)
 }
 
 static void
+the_table_of_fields_leaves_out_only_padding(NO_STATE)
+{
+	for (size_t i = 0; i < format_field_count;) {
+		const struct format_field *record = &format_fields[i++];
+		size_t end = 0;
+
+		for (; i < format_field_count && strchr(format_fields[i].name, '.') != NULL; i++) {
+			const struct format_field *field = &format_fields[i];
+
+			assert_true(
+			    strnlen(field->name, sizeof(field->name)) < sizeof(field->name));
+			assert_int_equal(field->offset,
+			    round_up(end, field->bytes % 8 == 0 && field->offset % 8 == 0 ? 8 : 4));
+			end = field->offset + field->bytes;
+		}
+		assert_int_equal(round_up(end, 8), record->bytes);
+	}
+}
+
+static void
+a_file_holds_the_whole_snapshot(void **state)
+{
+	char *expected = strdup(text_of(*state, EVERY_PART));
+	struct saved *saved;
+	size_t bytes;
+	char *file = image_of(*state, &bytes);
+
+	assert_int_equal(saved_decode(file, bytes, &saved), VERDICT_GOOD);
+	assert_string_equal(text_of(&saved->snapshot, EVERY_PART), expected);
+	for (size_t i = 0; i < LENGTH(saved->class_sizes); i++)
+		assert_int_equal(saved->class_sizes[i], uma_class_size(i));
+	free(saved);
+	free(file);
+	free(expected);
+}
+
+static struct format_field *
+field_in(char *file, const char *name)
+{
+	struct format_field *field = (void *)(file + sizeof(struct format_header));
+
+	while (strcmp(field->name, name) != 0)
+		field++;
+	return field;
+}
+
+/* As if another version had moved a field, narrowed one, and put a new one in place of a third. */
+static void
+a_file_is_read_by_its_own_description(NO_STATE)
+{
+	struct uma_zone_stats zone = { .used = 1,
+		.frees = 2,
+		.fails = UINT64_MAX,
+		.sleeps = 4,
+		.domain_count = 2,
+		.domains[1] = { .imax = 5, .imin = 6 } };
+	struct uma_cache_stats no_caches[1];
+	struct uma_type_stats no_types[1];
+	struct saved *saved;
+	size_t bytes;
+	char *file = image_of(
+	    &(struct uma_snapshot){
+		.zone_count = 1, .zones = &zone, .caches = no_caches, .types = no_types },
+	    &bytes);
+
+	field_in(file, "zone.used")->offset = field_in(file, "zone.frees")->offset;
+	field_in(file, "domain.imax")->offset = field_in(file, "domain.imin")->offset;
+	field_in(file, "zone.fails")->bytes = 4;
+	memcpy(field_in(file, "zone.sleeps")->name, "zone.dreams", sizeof("zone.dreams"));
+	image_seal(file, bytes);
+	assert_int_equal(saved_decode(file, bytes, &saved), VERDICT_GOOD);
+	zone = saved->snapshot.zones[0];
+	assert_true(zone.used == 2 && zone.fails == UINT32_MAX && zone.sleeps == 0);
+	assert_int_equal(zone.domains[1].imax, 6);
+	free(saved);
+	field_in(file, "zone.used")->offset = sizeof(zone) - 1;
+	image_seal(file, bytes);
+	assert_int_equal(saved_decode(file, bytes, &saved), VERDICT_DAMAGED);
+	free(file);
+}
+
+static void
+a_file_that_is_cut_or_changed_is_refused(void **state)
+{
+	struct saved *saved;
+	size_t bytes;
+	char *file = image_of(*state, &bytes);
+
+	for (size_t at = sizeof(STAMP_MAGIC); at < bytes; at += at < 200 ? 1 : 61) {
+		assert_int_equal(saved_decode(file, at, &saved), VERDICT_DAMAGED);
+		file[at] ^= 0x10;
+		assert_int_not_equal(saved_decode(file, bytes, &saved), VERDICT_GOOD);
+		file[at] ^= 0x10;
+	}
+	free(file);
+}
+
+static void
 a_damaged_file_is_refused_or_prints_as_text(void **state)
 {
-	const struct uma_snapshot *good = *state;
-	const struct stats_file_header header = { .stamp = own_root.stamp,
-		.zone_count = good->zone_count,
-		.cache_count = good->cache_count,
-		.type_count = good->type_count };
 	size_t verdicts[VERDICT_NO_MEMORY] = { 0 }, bytes;
-	struct uma_snapshot snapshot;
-	char *file;
+	struct saved *saved;
 
 	damage = random_start();
 	for (unsigned round = 0; round < 300; round++) {
-		FILE *stream = open_memstream(&file, &bytes);
+		char *file = image_of(*state, &bytes);
 
-		fwrite(&header, sizeof(header), 1, stream);
-		fwrite(good->zones, sizeof(*good->zones), good->zone_count, stream);
-		fwrite(good->caches, sizeof(*good->caches), good->cache_count, stream);
-		fwrite(good->types, sizeof(*good->types), good->type_count, stream);
-		assert_int_equal(fclose(stream), 0);
-		assert_int_equal(saved_decode((void *)file, bytes - 1, &snapshot), VERDICT_DAMAGED);
-		damage_one_in = (size_t)16 << round % 8;
+		damage_one_in = (size_t)16 << round % 10;
 		spoil(file, bytes);
-		enum verdict verdict = saved_decode((void *)file, bytes, &snapshot);
+		image_seal(file, bytes);
+		enum verdict verdict = saved_decode(file, bytes, &saved);
 
-		if (verdict == VERDICT_GOOD)
-			text_of(&snapshot, EVERY_PART);
+		if (verdict == VERDICT_GOOD) {
+			text_of(&saved->snapshot, EVERY_PART);
+			free(saved);
+		}
 		verdicts[verdict]++;
 		free(file);
 	}
-	for (size_t i = 0; i < LENGTH(verdicts); i++)
-		assert_true(verdicts[i] > 0);
+	assert_true(verdicts[VERDICT_GOOD] > 0 && verdicts[VERDICT_NOT_OURS] > 0 &&
+	    verdicts[VERDICT_DAMAGED] > 0);
 	damage_one_in = 0;
 }
 
@@ -232,6 +322,10 @@ main(void)
 		cmocka_unit_test(the_remote_view_sees_what_the_process_sees),
 		cmocka_unit_test(another_build_or_a_stray_copy_is_refused),
 		cmocka_unit_test(a_damaged_heap_takes_bounded_work_and_prints_as_text),
+		cmocka_unit_test(the_table_of_fields_leaves_out_only_padding),
+		cmocka_unit_test(a_file_holds_the_whole_snapshot),
+		cmocka_unit_test(a_file_is_read_by_its_own_description),
+		cmocka_unit_test(a_file_that_is_cut_or_changed_is_refused),
 		cmocka_unit_test(a_damaged_file_is_refused_or_prints_as_text),
 	};
 

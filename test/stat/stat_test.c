@@ -410,6 +410,20 @@ stats_file_follows_ticks_growth_and_exit(NO_STATE)
 	assert_prints("echo *", "file\n");
 }
 
+/* Beside each is what the version that wrote it showed, but for the line with its age. */
+static void
+stored_stats_files_show_what_they_always_did(NO_STATE)
+{
+	assert_prints("for name in 0.1.1 format-2; do file=\"$SAVED/$name\";" STAT
+		      "-zmv \"$file.stats\" | sed '$d' | cmp - \"$file.txt\" &&" STAT
+		      "-zmvj \"$file.stats\" | cmp - \"$file.json\" && echo $name; done",
+	    "0.1.1\nformat-2\n");
+	assert_refused(
+	    "head -c -8 \"$SAVED/0.1.1.stats\" >file; " STAT "file", 1, "damaged or cut short");
+	assert_refused("sed 's/0[.]1[.]1/9.9.9/' \"$SAVED/0.1.1.stats\" >file; " STAT "file", 1,
+	    "version 9.9.9");
+}
+
 static void
 stats_file_costs_no_thread_and_no_descriptor(NO_STATE)
 {
@@ -600,6 +614,7 @@ main(void)
 		STAT_TEST(watch_ends_with_the_process),
 		STAT_TEST(each_failure_says_what_to_do),
 		STAT_TEST(stats_file_follows_ticks_growth_and_exit),
+		STAT_TEST(stored_stats_files_show_what_they_always_did),
 		STAT_TEST(stats_file_costs_no_thread_and_no_descriptor),
 		STAT_TEST(stats_file_is_replaced_whole),
 		STAT_TEST(children_leave_the_stats_file_alone),
