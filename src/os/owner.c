@@ -52,7 +52,7 @@ may_have_file(pid_t owner, int fd)
 bool
 owner_has_file(pid_t owner, int fd, const char *path, struct textfile *scratch)
 {
-	char name[sizeof("/proc/2147483647/maps")];
+	char name[sizeof("/proc/-2147483648/maps")];
 	bool found = false, listed = false;
 	struct stat status;
 
