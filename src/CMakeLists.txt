@@ -22,21 +22,27 @@ add_library(uma_objects OBJECT
 	api/heap.c api/configure.c api/cpu.c api/create.c api/inline.c api/item.c api/kmalloc.c api/malloc.c
 	api/lifetime.c api/memory.c api/settings.c api/smr.c api/statistics.c
 	vcpu/placeholder.c) # Last: see the file.
-add_library(uma_libc_objects OBJECT libc/info.c libc/names.c)
+add_library(uma_libc_objects OBJECT libc/info.c libc/names.c
+	libc/displace.c libc/stand_ins.c process/symbols.c)
+add_library(uma_atfork_objects OBJECT libc/atfork.c)
 
-# These two need the dynamic loader.
+# These are for the shared libraries only.
+add_library(uma_symbol_objects OBJECT process/symbols.c)
 add_library(uma_twin_objects OBJECT process/twin.c)
 add_library(uma_operator_objects OBJECT libc/operators.c)
 
-foreach(objects uma_objects uma_libc_objects uma_twin_objects uma_operator_objects)
+foreach(objects uma_objects uma_libc_objects uma_atfork_objects uma_symbol_objects uma_twin_objects
+		uma_operator_objects)
 	set_target_properties(${objects} PROPERTIES
 		POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 	target_include_directories(${objects} PRIVATE . ../include)
 	target_compile_options(${objects} PRIVATE -fno-plt -fno-lto)
 endforeach()
 target_compile_definitions(uma_objects PRIVATE UMA_VERSION="${PROJECT_VERSION}")
-# Or clang would inline the calls by which an idle copy of the library reaches the one in use.
-set_source_files_properties(api/lifetime.c PROPERTIES COMPILE_OPTIONS -fsemantic-interposition)
+# Or clang would inline the calls by which an idle copy of the library reaches the one in use,
+# and those by which libc's rarer names reach the malloc in use.
+set_source_files_properties(api/lifetime.c libc/names.c
+	PROPERTIES COMPILE_OPTIONS -fsemantic-interposition)
 # Or the compiler could turn the body of calloc into a call to calloc.
 target_compile_options(uma_libc_objects PRIVATE -fno-builtin)
 # Whatever the libc, malloc is there from the start, and can have the fastest thread-local access.
@@ -103,6 +109,7 @@ function(uma_library name)
 endfunction()
 
 uma_library(uma uma_objects)
+target_sources(uma_shared PRIVATE $<TARGET_OBJECTS:uma_symbol_objects>)
 uma_library(uma_malloc uma_objects uma_libc_objects)
 
 # For the command and the tests, which use the layers' own names. It starts no heap unless asked to.
@@ -117,4 +124,8 @@ if(UMA_HAVE_GLIBC)
 	target_compile_options(uma_operator_objects PRIVATE -fexceptions)
 	target_sources(uma_malloc_shared PRIVATE $<TARGET_OBJECTS:uma_operator_objects>)
 	uma_version_script(uma_malloc_shared libc/operators.map)
+	target_sources(uma_libc_objects PRIVATE libc/wrappers.c)
+	target_sources(uma_malloc_static PRIVATE $<TARGET_OBJECTS:uma_atfork_objects>)
+else()
+	target_sources(uma_malloc_shared PRIVATE $<TARGET_OBJECTS:uma_atfork_objects>)
 endif()

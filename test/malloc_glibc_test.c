@@ -8,6 +8,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <malloc.h>
+#include <pthread.h>
 #include <string.h>
 
 #define HELD_BLOCKS 64
@@ -29,13 +30,19 @@ static const char *const replaced[] = { "malloc", "free", "calloc", "realloc", "
 	"__libc_mallopt" };
 
 static bool
-libuma_defines(void *scope, const char *name)
+is_defined_in(const char *file, void *scope, const char *name)
 {
 	void *symbol = dlsym(scope, name);
 	Dl_info info;
 
 	return symbol != NULL && dladdr(symbol, &info) != 0 &&
-	    strncmp(basename(info.dli_fname), "libuma", strlen("libuma")) == 0;
+	    strncmp(basename(info.dli_fname), file, strlen(file)) == 0;
+}
+
+static bool
+libuma_defines(void *scope, const char *name)
+{
+	return is_defined_in("libuma", scope, name);
 }
 
 static void
@@ -51,8 +58,7 @@ static void
 hooks_operators_and_mallocs_callers_are_left_alone(NO_STATE)
 {
 	static const char *const names[] = { "__malloc_hook", "__free_hook", "__realloc_hook",
-		"__memalign_hook", "strdup", "strndup", "asprintf", "getline", "_Znwm", "_Znam",
-		"_ZdlPv", "_ZdlPvm" };
+		"__memalign_hook", "asprintf", "getline", "_Znwm", "_Znam", "_ZdlPv", "_ZdlPvm" };
 
 	for (size_t i = 0; i < LENGTH(names); i++)
 		assert_false(libuma_defines(RTLD_DEFAULT, names[i]));
@@ -66,7 +72,7 @@ the_zone_library_defines_no_libc_name(NO_STATE)
 	assert_non_null(library);
 	assert_true(libuma_defines(library, "uma_zcreate"));
 	for (size_t i = 0; i < LENGTH(replaced); i++)
-		assert_false(libuma_defines(library, replaced[i]));
+		assert_false(is_defined_in("libuma.so", library, replaced[i]));
 }
 
 static void
@@ -152,6 +158,32 @@ malloc_stats_writes_to_stderr(NO_STATE)
 	assert_string_equal(child->out, "");
 }
 
+static void *
+report_with_cancellation_pending(void *stream)
+{
+	pthread_cancel(pthread_self());
+	malloc_stats();
+	REQUIRE(malloc_info(0, stream) == 0 && mallinfo2().arena > 0);
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
+	return stream;
+}
+
+static void
+report_in_a_thread(void *stream)
+{
+	pthread_t thread;
+	void *result;
+
+	REQUIRE(pthread_create(&thread, NULL, report_with_cancellation_pending, stream) == 0);
+	REQUIRE(pthread_join(thread, &result) == 0 && result == stream);
+}
+
+static void
+the_reports_are_no_cancellation_points(NO_STATE)
+{
+	assert_child_ended(child_run(report_in_a_thread, stderr), 0, "in use bytes");
+}
+
 /* Writing to this stream allocates, so a lock held while printing would deadlock. */
 static void
 malloc_info_writes_xml_to_a_stream_that_allocates(NO_STATE)
@@ -181,6 +213,7 @@ main(void)
 		cmocka_unit_test(mallinfo_gives_the_same_figures_as_int),
 		cmocka_unit_test(mallopt_accepts_any_parameter),
 		cmocka_unit_test(malloc_stats_writes_to_stderr),
+		cmocka_unit_test(the_reports_are_no_cancellation_points),
 		cmocka_unit_test(malloc_info_writes_xml_to_a_stream_that_allocates),
 	};
 

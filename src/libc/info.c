@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <pthread.h>
 #include <uma/stats.h>
 
 #include "vcpu/slot.h"
@@ -48,8 +49,8 @@ info_narrow(void)
 }
 
 /* The last lines are glibc's, which scripts look for. */
-void
-info_print(FILE *stream)
+static void
+print_text(FILE *stream)
 {
 	struct uma_snapshot *snapshot = uma_snapshot_take();
 	const struct mallinfo2 info = snapshot != NULL ? info_of(snapshot->heap) : info_wide();
@@ -87,8 +88,8 @@ print_totals(FILE *stream, const struct uma_snapshot *snapshot)
 	    snapshot->heap.peak_resident_bytes, snapshot->heap.mapped_bytes);
 }
 
-int
-info_print_xml(FILE *stream)
+static int
+print_xml(FILE *stream)
 {
 	struct uma_snapshot *snapshot = uma_snapshot_take();
 	uint64_t from = 1;
@@ -120,4 +121,27 @@ info_print_xml(FILE *stream)
 	    snapshot->heap.large_bytes);
 	uma_snapshot_free(snapshot);
 	return ferror(stream) ? -1 : 0;
+}
+
+/* Writing is a cancellation point, and these calls are not. */
+void
+info_print(FILE *stream)
+{
+	int cancel_state;
+
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	print_text(stream);
+	pthread_setcancelstate(cancel_state, NULL);
+}
+
+int
+info_print_xml(FILE *stream)
+{
+	int cancel_state;
+
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	int result = print_xml(stream);
+
+	pthread_setcancelstate(cancel_state, NULL);
+	return result;
 }

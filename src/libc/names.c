@@ -3,14 +3,17 @@
  * libc's own for the rest.
  *
  * Past the fast path these call only exported uma_ functions. With both libraries in a process the
- * loader binds those to one copy, and so there is one heap.
+ * loader binds those to one copy, and so there is one heap. The names that an allocator ahead of us
+ * may lack call the common ones, and so use its heap.
  */
 #include <errno.h>
 #include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <uma/malloc.h>
+#include <unistd.h>
 
+#include "libc/displace.h"
 #include "libc/info.h"
 #include "malloc/fast.h"
 
@@ -23,12 +26,20 @@
 #define COPY_ATTRIBUTES(target) copy(target)
 #endif
 
+static NOINLINE void *
+malloc_slow(size_t size)
+{
+	displace_once();
+	return uma_malloc(size);
+}
+
 UMA_BEGIN_API
 
 void cfree(void *block);
 void free_sized(void *block, size_t size);
 void free_aligned_sized(void *block, size_t align, size_t size);
 void *pvalloc(size_t size);
+void *__libc_pvalloc(size_t size);
 int malloc_trim(size_t pad);
 void malloc_stats(void);
 int malloc_info(int options, FILE *stream);
@@ -41,7 +52,7 @@ malloc(size_t size)
 {
 	void *block;
 
-	return likely(malloc_fast(size, &block)) ? block : uma_malloc(size);
+	return likely(malloc_fast(size, &block)) ? block : malloc_slow(size);
 }
 
 FAST_ENTRY void
@@ -62,24 +73,27 @@ malloc_usable_size(void *block)
 void
 cfree(void *block)
 {
-	uma_mfree(block);
+	free(block);
 }
 
 void
 free_sized(void *block, size_t size)
 {
-	uma_free_sized(block, size);
+	(void)size;
+	free(block);
 }
 
 void
 free_aligned_sized(void *block, size_t align, size_t size)
 {
-	uma_free_aligned_sized(block, align, size);
+	(void)align, (void)size;
+	free(block);
 }
 
 void *
 calloc(size_t count, size_t size)
 {
+	displace_once();
 	return uma_calloc(count, size);
 }
 
@@ -92,7 +106,10 @@ realloc(void *block, size_t size)
 void *
 reallocarray(void *block, size_t count, size_t size)
 {
-	return uma_reallocarray(block, count, size);
+	if (likely(!__builtin_mul_overflow(count, size, &size)))
+		return realloc(block, size);
+	errno = ENOMEM;
+	return NULL;
 }
 
 int
@@ -127,6 +144,14 @@ valloc(size_t size)
 
 void *
 pvalloc(size_t size)
+{
+	const size_t page = (size_t)getpagesize();
+
+	return memalign(page, round_up(clamp_size(size, 1, PTRDIFF_MAX - page), page));
+}
+
+void *
+__libc_pvalloc(size_t size)
 {
 	return uma_pvalloc(size);
 }
@@ -176,11 +201,7 @@ ALIAS(__libc_calloc, calloc);
 ALIAS(__libc_realloc, realloc);
 ALIAS(__libc_memalign, memalign);
 ALIAS(__libc_valloc, valloc);
-ALIAS(__libc_pvalloc, pvalloc);
 ALIAS(__libc_mallinfo, mallinfo);
 ALIAS(__libc_mallopt, mallopt);
 
 UMA_END_API
-
-/* For operators.c, which asks whether malloc is this one. */
-HIDDEN ALIAS(own_malloc, malloc);

@@ -1,6 +1,8 @@
 /*
  * fork.c: the child must find every lock free and every structure whole.
  */
+#include "process/fork.h"
+
 #include <pthread.h>
 
 #include "os/topology.h"
@@ -14,6 +16,37 @@
 void _IO_list_lock(void) __attribute__((weak));
 void _IO_list_unlock(void) __attribute__((weak));
 void _IO_list_resetlock(void) __attribute__((weak));
+
+/* Ranks before every other lock, and is held across whole allocations. */
+static pthread_mutex_t gate = PTHREAD_MUTEX_INITIALIZER;
+static THREAD_LOCAL unsigned gate_depth;
+
+static void
+close_gate(void)
+{
+	if (gate_depth++ == 0)
+		pthread_mutex_lock(&gate);
+}
+
+static void
+open_gate(void)
+{
+	if (--gate_depth == 0)
+		pthread_mutex_unlock(&gate);
+}
+
+void
+uma_process_hold_forks(void)
+{
+	boot_process();
+	close_gate();
+}
+
+void
+uma_process_allow_forks(void)
+{
+	open_gate();
+}
 
 /* With the slots' lock held, no owner comes or goes, so the walks need no holds. */
 static void *
@@ -63,6 +96,7 @@ before_fork(void)
 {
 	if (os_never_threaded())
 		return;
+	close_gate();
 	if (_IO_list_lock != NULL)
 		_IO_list_lock();
 	lock_hold_for_fork(&setup_lock, LOCK_SETUP);
@@ -80,6 +114,7 @@ release_locks(void)
 	lock_release_after_fork(&slots.lock, LOCK_SLOTS);
 	lock_release_after_fork(&pressure_lock, LOCK_PRESSURE);
 	lock_release_after_fork(&setup_lock, LOCK_SETUP);
+	open_gate();
 }
 
 static void

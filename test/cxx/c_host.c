@@ -1,5 +1,6 @@
 /*
- * c_host PLUGIN: a C++ plug-in's new draws on libuma, and throws when it cannot.
+ * c_host PLUGIN: a C++ plug-in's new draws on libuma, and throws when it cannot. A plug-in with a
+ * main() has checks of its own.
  */
 #include "support/require.h"
 
@@ -20,7 +21,10 @@ main(int argc, char **argv)
 
 	void *(*plugin_new)(size_t) = dlsym(plugin, "plugin_new");
 	void (*plugin_delete)(void *, size_t) = dlsym(plugin, "plugin_delete");
+	int (*plugin_main)(void) = dlsym(plugin, "main");
 
+	if (plugin_main != NULL)
+		return plugin_main();
 	for (int round = 0; round < 2; round++) {
 		REQUIRE(plugin_new((size_t)1 << 60) == NULL);
 

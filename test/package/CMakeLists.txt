@@ -1,9 +1,9 @@
 # The checks that build consumers take longer, and are in consumers.sh, which CI runs.
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.sh ${CMAKE_C_COMPILER} ${CMAKE_NM})
 if(UMA_HAVE_GLIBC)
-	set(malloc_lists "Both\\|libuma_malloc")
+	set(malloc_lists "Both\\|libuma_malloc,\\|libuma_malloc on glibc")
 else()
-	set(malloc_lists "Both\\|libuma_malloc,")
+	set(malloc_lists "Both\\|libuma_malloc,\\|libuma_malloc on musl")
 endif()
 uma_check(exports_of_libuma_are_the_documented_names
 	COMMAND ${exports} $<TARGET_FILE:uma_shared> Both)

@@ -9,7 +9,8 @@ names() {
 
 for ((i = 2; i < $#; i += 2)); do
 	archive=${!i} shared=${*:i+1:1}
-	defined=$(names --extern-only "$archive")
+	# Each dynamic program has a pthread_atfork of its own, from glibc.
+	defined=$(names --extern-only "$archive" | grep -vx pthread_atfork)
 	grep -qx uma_zcreate <<<"$defined"
 	if grep -vxFe "$(names --dynamic "$shared")" <<<"$defined"; then
 		echo "$archive defines these names" >&2
