@@ -16,9 +16,9 @@ add_library(bench_rows OBJECT rows.c)
 add_library(bench_held OBJECT held.c)
 add_library(bench_driver STATIC
 	driver/charts.c driver/contender.c driver/cpus.c driver/measure.c driver/options.c
-	driver/paths.c driver/plot.c driver/prime.c driver/process.c driver/render.c
-	driver/settings.c driver/stats.c driver/suite.c driver/table.c driver/text.c driver/wording.c
-	$<TARGET_OBJECTS:bench_held> $<TARGET_OBJECTS:bench_rows>)
+	driver/paths.c driver/plot.c driver/postgres.c driver/prime.c driver/process.c
+	driver/render.c driver/settings.c driver/stats.c driver/suite.c driver/table.c driver/text.c
+	driver/wording.c $<TARGET_OBJECTS:bench_held> $<TARGET_OBJECTS:bench_rows>)
 target_include_directories(bench_driver INTERFACE . driver)
 target_link_libraries(bench_driver PUBLIC PkgConfig::BENCH m uma_static)
 set_target_properties(bench_driver PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
@@ -29,7 +29,7 @@ add_dependencies(uma-bench uma_malloc_shared)
 # uma-bench finds the rest in the directory "bench" beside itself.
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
-foreach(script objects.py orders.sql sorts.in trees.lua)
+foreach(script hungry.sql objects.py orders.sql sorts.in trees.lua)
 	configure_file(programs/${script} ${PROJECT_BINARY_DIR}/bench/programs/${script} COPYONLY)
 endforeach()
 
@@ -74,7 +74,7 @@ set(from_malloc [[SOURCE="source_malloc.h"]])
 set(from_zone [[SOURCE="source_zone.h"]])
 bench_worker(worker DEFINES ${from_malloc}
 	SOURCES calls.c connection_malloc.c footprint.c lifetimes.c locality.c patterns.c pipeline.c
-	LIBS bench_held bench_peak)
+	returns.c stalls.c LIBS bench_held bench_peak)
 bench_worker(worker-shared SOURCES patterns.c DEFINES ${from_malloc} LIBS uma_malloc_shared)
 bench_worker(worker-static SOURCES patterns.c DEFINES ${from_malloc} LIBS uma_malloc_static)
 bench_worker(worker-zone SOURCES connection_zone.c patterns.c pipeline.c reclaim.c

@@ -18,6 +18,7 @@ static const struct family families[] = {
 	{ "threads", "malloc", "ns", "random replacement in each of N threads", METHOD_WORKER },
 	{ "server", "malloc", "ns", "short-lived threads inherit live sets", METHOD_WORKER },
 	{ "io", "malloc", "ns", "replace I/O buffers of 512 B to 2 MiB", METHOD_WORKER },
+	{ "refill", "malloc", "ns", "fill and free large buffers, again and again", METHOD_WORKER },
 	{ "realloc", "malloc", "ns", "grow buffers by realloc", METHOD_WORKER },
 	{ "calloc", "malloc", "ns", "replace zeroed blocks", METHOD_WORKER },
 	{ "aligned", "malloc", "ns", "replace blocks from posix_memalign", METHOD_WORKER },
@@ -33,6 +34,9 @@ static const struct family families[] = {
 	{ "gcc", "programs", "ms", "gcc -O2 on one file", METHOD_PROGRAM },
 	{ "startup", "process", "us", "start /bin/true and wait for it", METHOD_STARTUP },
 	{ "fork", "process", "ns", "fork a child that allocates and exits", METHOD_WORKER },
+	{ "spawn", "process", "ns", "create and join one short thread at a time", METHOD_WORKER },
+	{ "trim", "process", "ns", "small requests that each end in malloc_trim", METHOD_WORKER },
+	{ "stall", "latency", "us", "single calls while much memory goes back", METHOD_STALL },
 	{ "interface", "interfaces", "ns", "one burst through each way to call", METHOD_WORKER },
 	{ "instructions", "counts", "instructions", "a pair and its loop, counted by callgrind",
 	    METHOD_INSTRUCTIONS },
@@ -46,12 +50,16 @@ static const struct family families[] = {
 	{ "phases", "memory", "x live", "peak over phases of different sizes", METHOD_WATCHED },
 	{ "turns", "memory", "bursts", "peak as threads take turns at a burst", METHOD_WATCHED },
 	{ "budget", "memory", "ns", "a cache at 80% of memory_limit", METHOD_WATCHED },
+	{ "postgres", "memory", "MiB", "held by idle backends after large queries",
+	    METHOD_POSTGRES },
 	{ "shape", "memory", "MiB", "held by a generated shape, at its peak and at rest",
 	    METHOD_SHAPE },
 };
 
 static const struct rival mempool[] = { { "rte_mempool", .worker = "worker-dpdk" }, { 0 } };
 static const struct rival empty_library[] = { { "empty", .library = "libempty.so" }, { 0 } };
+/* The other peers have no malloc_trim, so their calls would go to glibc's empty heap. */
+static const struct rival only_glibc[] = { { "glibc", .is_peer = true }, { 0 } };
 static const struct rival no_budget[] = { { "unlimited", .is_libuma = true }, { 0 } };
 static const struct rival no_limit[] = {
 	{ "unlimited", .row = "zone/burst-40", .is_libuma = true },
@@ -89,6 +97,10 @@ static const struct rival reclaimers[] = {
 	{ name, work, { __VA_ARGS__ }, .uma_worker = "worker-zone", .rivals = mempool, .floor = (limit) }
 #define SMR(name, work, ...) \
 	{ name, work, { __VA_ARGS__ }, .uma_worker = "worker-zone", .rivals = reclaimers, .rivals_only = true }
+#define TRIM(name, count) \
+	{ "trim/" name, "trim", { MIXED(16, 2 * KIB, 100000 / (count)), .threads = (count) }, .rivals = only_glibc, .rivals_only = true }
+#define STALL(name, work, ...) \
+	ROW("stall/" name "-p99.9", work, __VA_ARGS__), ROW("stall/" name "-longest", work, __VA_ARGS__, .longest = true)
 #define SHAPE(number) \
 	{ "shape/" #number "-peak", .load = { .seed = (number) } }, \
 	{ "shape/" #number "-rest", .load = { .seed = (number), .sleep_ms = SHAPE_REST_MS } }
@@ -142,6 +154,9 @@ const struct row rows[] = {
 	FLOORED("io/1-thread", "replace", WRITES, MIXED(512, 2 * MIB, 64)),
 	ROW("io/4-threads", "replace", MIXED(512, 2 * MIB, 64), .threads = 4, .rounds = 8),
 
+	ROW("refill/64M", "refill", .size = 64 * MIB, .live = 1, .rounds = 32),
+	ROW("refill/8x100M", "refill", .size = 100 * MIB, .live = 8, .rounds = 8),
+
 	ROW("realloc/strings", "append", MIXED(16, 4 * KIB, 64)),
 	ROW("realloc/log", "append", MIXED(4 * KIB, 8 * MIB, 1)),
 	ROW("realloc/vectors", "enlarge", MIXED(16, MIB, 16)),
@@ -178,6 +193,12 @@ const struct row rows[] = {
 	{ "startup/true", .command = WORDS("true"), .rivals = empty_library },
 	{ "fork/small", "forks", { MIXED(8, 512, 1024) }, .rivals = empty_library },
 	{ "fork/large", "forks", { MIXED(8, 2 * KIB, 200000) }, .rivals = empty_library },
+	{ "spawn/1-thread", "spawn", { MIXED(8, 512, 16) }, .rivals = empty_library },
+	TRIM("1-thread", 1),
+	TRIM("4-threads", 4),
+
+	STALL("evict", "evict", .size = 1500, .live = 1400000, .sleep_ms = 10000),
+	STALL("big-free", "big_free", MIXED(256, MIB, 1024), .bytes = 2 * GIB, .threads = 2, .sleep_ms = 10000),
 
 	BURST("interface/preloaded", 64, 40, .floor = CALL),
 	BURST("interface/shared", 64, 40, .uma_worker = "worker-shared", .floor = CALL),
@@ -210,6 +231,7 @@ const struct row rows[] = {
 	ROW("turns/64-threads", "turns", .size = 64, .max_size = 64 * KIB, .bytes = 100 * MIB, .threads = 64),
 	{ "budget/256M", "cache", { .size = 4 * KIB, .max_size = 64 * KIB, .bytes = 256 * MIB / 32 * 4 / 5, .threads = 32, .rounds = 32 },
 	    .conf = "memory_limit=256M", .rivals = no_budget, .rivals_only = true },
+	{ "postgres/8-idle", .load = { .threads = 8, .live = 500000, .sleep_ms = 10000 } },
 
 	SHAPE(1),
 };

@@ -38,15 +38,18 @@ struct load {
 	bool spread; /* A zone staggers its items over cache lines, as rte_mempool always does. */
 	bool every_byte; /* Is written and read, instead of one in each page. */
 	bool no_huge_pages;
+	bool longest; /* The value is the longest call, and not the p99.9. */
 };
 
 enum method {
 	METHOD_WORKER,       /* A worker reports the value. */
 	METHOD_WATCHED,      /* The same, once, while its resident set is sampled. */
 	METHOD_SHAPE,        /* What a generated shape holds at its peak, or after `sleep_ms`. */
+	METHOD_STALL,        /* A worker reports both the p99.9 and the longest of its calls. */
 	METHOD_INSTRUCTIONS, /* A worker under callgrind. */
 	METHOD_PROGRAM,      /* The wall time of `command`. */
 	METHOD_REDIS,
+	METHOD_POSTGRES,
 	METHOD_STARTUP
 };
 

@@ -9,7 +9,9 @@
 #include <signal.h>
 
 #include "common.h"
+#include "document.h"
 #include "paths.h"
+#include "postgres.h"
 #include "settings.h"
 #include "text.h"
 
@@ -57,6 +59,28 @@ measure_worker(const struct entrant *entrant)
 
 	run_worker(entrant, &process, settings.scale);
 	return sample_of(&process, report_number(&process, "value"));
+}
+
+/* A run is long and gives both figures, so a row of longest calls reuses its p99.9 row's runs. */
+static struct sample
+measure_stall(const struct entrant *entrant)
+{
+	static json_t *reports;
+	bool longest = entrant->row->load.longest;
+	struct process process = { 0 };
+
+	if (reports == NULL)
+		reports = must(json_object());
+	json_t *unused = member_at(
+	    reports, format("%s %s", entrant->row->workload, entrant->contender.name), json_array);
+
+	if (longest && json_array_size(unused) > 0) {
+		process.report = format("%s", json_string_value(json_array_get(unused, 0)));
+		json_array_remove(unused, 0);
+	} else if (run_worker(entrant, &process, settings.scale) && !longest) {
+		json_array_append_new(unused, json_string(process.report));
+	}
+	return sample_of(&process, report_number(&process, longest ? "longest" : "p99.9"));
 }
 
 struct process
@@ -210,9 +234,11 @@ static const struct {
 	[METHOD_WORKER] = { measure_worker, NULL },
 	[METHOD_WATCHED] = { measure_worker, NULL },
 	[METHOD_SHAPE] = { measure_shape, NULL },
+	[METHOD_STALL] = { measure_stall, NULL },
 	[METHOD_INSTRUCTIONS] = { measure_instructions, "valgrind" },
 	[METHOD_PROGRAM] = { measure_program, NULL },
 	[METHOD_REDIS] = { measure_redis, "redis-benchmark" },
+	[METHOD_POSTGRES] = { postgres_measure, NULL },
 	[METHOD_STARTUP] = { measure_startup, NULL },
 };
 
@@ -221,6 +247,8 @@ measure_lacks(const struct row *row)
 {
 	const char *tool = methods[row_family(row)->method].tool;
 
+	if (row_family(row)->method == METHOD_POSTGRES)
+		return postgres_lacks();
 	if (row->command != NULL && program_path(row->command[0]) == NULL)
 		return row->command[0];
 	if (row->worker != NULL && access(helper_path(row->worker), X_OK) != 0)

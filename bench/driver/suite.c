@@ -109,12 +109,12 @@ measure_primed(struct race *race, const struct entrant *entrant)
 }
 
 static void
-run_lane(struct race *race, struct lane *lane, bool timed)
+run_lane(struct race *race, struct lane *lane, bool primed)
 {
 	const struct row *row = race->row;
 	struct contender *contender = &lane->entrant.contender;
 	struct sample sample =
-	    timed ? measure_primed(race, &lane->entrant) : measure(&lane->entrant);
+	    primed ? measure_primed(race, &lane->entrant) : measure(&lane->entrant);
 
 	lane->error = sample.error;
 	if (sample.error != NULL) {
@@ -135,13 +135,15 @@ run_race(struct race *race)
 {
 	const struct family *family = row_family(race->row);
 	bool timed = strcmp(family->group, "memory") != 0 && family->method != METHOD_INSTRUCTIONS;
+	/* A stall row writes its items between the calls that it times. */
+	bool primed = timed && family->method != METHOD_STALL;
 
 	for (size_t run = 0; run < (timed ? settings.runs : 1); run++) {
 		for (size_t i = 0; i < race->count; i++) {
 			struct lane *lane = &race->lanes[(run + i) % race->count];
 
 			if (lane->error == NULL)
-				run_lane(race, lane, timed);
+				run_lane(race, lane, primed);
 		}
 	}
 }

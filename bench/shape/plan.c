@@ -89,7 +89,7 @@ draw_use(struct author *author)
 	if (kind < 50)
 		return (struct use){ .part = 1, .stride = PAGE_BYTES };
 	if (kind < 70)
-		return (struct use){ .part = 1, .stride = 2 * PAGE_BYTES << below(author, 10) };
+		return (struct use){ .part = 1, .stride = 2U * PAGE_BYTES << below(author, 10) };
 	if (kind < 88)
 		return (struct use){ .part = ONE_OF(author, 2, 4, 16, 256), .stride = PAGE_BYTES };
 	if (kind < 93)

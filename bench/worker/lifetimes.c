@@ -20,13 +20,19 @@ serve(void *argument)
 }
 
 /* The new thread inherits this one's CPU. */
-static size_t
-server_round(struct member *member)
+static void
+run_thread(void *(*start)(void *), struct member *member)
 {
 	pthread_t thread;
 
-	check(pthread_create(&thread, NULL, serve, member), "cannot start a thread");
+	check(pthread_create(&thread, NULL, start, member), "cannot start a thread");
 	pthread_join(thread, NULL);
+}
+
+static size_t
+server_round(struct member *member)
+{
+	run_thread(serve, member);
 	return TURNOVERS * member->load->live;
 }
 
@@ -40,6 +46,30 @@ fill(struct member *member)
 WORKLOAD(server)
 {
 	team_repeat(load, fill, server_round);
+}
+
+static void *
+visit(void *argument)
+{
+	struct member *member = argument;
+
+	fill(member);
+	for (size_t i = 0; i < member->load->live; i++)
+		free(member->slots[i]);
+	return NULL;
+}
+
+static size_t
+spawn_round(struct member *member)
+{
+	run_thread(visit, member);
+	return 1;
+}
+
+/* An operation is a thread, the only one beside the main thread, that allocates `live` items. */
+WORKLOAD(spawn)
+{
+	team_repeat(load, NULL, spawn_round);
 }
 
 static size_t
