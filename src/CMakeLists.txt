@@ -1,7 +1,7 @@
 # The layers, lowest first. Each calls only those before it.
 add_library(uma_objects OBJECT
 	os/cgroup.c os/clock.c os/conf.c os/conf_keys.c os/lock.c os/os.c os/psi.c os/report.c
-	os/owner.c os/textfile.c os/topology.c os/utf8.c
+	os/owner.c os/textfile.c os/thread.c os/topology.c os/utf8.c
 	pool/affinity.c pool/arena.c pool/density.c pool/hook.c pool/huge.c pool/ledger.c pool/meta.c
 	pool/pagemap.c pool/pool.c pool/purge.c pool/shard.c pool/space.c
 	keg/hash.c keg/hollow.c keg/import.c keg/keg.c keg/layout.c keg/release.c keg/slab.c
@@ -9,7 +9,7 @@ add_library(uma_objects OBJECT
 	zone/bucket_cache.c zone/items.c zone/limit.c zone/sizing.c zone/working_set.c zone/zone.c
 	cache/admit.c cache/alloc.c cache/dispatch.c cache/free.c cache/steal.c cache/supply.c
 	cache/thread.c
-	reclaim/duty.c reclaim/gauge.c reclaim/helper.c reclaim/idle.c reclaim/lowmem.c
+	reclaim/company.c reclaim/duty.c reclaim/gauge.c reclaim/helper.c reclaim/idle.c reclaim/lowmem.c
 	reclaim/pressure.c reclaim/request.c reclaim/respond.c
 	process/boot.c process/fork.c
 	malloc/block.c malloc/class.c malloc/large.c
@@ -20,19 +20,20 @@ add_library(uma_objects OBJECT
 	debug/symbol.c debug/walk.c
 	trace/file.c trace/recorder.c
 	api/heap.c api/configure.c api/cpu.c api/create.c api/inline.c api/item.c api/kmalloc.c api/malloc.c
-	api/lifetime.c api/memory.c api/settings.c api/smr.c api/statistics.c
+	api/lifetime.c api/memory.c api/process.c api/settings.c api/smr.c api/statistics.c
 	vcpu/placeholder.c) # Last: see the file.
 add_library(uma_libc_objects OBJECT libc/info.c libc/names.c
-	libc/displace.c libc/stand_ins.c process/symbols.c)
+	libc/displace.c libc/stand_ins.c libc/threads.c process/symbols.c)
 add_library(uma_atfork_objects OBJECT libc/atfork.c)
 
 # These are for the shared libraries only.
 add_library(uma_symbol_objects OBJECT process/symbols.c)
 add_library(uma_twin_objects OBJECT process/twin.c)
+add_library(uma_relay_objects OBJECT libc/relays.c)
 add_library(uma_operator_objects OBJECT libc/operators.c)
 
 foreach(objects uma_objects uma_libc_objects uma_atfork_objects uma_symbol_objects uma_twin_objects
-		uma_operator_objects)
+		uma_relay_objects uma_operator_objects)
 	set_target_properties(${objects} PROPERTIES
 		POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 	target_include_directories(${objects} PRIVATE . ../include)
@@ -111,6 +112,7 @@ endfunction()
 uma_library(uma uma_objects)
 target_sources(uma_shared PRIVATE $<TARGET_OBJECTS:uma_symbol_objects>)
 uma_library(uma_malloc uma_objects uma_libc_objects)
+target_sources(uma_malloc_shared PRIVATE $<TARGET_OBJECTS:uma_relay_objects>)
 
 # For the command and the tests, which use the layers' own names. It starts no heap unless asked to.
 add_library(uma_internal STATIC $<TARGET_OBJECTS:uma_objects>)

@@ -76,6 +76,9 @@ if(NOT sanitizer_has_malloc)
 		uma_test(malloc_glibc LIBS uma_malloc_shared ${CMAKE_DL_LIBS}
 			DEFINES ZONE_LIBRARY="$<TARGET_FILE:uma_shared>")
 	endif()
+	uma_test(company LIBS uma_malloc_shared ${CMAKE_DL_LIBS})
+	uma_test(company_big_tls SOURCES company_test.c LIBS uma_malloc_shared ${CMAKE_DL_LIBS}
+		DEFINES BIG_TLS)
 	uma_test(malloc_process LIBS uma_malloc_shared)
 	uma_test(malloc_process_uma_names SOURCES malloc_process_test.c DEFINES UMA_NAMES)
 	add_subdirectory(programs)

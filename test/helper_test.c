@@ -3,78 +3,20 @@
  * that has not used the library, where only the alarm ends a wait that is in vain. How soon memory
  * goes back is for idle_test.c, on the stepped clock.
  */
-#include <dirent.h>
 #include <signal.h>
 #include <uma/conf.h>
 #include <uma/pressure.h>
 #include <unistd.h>
 
 #include "support/heap.h"
+#include "support/helper.h"
+#include "support/mockfs.h"
 #include "zone/zone.h"
 
 #define OVER_A_TICK_US 2300000
-#define POLL_US 20000
-#define STATUS_SIZE 4096
 
 static struct crowd crowd;
 static void *handed_item;
-
-/* What follows `key` in a thread's status, or NULL. */
-static const char *
-status_after(long thread, const char *key, char text[STATUS_SIZE])
-{
-	snprintf(text, STATUS_SIZE, "%s/%ld/status", proc_self("task"), thread);
-	FILE *file = fopen(text, "re");
-
-	if (file == NULL)
-		return NULL;
-	text[fread(text, 1, STATUS_SIZE - 1, file)] = '\0';
-	fclose(file);
-	const char *field = strstr(text, key);
-
-	return field != NULL ? field + strlen(key) : NULL;
-}
-
-static bool
-status_has(long thread, const char *words)
-{
-	return status_after(thread, words, (char[STATUS_SIZE]){ 0 }) != NULL;
-}
-
-static uint64_t
-status_field(long thread, const char *key, int base)
-{
-	const char *text = status_after(thread, key, (char[STATUS_SIZE]){ 0 });
-
-	assert_non_null(text);
-	return strtoull(text, NULL, base);
-}
-
-/* Its thread id, or 0. */
-static long
-find_helper(void)
-{
-	DIR *tasks = opendir(proc_self("task"));
-	long found = 0;
-
-	assert_non_null(tasks);
-	for (const struct dirent *entry; (entry = readdir(tasks)) != NULL;) {
-		long thread = strtol(entry->d_name, NULL, 10);
-
-		if (status_has(thread, "Name:\tuma-reclaim\n"))
-			found = thread;
-	}
-	closedir(tasks);
-	return found;
-}
-
-static long
-await_helper(void)
-{
-	while (find_helper() == 0)
-		usleep(POLL_US);
-	return find_helper();
-}
 
 static void
 do_nothing(void *unused)
@@ -131,16 +73,29 @@ background_off_keeps_it_away(void)
 }
 
 static void
-it_starts_beside_threads_that_never_allocate(void)
+it_is_gone_once_the_last_other_thread_is_joined(void)
 {
-	skip_beside_a_sanitizers_thread();
-	skip_if(access("/proc/self", F_OK) != 0); /* Only it tells of such threads. */
-	use_mixed_sizes(NULL);
-	crowd_gather(&crowd, 1, do_nothing, NULL);
-	size_t threads = count_entries("task");
+	crowd_gather(&crowd, 2, use_mixed_sizes, NULL);
+	await_helper();
+	crowd_dismiss(&crowd);
+	assert_int_equal(find_helper(), 0);
+}
 
+/* Nothing would tell a lasting helper when those threads have gone. */
+static void
+beside_threads_that_never_call_it_only_comes_to_read_the_limit(void)
+{
+	struct mockfs *fs = mockfs_create();
+
+	skip_without_own_descriptors();
+	assert_int_equal(chdir(fs->root), 0);
+	mockfs_join_v2(fs, "/app");
+	mockfs_memory_v2(fs, MOCKFS_V2 "/app", (struct mockfs_memory){ .limit = GIB, .anon = GIB });
+	crowd_gather(&crowd, 1, do_nothing, NULL);
 	churn(16 * MIB, MIXED_SIZES);
-	assert_int_equal(count_entries("task"), threads + 1);
+	assert_int_equal(uma_pressure_level(), UMA_PRESSURE_CRITICAL);
+	assert_int_equal(find_helper(), 0);
+	mockfs_destroy(fs);
 }
 
 /* libc keeps some signals for itself. So does qemu, which also renumbers the real-time ones. */
@@ -320,9 +275,10 @@ main(void)
 		CHILD_TEST(work_gains_no_thread),
 		CHILD_TEST(forked_child_of_a_threaded_process_gains_no_thread),
 		CHILD_TEST(background_off_keeps_it_away),
-		CHILD_TEST(it_starts_beside_threads_that_never_allocate),
+		CHILD_TEST(it_is_gone_once_the_last_other_thread_is_joined),
+		POLICY_TEST(beside_threads_that_never_call_it_only_comes_to_read_the_limit, MOCKED),
 		CHILD_TEST(the_process_ends_after_pthread_exit),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return RUN_TESTS(tests);
 }

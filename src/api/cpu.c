@@ -90,10 +90,10 @@ uma_clock_step(uint64_t ms)
 {
 	boot_process();
 	if (!clock_is_stepped()) {
-		helper_stop_and_wait();
+		company_suspend();
 		clock_step(0);
 		duty_restart();
-		helper_allow();
+		company_resume();
 	}
 	thread_pause();
 	for (unsigned ticks = 0; ticks == 0 || ms > 0; ticks++) {

@@ -92,6 +92,7 @@ uma_lowmem_register(uma_lowmem_fn callback, void *arg)
 	boot_process();
 	int error = lowmem_register(callback, arg);
 
+	company_note_callbacks();
 	if (helper_is_running())
 		helper_note_activity();
 	return error;

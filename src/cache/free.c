@@ -165,8 +165,7 @@ free_slow(struct uma_zone *zone, unsigned slot, void **items, size_t count, int 
 	size_t bytes = 0;
 
 	/* A cache zone may be given items that it never imported. */
-	if (unlikely(!peek(&zone->warm)))
-		atomic_store(&zone->warm, true);
+	zone_warm(zone);
 	for (size_t done = 0; done < count;) {
 		if (vcpu != NULL && make_room(zone, vcpu, slot, flags, &bytes)) {
 			done += push_some(zone, vcpu, slot, items + done, count - done);

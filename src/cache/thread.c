@@ -27,7 +27,18 @@ static THREAD_LOCAL struct {
 
 static pthread_key_t exit_key;
 static bool has_exit_key;
-static struct uma_vcpu *_Atomic main_vcpu;
+
+static void
+hand_back(struct uma_vcpu *own)
+{
+	/* Its buckets go where the next thread will look first. */
+	affinity = own->affinity = affinity_for_successor(own->affinity, own->id);
+	if (hook.call(HOOK_SWEEPING, 0, 0))
+		cache_bequeath(own);
+	else
+		cache_flush_all(own, NULL);
+	vcpu_give_back(own);
+}
 
 static void
 thread_exit(void *unused)
@@ -40,18 +51,9 @@ thread_exit(void *unused)
 	self.paused_table = vcpu_placeholder.table;
 	self.own = NULL;
 	vcpu_bind(&vcpu_placeholder);
-	if (own == NULL)
-		return;
-	if (own == peek(&main_vcpu))
-		poke(&main_vcpu, NULL);
-	/* Its buckets go where the next thread will look first. */
-	affinity = own->affinity = affinity_for_successor(own->affinity, own->id);
-	if (hook.call(HOOK_SWEEPING, 0, 0))
-		cache_bequeath(own);
-	else
-		cache_flush_all(own, NULL);
-	vcpu_give_back(own);
-	hook.call(HOOK_THREADS, 0, 0);
+	if (own != NULL)
+		hand_back(own);
+	hook.call(HOOK_THREAD_EXIT, 0, 0);
 }
 
 void
@@ -60,12 +62,15 @@ thread_init(void)
 	has_exit_key = pthread_key_create(&exit_key, thread_exit) == 0;
 }
 
-/* This may allocate, so the thread must be bound first. */
-static void
-watch_exit(void)
+/* libc may allocate for the key, and must not be asked to set it again from there. */
+bool
+thread_watch_exit(void)
 {
-	if (has_exit_key)
-		pthread_setspecific(exit_key, &self);
+	thread_pause();
+	bool watched = has_exit_key && pthread_setspecific(exit_key, &self) == 0;
+
+	thread_resume();
+	return watched;
 }
 
 /* This happens inside malloc, where no callback may run. Other zones use their far items up. */
@@ -106,10 +111,7 @@ attach(enum vcpu_use use)
 	zone_thread_at_leisure = !clock_is_stepped();
 	vcpu_bind(vcpu);
 	thread_prepare_vcpu(vcpu, topology_current_domain(vcpu->id));
-	if (peek(&main_vcpu) == NULL && use == VCPU_OF_THREAD &&
-	    (os_never_threaded() || os_is_main_thread()))
-		poke(&main_vcpu, vcpu);
-	watch_exit();
+	thread_watch_exit();
 	hook.call(HOOK_THREADS, 0, 0);
 	return vcpu;
 }
@@ -149,7 +151,7 @@ thread_bind(struct uma_vcpu *vcpu)
 		return vcpu_bind(self.own != NULL ? self.own : &vcpu_placeholder);
 	if (!vcpu_bind(vcpu))
 		return false;
-	watch_exit();
+	thread_watch_exit();
 	return true;
 }
 
@@ -198,15 +200,8 @@ thread_is_paused(void)
 	return self.pauses != 0;
 }
 
-bool
-thread_main_is_attached(void)
-{
-	return peek(&main_vcpu) != NULL;
-}
-
 void
 thread_after_fork(void)
 {
-	poke(&main_vcpu, self.own);
 	vcpus_after_fork(self.own, thread_bound());
 }

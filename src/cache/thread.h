@@ -8,6 +8,8 @@
 #include "vcpu/vcpu.h"
 
 void thread_init(void);
+/* Has HOOK_THREAD_EXIT sent when the thread exits. False if that cannot be done. */
+bool thread_watch_exit(void);
 struct uma_vcpu *thread_attach(void);
 /* Readies a virtual CPU that has just been taken. */
 void thread_prepare_vcpu(struct uma_vcpu *vcpu, unsigned domain);
@@ -33,8 +35,6 @@ void thread_pause(void);
 void thread_resume(void);
 bool thread_is_paused(void);
 
-/* Whether the main thread has a virtual CPU, so that its exit will be noticed. */
-bool thread_main_is_attached(void);
 void thread_after_fork(void);
 
 /* Memory leaves and enters the program's hands; the hook hears of each allowance freed. */

@@ -12,7 +12,6 @@
 
 /* How long the check at exit waits for a thread that was joined to go, and for the helper. */
 #define JOINED_MS 4
-#define HELPER_MS 1000
 
 struct debug debug;
 
@@ -77,13 +76,16 @@ check_piece(const struct piece *piece, void *unused)
 }
 
 static bool
-falls_to_one(size_t (*count_threads)(void), uint64_t limit_ms)
+is_alone(void)
 {
-	struct patience patience = { .limit_ms = limit_ms };
+	struct patience patience = { .limit_ms = JOINED_MS };
 
-	while (count_threads() > 1 && os_wait_longer(&patience))
+	while (company_size() > 1 && os_wait_longer(&patience))
 		continue;
-	return count_threads() == 1;
+	if (company_size() != 1)
+		return false;
+	company_suspend();
+	return atomic_load(&helpers[HELPER_CALLER].state) == HELPER_ABSENT;
 }
 
 /* Finds what no later call would have: writes to pieces that were never reused, or never freed. */
@@ -95,10 +97,7 @@ static void __attribute__((destructor(BOOT_INNER))) check_at_exit(void)
 		return;
 	debug_release_blocks();
 	/* Another thread could take a piece while it is being read. */
-	if (!falls_to_one(helper_count_other_threads, JOINED_MS))
-		return;
-	helper_stop();
-	if (!falls_to_one(os_thread_count, HELPER_MS))
+	if (!is_alone())
 		return;
 	ZONE_FOREACH (zone, slot) {
 		/* The program's own pages may be gone by now. */

@@ -21,6 +21,7 @@
 #include "os/clock.h"
 #include "os/conf.h"
 #include "os/textfile.h"
+#include "os/thread.h"
 
 /* The kernel's ABI, named here because not every libc ships the kernel's headers. */
 enum {
@@ -344,12 +345,6 @@ os_thread_id(void)
 }
 
 bool
-os_is_main_thread(void)
-{
-	return conf.extras && os_thread_id() == getpid();
-}
-
-bool
 os_thread_is_gone(int thread_id)
 {
 	KEEP_ERRNO;
@@ -414,6 +409,13 @@ os_write_error(const char *text, size_t length)
 {
 	KEEP_ERRNO;
 
-	while (syscall(SYS_write, STDERR_FILENO, text, length) < 0 && errno == EINTR)
+	/* The program's table is that of the first thread. */
+	long fd = os_thread_has_own_descriptors ? syscall(SYS_openat, AT_FDCWD, "/proc/self/fd/2",
+						      O_WRONLY | O_APPEND | O_NONBLOCK | O_NOCTTY)
+						: STDERR_FILENO;
+
+	while (syscall(SYS_write, fd, text, length) < 0 && errno == EINTR)
 		continue;
+	if (os_thread_has_own_descriptors)
+		syscall(SYS_close, fd);
 }

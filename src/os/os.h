@@ -91,7 +91,6 @@ struct patience {
 bool os_wait_longer(struct patience *patience);
 
 int os_thread_id(void);
-bool os_is_main_thread(void);
 bool os_thread_is_gone(int thread_id);
 /* The threads in this process, or 0 if that cannot be learnt. */
 size_t os_thread_count(void);

@@ -15,10 +15,12 @@ enum hook_event {
 	HOOK_ALLOC_TIME, /* hook_due_ms has come, in an allocation. */
 	HOOK_FREE_TIME,  /* The same in a free, where libc's locks may be held. */
 	HOOK_OVER_SOFT_LIMIT,
-	HOOK_THREADS,  /* A thread has taken or handed back a virtual CPU. */
-	HOOK_DEFER,    /* Returns whether the helper thread will run pending maxactions. */
-	HOOK_SWEEPING, /* Returns whether idle caches get emptied even if no thread calls. */
-	HOOK_COMPANY,  /* Returns whether the program has another thread, which might free. */
+	HOOK_THREADS, /* A thread has taken a virtual CPU. */
+	HOOK_THREAD_EXIT,
+	HOOK_CALLBACKS, /* A zone whose reclaim runs the program's code has come into use. */
+	HOOK_DEFER,     /* Returns whether the helper thread will run pending maxactions. */
+	HOOK_SWEEPING,  /* Returns whether idle caches get emptied even if no thread calls. */
+	HOOK_COMPANY,   /* Returns whether the program has another thread, which might free. */
 };
 
 #define HOOK_NEVER UINT64_MAX

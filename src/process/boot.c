@@ -102,6 +102,7 @@ boot_on_load(void)
 	load_settings_locked();
 	lock_release(&setup_lock);
 	os_read_switches();
+	company_join();
 	if (topology_discover(&found))
 		adopt_topology(&found);
 }

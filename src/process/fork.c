@@ -144,7 +144,7 @@ in_child(void)
 			epoch_after_fork(smr);
 	}
 	pressure_after_fork();
-	helper_after_fork();
+	company_after_fork();
 	release_locks();
 	if (_IO_list_resetlock != NULL)
 		_IO_list_resetlock();

@@ -7,7 +7,7 @@
 #define RECLAIM_INTERVAL_MS 1000
 
 static _Atomic uint64_t next_tick_ms, next_reclaim_ms;
-static _Atomic bool reclaim_wanted, more_to_release;
+static _Atomic bool reclaim_wanted, more_to_release, tick_is_untold;
 void (*_Atomic duty_observer)(enum duty_occasion occasion);
 
 /* Whether the time has come, in which case exactly one caller moves it on. */
@@ -20,13 +20,25 @@ claim(_Atomic uint64_t *due_ms, uint64_t interval_ms)
 	    atomic_compare_exchange_strong(due_ms, &then_ms, now_ms + interval_ms);
 }
 
-void
-duty_tell_observer(enum duty_occasion occasion)
+static void
+call_observer(void)
 {
 	void (*observer)(enum duty_occasion) = atomic_load(&duty_observer);
 
 	if (observer != NULL)
-		observer(occasion);
+		observer(atomic_exchange(&tick_is_untold, false) ? DUTY_TICK : DUTY_GROWTH);
+}
+
+/* It opens files. The program asked for them, so they are written even with no safe place to. */
+void
+duty_tell_observer(enum duty_occasion occasion)
+{
+	if (atomic_load(&duty_observer) == NULL)
+		return;
+	if (occasion == DUTY_TICK)
+		atomic_store(&tick_is_untold, true);
+	if (!company_run_errand(call_observer))
+		call_observer();
 }
 
 void

@@ -22,6 +22,10 @@
 /* Guarded by pressure_lock. */
 SPARSE HIDDEN struct cgroup gauged_cgroup;
 static uint64_t next_find_ms, last_stall_ms;
+
+/* The last readings. `ceiling_bytes` is how much of the heap could then have been resident. */
+static _Atomic size_t limit_bytes, ceiling_bytes;
+static _Atomic unsigned stall_level;
 static _Atomic uint64_t read_at_grown_bytes;
 static _Atomic size_t step_bytes = FIRST_STEP_BYTES;
 
@@ -36,31 +40,49 @@ level_for(size_t room, size_t limit)
 	return level;
 }
 
-static bool
-may_read_locked(void)
+static void
+lock_cgroup(void)
 {
-	if (!conf.watch_pressure || !conf.extras)
-		return false;
+	lock_acquire(&pressure_lock, LOCK_PRESSURE);
 	if (clock_ms() >= next_find_ms) {
 		cgroup_find(&gauged_cgroup, conf.system_root);
 		next_find_ms = clock_ms() + FIND_INTERVAL_MS;
 	}
+}
+
+/* Returns whether the files are watched. Where they cannot be read now, the last reading stands. */
+static bool
+refresh(void (*read_files)(void))
+{
+	if (!conf.watch_pressure || !conf.extras)
+		return false;
+	company_run_errand(read_files);
 	return true;
+}
+
+static void
+read_room(void)
+{
+	struct cgroup_room room = { 0 };
+
+	lock_cgroup();
+	cgroup_read_room(&gauged_cgroup, &room);
+	poke(&ceiling_bytes, room.room_bytes + peek(&ledger.resident_bytes));
+	poke(&limit_bytes, room.limit_bytes);
+	lock_release(&pressure_lock);
 }
 
 enum uma_pressure
 gauge_cgroup(size_t bytes)
 {
-	struct cgroup_room room = { 0 };
-
-	lock_acquire(&pressure_lock, LOCK_PRESSURE);
-	bool limited = may_read_locked() && cgroup_read_room(&gauged_cgroup, &room);
-	size_t left = limited ? excess(room.room_bytes, bytes) : SIZE_MAX;
+	size_t limit = refresh(read_room) ? peek(&limit_bytes) : 0;
+	size_t left = limit != 0
+	    ? excess(peek(&ceiling_bytes), peek(&ledger.resident_bytes) + bytes)
+	    : SIZE_MAX;
 
 	poke(&read_at_grown_bytes, peek(&ledger.grown_bytes));
 	poke(&step_bytes, clamp_size(left / STEP_ROOM_SHARE, LEAST_STEP_BYTES, MOST_STEP_BYTES));
-	lock_release(&pressure_lock);
-	return limited ? level_for(left, room.limit_bytes) : UMA_PRESSURE_NONE;
+	return level_for(left, limit);
 }
 
 bool
@@ -75,15 +97,15 @@ gauge_step_bytes(void)
 	return peek(&step_bytes);
 }
 
-enum uma_pressure
-gauge_stalls(void)
+static void
+read_stalls(void)
 {
 	static const unsigned stalled_percent[] = { 2, 10, 30 }; /* Where each level begins. */
 	enum uma_pressure level = UMA_PRESSURE_NONE;
 	uint64_t stall_us = 0, now_ms = clock_ms();
 
-	lock_acquire(&pressure_lock, LOCK_PRESSURE);
-	if (may_read_locked() && psi_read_stall(&gauged_cgroup, &stall_us)) {
+	lock_cgroup();
+	if (psi_read_stall(&gauged_cgroup, &stall_us)) {
 		uint64_t one_percent_us = (now_ms - last_stall_ms) * 10;
 
 		while (level < UMA_PRESSURE_CRITICAL &&
@@ -91,8 +113,15 @@ gauge_stalls(void)
 			level++;
 		last_stall_ms = now_ms;
 	}
+	poke(&stall_level, level);
 	lock_release(&pressure_lock);
-	return level;
+}
+
+enum uma_pressure
+gauge_stalls(void)
+{
+	refresh(read_stalls);
+	return (enum uma_pressure)atomic_exchange(&stall_level, UMA_PRESSURE_NONE);
 }
 
 enum uma_pressure

@@ -77,7 +77,7 @@ lowmem_notify(enum uma_pressure level)
 {
 	tally(&reclaim_counts.lowmem_events, 1);
 	lock_acquire(&pressure_lock, LOCK_PRESSURE);
-	if (!notifying) {
+	if (!notifying && !os_thread_has_own_descriptors) {
 		notifying = thread_is_notifying = true;
 		for (size_t i = 0; i < UMA_LOWMEM_MAX; i++) {
 			const struct callback callback = running = callbacks[i];

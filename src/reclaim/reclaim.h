@@ -1,7 +1,7 @@
 /*
  * reclaim.h: giving memory back. This layer stands on the others and answers the pool's hook.
  *
- * Everything here but reclaim_init() and the helper's controls runs between thread_pause() and
+ * Everything here but reclaim_init() and helper.h runs between thread_pause() and
  * thread_resume(), which also keeps the hook from being entered twice.
  */
 #ifndef UMA_RECLAIM_RECLAIM_H
@@ -10,6 +10,7 @@
 #include <uma/pressure.h>
 
 #include "cache/cache.h"
+#include "reclaim/helper.h"
 
 #define TICK_MS 2000
 
@@ -95,27 +96,6 @@ bool duty_run(enum reach reach);
 void duty_run_maxactions(void);
 /* When duty_run() next has something to do. */
 uint64_t duty_due_ms(void);
-
-/* helper.c: the helper thread. */
-bool helper_is_running(void);
-/* Starts it if the process has other threads. Never from free(), which libc calls under locks. */
-void helper_consider_starting(void);
-void helper_wake(void);
-/* A slow path has run, so there will be something to release. */
-void helper_note_activity(void);
-/* Returns whether it will run the pending maxactions. */
-bool helper_take_maxactions(void);
-/* It will run no more callbacks once the current round is over. */
-void helper_stop(void);
-/* Between these it holds no item, so that a reclaim which the program asks for is complete. */
-void helper_stand_aside(void);
-void helper_carry_on(void);
-/* Between these there is no helper, unless it is the caller. */
-void helper_stop_and_wait(void);
-void helper_allow(void);
-void helper_after_fork(void);
-/* Threads of the program's own. */
-size_t helper_count_other_threads(void);
 
 /* respond.c */
 void reclaim_init(void);

@@ -14,8 +14,7 @@ zone_is_within(const struct uma_zone *zone, enum reach reach)
 	if (zone_has(zone, UMA_ZONE_UNMANAGED) ||
 	    (!atomic_load(&zone->warm) && (zone->keg == NULL || keg_bytes(zone->keg) == 0)))
 		return false;
-	return reach == REACH_ALL_ZONES ||
-	    (!zone_has_callbacks(zone) && zone->keg->fini == NULL && zone->keg->freef == NULL);
+	return (reach == REACH_ALL_ZONES && !os_thread_has_own_descriptors) || zone_is_plain(zone);
 }
 
 static bool

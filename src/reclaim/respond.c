@@ -33,9 +33,6 @@ on_growth(size_t bytes)
 	if (grown + bytes < mark ||
 	    !atomic_compare_exchange_strong(&hook.growth_mark, &mark, grown + bytes + MIB))
 		return;
-	/* Threads that have not allocated yet have not announced themselves. */
-	if (!os_never_threaded() && !helper_is_running())
-		poke(&hook.alloc_due_ms, 0);
 	size_t step = idle_sweep_before_growth(bytes);
 
 	step = min_size(step, pressure_check_growth(bytes));
@@ -70,7 +67,7 @@ on_time(enum hook_event event)
 	uint64_t ticks = peek(&reclaim_counts.ticks);
 
 	duty_run(REACH_PLAIN_ZONES);
-	/* A free leaves the other deadline alone: only an allocation can start the helper. */
+	/* A free leaves the other deadline alone, since it cannot start a helper. */
 	poke(&hook.free_due_ms, duty_due_ms());
 	if (event == HOOK_ALLOC_TIME)
 		poke(&hook.alloc_due_ms, duty_due_ms());
@@ -81,17 +78,15 @@ on_time(enum hook_event event)
 		if (vcpu != &vcpu_placeholder)
 			vcpu->allowance_bytes = vcpu->full_allowance_bytes = allowance;
 	}
-	if (event == HOOK_ALLOC_TIME)
-		helper_consider_starting();
+	company_note_allocation();
 }
 
 static void
 on_threads(void)
 {
+	company_join();
 	if (!helper_is_running())
 		poke(&hook.alloc_due_ms, 0);
-	else if (peek(&vcpus.threads) == 0 || peek(&hook.free_due_ms) != HOOK_NEVER)
-		helper_note_activity();
 }
 
 void
@@ -112,6 +107,7 @@ reclaim_note_settings(void)
 		pressure_apply(UMA_PRESSURE_CRITICAL, REACH_PLAIN_ZONES);
 	thread_resume();
 	poke(&hook.growth_mark, 0);
+	company_adjust();
 	if (helper_is_running())
 		helper_wake();
 }
@@ -146,12 +142,18 @@ respond(enum hook_event event, size_t bytes, unsigned attempt)
 		if (!duty_reclaim_is_requested())
 			reclaim_request();
 		return 0;
+	case HOOK_THREAD_EXIT:
+		company_leave();
+		return 0;
+	case HOOK_CALLBACKS:
+		company_note_callbacks();
+		return 0;
 	case HOOK_DEFER:
 		return helper_take_maxactions();
 	case HOOK_SWEEPING:
 		return helper_is_running();
 	case HOOK_COMPANY:
-		return helper_count_other_threads() > 1;
+		return company_size() > 1;
 	default:
 		break;
 	}
@@ -160,8 +162,10 @@ respond(enum hook_event event, size_t bytes, unsigned attempt)
 	int saved_errno = errno;
 
 	thread_pause();
+	company_thread_is_freeing = event == HOOK_SURPLUS || event == HOOK_FREE_TIME;
 	size_t answer = respond_paused(event, bytes, attempt);
 
+	company_thread_is_freeing = false;
 	thread_resume();
 	errno = saved_errno;
 	return answer;
@@ -171,5 +175,6 @@ void
 reclaim_init(void)
 {
 	hook.call = respond;
+	os_threads_init();
 	poke(&hook.growth_mark, FIRST_GROWTH_STEP_BYTES);
 }

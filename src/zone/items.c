@@ -30,14 +30,21 @@ import_bare(struct uma_zone *zone, void **items, size_t count, int domain, int f
 	return (size_t)imported;
 }
 
+void
+zone_warm_slow(struct uma_zone *zone)
+{
+	atomic_store(&zone->warm, true);
+	if (!zone_is_plain(zone) || zone->limit.maxaction != NULL)
+		hook.call(HOOK_CALLBACKS, 0, 0);
+}
+
 size_t
 zone_import(struct uma_zone *zone, void **items, size_t count, unsigned domain, int flags)
 {
 	bool first_touch = zone_has(zone, UMA_ZONE_FIRSTTOUCH);
 
 	lock_check_none_held();
-	if (!peek(&zone->warm))
-		atomic_store(&zone->warm, true);
+	zone_warm(zone);
 	size_t imported =
 	    import_bare(zone, items, count, first_touch ? (int)domain : UMA_ANYDOMAIN, flags);
 

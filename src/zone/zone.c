@@ -197,6 +197,12 @@ zone_has_callbacks(const struct uma_zone *zone)
 	    (zone->smr != NULL && zone->dtor != NULL);
 }
 
+bool
+zone_is_plain(const struct uma_zone *zone)
+{
+	return !zone_has_callbacks(zone) && zone->keg->fini == NULL && zone->keg->freef == NULL;
+}
+
 int
 zone_item_domain(const struct uma_zone *zone, const void *item)
 {

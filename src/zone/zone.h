@@ -155,10 +155,21 @@ void zone_show(struct uma_zone *zone);
 unsigned zone_domains(const struct uma_zone *zone);
 /* Whether giving its items back may run the program's code. */
 bool zone_has_callbacks(const struct uma_zone *zone);
+/* Whether none runs as its slabs go either. */
+bool zone_is_plain(const struct uma_zone *zone);
 /* -1 if unknown. */
 int zone_item_domain(const struct uma_zone *zone, const void *item);
 
 /* items.c: between the zone and its keg or importer. No lock may be held. */
+void zone_warm_slow(struct uma_zone *zone);
+
+static inline void
+zone_warm(struct uma_zone *zone)
+{
+	if (unlikely(!peek(&zone->warm)))
+		zone_warm_slow(zone);
+}
+
 /* Runs zinit. The caller has charged `count` to the limit; what is not imported is refunded. */
 size_t zone_import(struct uma_zone *zone, void **items, size_t count, unsigned domain, int flags);
 /* Runs zfini, and refunds the limit. */

@@ -228,7 +228,7 @@ heap_validate(void)
 	struct uma_zone *zone;
 
 	if (had_helper)
-		helper_stop_and_wait();
+		company_suspend();
 	check_pool();
 	ZONE_FOREACH (zone, slot) {
 		if (zone->keg != NULL && zone->keg->primary == zone) {
@@ -260,6 +260,6 @@ heap_validate(void)
 
 	REQUIRE(slab_bytes <= used_bytes);
 	if (had_helper)
-		helper_allow();
+		company_resume();
 	return used_bytes - slab_bytes;
 }

@@ -1,0 +1,21 @@
+/*
+ * process.h: what libc's names tell the heap. These are exported, so that with both libraries
+ * loaded they reach the copy that is in use.
+ */
+#ifndef UMA_API_PROCESS_H
+#define UMA_API_PROCESS_H
+
+#include "reclaim/helper.h"
+
+UMA_BEGIN_API
+
+/* pthread_create() by way of `create`. With NULL, only says that every thread will come this way.
+ */
+int uma_process_spawn(thread_creator *create, pthread_t *thread, const pthread_attr_t *attributes,
+    void *(*body)(void *), void *arg);
+/* From a call with true to one with false, the process has only its own threads. */
+void uma_process_suspend(bool suspended);
+
+UMA_END_API
+
+#endif

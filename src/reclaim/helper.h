@@ -1,0 +1,84 @@
+/*
+ * helper.h: the threads that give memory back while the program makes no calls.
+ *
+ * They exist only while the program has several of its own. The reclaimer has a table of
+ * descriptors to itself, so it can read files but cannot run the program's code. A program with
+ * callbacks therefore gains a second thread, which takes over the periodic work.
+ */
+#ifndef UMA_RECLAIM_HELPER_H
+#define UMA_RECLAIM_HELPER_H
+
+#include "os/thread.h"
+
+enum helper_role {
+	HELPER_RECLAIMER,
+	HELPER_CALLER,
+	HELPER_ROLES
+};
+
+/* Only the helper sets HELPER_LEFT, and only company.c the others. */
+enum helper_state {
+	HELPER_ABSENT,
+	HELPER_RUNNING,
+	HELPER_DISMISSED,
+	HELPER_LEFT /* It has yet to be joined. */
+};
+
+struct helper {
+	_Atomic unsigned state; /* enum helper_state */
+	struct os_thread thread;
+};
+
+extern HIDDEN struct helper helpers[HELPER_ROLES];
+extern HIDDEN THREAD_LOCAL bool thread_is_helper;
+
+/* helper.c: what they do. */
+void *helper_main(void *helper);
+bool helper_is_running(void);
+void helper_wake(void);
+/* A slow path has run, so there will be something to release. */
+void helper_note_activity(void);
+/* Returns whether one will run the pending maxactions. */
+bool helper_take_maxactions(void);
+/* Has the reclaimer run `errand`, and waits a moment for that. False if it cannot. */
+bool helper_take_errand(void (*errand)(void));
+/* They will run no more callbacks once the current round is over. */
+void helper_stop(void);
+/* Between these they hold no item, so that a reclaim which the program asks for is complete. */
+void helper_stand_aside(void);
+void helper_carry_on(void);
+void helper_after_fork(void);
+
+/* company.c: when they exist. */
+typedef int thread_creator(
+    pthread_t *thread, const pthread_attr_t *attributes, void *(*body)(void *), void *arg);
+
+/* Set while the thread is in a free, which libc may call under the locks of pthread_create(). */
+extern HIDDEN THREAD_LOCAL bool company_thread_is_freeing;
+
+/* Counts the calling thread until it exits. */
+void company_join(void);
+void company_leave(void);
+/* From now on every thread comes through company_spawn(), and no allocation starts a helper. */
+void company_expect_spawns(void);
+/* pthread_create(), by way of libc's. */
+int company_spawn(thread_creator *create, pthread_t *thread, const pthread_attr_t *attributes,
+    void *(*body)(void *), void *arg);
+/* Called in allocations, for a program whose pthread_create() is not ours. */
+void company_note_allocation(void);
+/* The program has code for the helpers to run. Never called inside malloc. */
+void company_note_callbacks(void);
+/* Starts or joins helpers as the settings now ask. Never called inside malloc. */
+void company_adjust(void);
+/* Between these, which nest, there is no helper but the caller. */
+void company_suspend(void);
+void company_resume(void);
+/* Runs `errand`, which opens files, where no other thread uses descriptors; or returns false. */
+bool company_run_errand(void (*errand)(void));
+/* Threads of the program's own, by the kernel's count if there is one. */
+size_t company_size(void);
+/* For a helper that is about to sleep: dismisses them if the other threads have left unseen. */
+void company_recount(void);
+void company_after_fork(void);
+
+#endif
