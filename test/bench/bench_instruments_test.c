@@ -1,5 +1,5 @@
 /*
- * instruments_test.c: uma-bench's counts and verdicts, on memory and allocators whose truth is
+ * bench_instruments_test.c: the counts and verdicts, on memory and allocators of known faults.
  * known.
  */
 #include <math.h>
