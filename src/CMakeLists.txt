@@ -4,11 +4,12 @@ add_library(uma_objects OBJECT
 	os/owner.c os/textfile.c os/thread.c os/topology.c os/utf8.c
 	pool/affinity.c pool/arena.c pool/density.c pool/hook.c pool/huge.c pool/ledger.c pool/meta.c
 	pool/pagemap.c pool/pool.c pool/purge.c pool/shard.c pool/space.c
+	pool/callout.c pool/family.c
 	keg/hash.c keg/hollow.c keg/import.c keg/keg.c keg/layout.c keg/release.c keg/slab.c
 	vcpu/epoch.c vcpu/slot.c vcpu/vcpu.c
 	zone/bucket_cache.c zone/items.c zone/limit.c zone/sizing.c zone/working_set.c zone/zone.c
 	cache/admit.c cache/alloc.c cache/dispatch.c cache/free.c cache/steal.c cache/supply.c
-	cache/thread.c
+	cache/shortage.c cache/spare.c cache/thread.c
 	reclaim/company.c reclaim/duty.c reclaim/gauge.c reclaim/helper.c reclaim/idle.c reclaim/lowmem.c
 	reclaim/pressure.c reclaim/request.c reclaim/respond.c
 	process/boot.c process/fork.c
@@ -21,7 +22,7 @@ add_library(uma_objects OBJECT
 	trace/file.c trace/recorder.c
 	api/heap.c api/configure.c api/cpu.c api/create.c api/inline.c api/item.c api/kmalloc.c api/malloc.c
 	api/lifetime.c api/memory.c api/process.c api/settings.c api/smr.c api/statistics.c
-	vcpu/placeholder.c) # Last: see the file.
+	os/closed.c) # Last: see the file.
 add_library(uma_libc_objects OBJECT libc/info.c libc/names.c
 	libc/displace.c libc/stand_ins.c libc/threads.c process/symbols.c)
 add_library(uma_atfork_objects OBJECT libc/atfork.c)
@@ -47,7 +48,7 @@ set_source_files_properties(api/lifetime.c libc/names.c
 # Or the compiler could turn the body of calloc into a call to calloc.
 target_compile_options(uma_libc_objects PRIVATE -fno-builtin)
 # Whatever the libc, malloc is there from the start, and can have the fastest thread-local access.
-target_compile_options(uma_libc_objects PRIVATE -ftls-model=initial-exec)
+target_compile_options(uma_libc_objects PRIVATE -ftls-model=initial-exec -DUMA_STATIC_TLS)
 
 # Defines MACRO in SOURCE if HEADER is there. Absence is not cached: it may be installed later.
 include(CheckIncludeFile)

@@ -60,15 +60,78 @@ struct uma_zone_head {
 	uint32_t free_offset;
 };
 
-/* The table of the calling thread's virtual CPU. Never NULL. */
+/* The table of the calling thread's virtual CPU, or one in which all is closed. Never NULL. */
 extern __thread char *UMA_CACHES UMA_TLS_MODEL;
 
 UMA_END_API
 
+/*
+ * Defines `reader`, which adds its argument to the thread-local pointer `word`. Compilers take the
+ * thread for a constant of each function, but a fiber can resume on another. Only the word's place,
+ * which is the same in every thread, may be kept.
+ */
+#define UMA_THREAD_WORD(reader, word) UMA_THREAD_WORD_NAMED(reader, word)
+#if defined(__GLIBC__) || !defined(__PIC__) || defined(__PIE__) || defined(UMA_STATIC_TLS)
+#if defined(__x86_64__)
+#define UMA_TLS_PLACE(word) \
+	"{movq " #word "@gottpoff(%%rip), %0|mov %0, [rip + " #word "@gottpoff]}"
+UMA_ALWAYS_INLINE char *
+uma_cache_word(uintptr_t place, size_t offset)
+{
+	char *sum;
+
+	if (__builtin_constant_p(offset)) {
+		__asm__ __volatile__("{movq %%fs:(%1), %0|mov %0, fs:[%1]}"
+				     : "=r"(sum)
+				     : "r"(place)
+				     : "memory");
+		return sum + offset;
+	}
+	__asm__ __volatile__("{addq %%fs:(%1), %0|add %0, fs:[%1]}"
+			     : "=r"(sum)
+			     : "r"(place), "0"(offset)
+			     : "cc", "memory");
+	return sum;
+}
+#elif defined(__aarch64__)
+#define UMA_TLS_PLACE(word) "adrp %0, :gottprel:" #word "\n\tldr %0, [%0, :gottprel_lo12:" #word "]"
+UMA_ALWAYS_INLINE char *
+uma_cache_word(uintptr_t place, size_t offset)
+{
+	char *word;
+
+	__asm__ __volatile__("mrs %0, tpidr_el0\n\tldr %0, [%0, %1]"
+			     : "=&r"(word)
+			     : "r"(place)
+			     : "memory");
+	return word + offset;
+}
+#endif
+#endif
+#ifdef UMA_TLS_PLACE
+#define UMA_THREAD_WORD_NAMED(reader, word)                 \
+	UMA_ALWAYS_INLINE char *reader(size_t offset)       \
+	{                                                   \
+		uintptr_t place;                            \
+                                                            \
+		__asm__(UMA_TLS_PLACE(word) : "=r"(place)); \
+		return uma_cache_word(place, offset);       \
+	}
+#else
+#define UMA_THREAD_WORD_NAMED(reader, word)                                  \
+	static __attribute__((noinline, unused)) char *reader(size_t offset) \
+	{                                                                    \
+		__asm__ __volatile__("" : : : "memory");                     \
+		return (char *)(word) + offset;                              \
+	}
+#endif
+
+UMA_THREAD_WORD(uma_cache_slot, UMA_CACHES)
+
 UMA_ALWAYS_INLINE struct uma_cache *
 uma_cache_at(size_t offset)
 {
-	return (struct uma_cache *)(void *)(UMA_CACHES + offset);
+	return (struct uma_cache *)(void *)uma_cache_slot(offset);
 }
 
 /*

@@ -3,7 +3,8 @@
  *
  * A reader brackets its accesses with smr_enter() and smr_exit(). A writer unlinks an object, takes
  * a goal from smr_advance(), and may reuse the object once smr_poll() says that the goal is met.
- * Threads need no registration. Sections of one context do not nest, and must not advance or wait.
+ * Threads need no registration. Sections of one context do not nest, and must not advance, wait or
+ * switch fibers.
  */
 #ifndef UMA_SMR_H
 #define UMA_SMR_H
@@ -62,7 +63,7 @@ void uma_smr_enter_slow(smr_t smr);
 
 #define UMA_SMR_HEAD(smr) ((const struct uma_smr_head *)(const void *)(smr))
 #define UMA_SMR_READER(smr) \
-	((struct uma_smr_reader *)(void *)(UMA_CACHES + UMA_SMR_HEAD(smr)->offset))
+	((struct uma_smr_reader *)(void *)uma_cache_slot(UMA_SMR_HEAD(smr)->offset))
 
 UMA_INLINE void
 smr_enter(smr_t smr)

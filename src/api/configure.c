@@ -143,12 +143,14 @@ void
 uma_zone_set_init(uma_zone_t zone, uma_init uminit)
 {
 	empty_keg(zone, __func__)->init = uminit;
+	zone_note_callbacks(zone);
 }
 
 void
 uma_zone_set_fini(uma_zone_t zone, uma_fini fini)
 {
 	empty_keg(zone, __func__)->fini = fini;
+	zone_note_callbacks(zone);
 }
 
 void
@@ -156,6 +158,7 @@ uma_zone_set_zinit(uma_zone_t zone, uma_init zinit)
 {
 	require_cold(zone, __func__);
 	zone->zinit = zinit;
+	zone_note_callbacks(zone);
 }
 
 void
@@ -163,6 +166,7 @@ uma_zone_set_zfini(uma_zone_t zone, uma_fini zfini)
 {
 	require_cold(zone, __func__);
 	zone->zfini = zfini;
+	zone_note_callbacks(zone);
 }
 
 void
@@ -171,12 +175,14 @@ uma_zone_set_allocf(uma_zone_t zone, uma_alloc allocf)
 	REQUIRE(
 	    zone, empty_keg(zone, __func__)->hash.kva == NULL, "the zone has reserved its space");
 	zone->keg->allocf = allocf;
+	zone_note_callbacks(zone);
 }
 
 void
 uma_zone_set_freef(uma_zone_t zone, uma_free freef)
 {
 	empty_keg(zone, __func__)->freef = freef;
+	zone_note_callbacks(zone);
 }
 
 void
@@ -216,6 +222,6 @@ uma_zone_set_policy(uma_zone_t zone, const struct uma_policy *policy)
 	if (policy->bucket_start_bytes != old.bucket_start_bytes ||
 	    policy->bucket_max_bytes != old.bucket_max_bytes ||
 	    policy->bucket_max_items != old.bucket_max_items)
-		zone_fit_limit(zone, peek(&zone->limit.max_items));
+		zone_refit(zone);
 	zone_show(zone);
 }

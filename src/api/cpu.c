@@ -3,6 +3,7 @@
  */
 #include "api/api.h"
 #include "os/topology.h"
+#include "pool/callout.h"
 #include "process/boot.h"
 #include "reclaim/reclaim.h"
 
@@ -43,9 +44,9 @@ uma_vcpu_destroy(uma_vcpu_t vcpu)
 uma_vcpu_t
 uma_vcpu_bind(uma_vcpu_t vcpu)
 {
-	struct uma_vcpu *previous = vcpu_current();
+	struct uma_vcpu *previous = thread_bound();
 
-	if (thread_is_paused() || hook_callback_depth != 0)
+	if (thread_is_paused() || callout_is_running())
 		panic("uma_vcpu_bind: called from a callback");
 	if (!thread_bind(vcpu))
 		panic("uma_vcpu_bind: the virtual CPU is bound to another thread");

@@ -7,6 +7,7 @@
 #include "debug/mode.h"
 #include "os/conf.h"
 #include "os/topology.h"
+#include "pool/callout.h"
 
 void
 api_check_flags_slow(const char *who, int flags)
@@ -80,9 +81,27 @@ construct(struct uma_zone *zone, void *item, void *arg, int flags)
 	return flags & M_ZERO ? memset(item, 0, zone->size) : item;
 }
 
-static inline void
-require_plain(const struct uma_zone *zone, const char *call, int flags)
+static NOINLINE void
+note_holder(struct uma_zone *zone)
 {
+	unsigned holder = callout_family();
+
+	if (holder != NO_FAMILY)
+		family_note_supplier(holder, zone_join_family(zone));
+}
+
+/* Every call that another zone's callback makes comes this way. */
+static inline void
+note_caller(struct uma_zone *zone)
+{
+	if (unlikely(hook_callback_depth != 0))
+		note_holder(zone);
+}
+
+static inline void
+enter_plain(struct uma_zone *zone, const char *call, int flags)
+{
+	note_caller(zone);
 	api_require(zone, call, zone->smr == NULL,
 	    "an SMR zone takes only uma_zalloc_smr and uma_zfree_smr");
 	api_require(zone, call, !(flags & M_ZERO && zone_has(zone, UMA_ZONE_PCPU)),
@@ -93,14 +112,14 @@ void *
 uma_zalloc_slow(uma_zone_t zone, void *arg, int flags)
 {
 	flags = checked(zone, flags);
-	require_plain(zone, "uma_zalloc", flags);
+	enter_plain(zone, "uma_zalloc", flags);
 	return construct(zone, cache_alloc(zone, flags), arg, flags);
 }
 
 void
 uma_zfree_slow(uma_zone_t zone, void *item, void *arg)
 {
-	require_plain(zone, "uma_zfree", 0);
+	enter_plain(zone, "uma_zfree", 0);
 	if (unlikely(zone->diverted)) {
 		free_diverted(zone, item, arg);
 		return;
@@ -113,7 +132,7 @@ uma_zfree_slow(uma_zone_t zone, void *item, void *arg)
 void
 uma_zfree_late(uma_zone_t zone)
 {
-	cache_flush(zone, vcpu_current(), zone->smr != NULL ? zone->side_slot : zone->slot, 0);
+	cache_flush(zone, thread_bound(), zone->smr != NULL ? zone->side_slot : zone->slot, 0);
 }
 
 static NOINLINE size_t
@@ -122,11 +141,10 @@ alloc_batch_slow(struct uma_zone *zone, void **items, size_t count, int flags)
 	size_t done = 0;
 
 	flags = checked(zone, flags);
-	require_plain(zone, "uma_zalloc_batch", flags);
+	enter_plain(zone, "uma_zalloc_batch", flags);
 	while (done < count) {
 		/* Two batches that each slept holding part of the limit could wait for ever. */
-		int may_sleep =
-		    done > 0 && zone_has(zone, ZONE_LIMIT) ? (flags & ~M_WAITOK) | M_NOWAIT : flags;
+		int may_sleep = done > 0 && limit_applies(zone) ? without_waiting(flags) : flags;
 		size_t end = done + cache_alloc_many(zone, items + done, count - done, may_sleep);
 
 		if (end == done)
@@ -158,7 +176,7 @@ uma_zalloc_batch(uma_zone_t zone, void **items, size_t count, int flags)
 static NOINLINE void
 free_batch_slow(struct uma_zone *zone, void **items, size_t count)
 {
-	require_plain(zone, "uma_zfree_batch", 0);
+	enter_plain(zone, "uma_zfree_batch", 0);
 	if (unlikely(zone->diverted)) {
 		for (size_t i = 0; i < count; i++)
 			free_diverted(zone, items[i], NULL);
@@ -183,7 +201,7 @@ void *
 uma_zalloc_domain(uma_zone_t zone, void *arg, int domain, int flags)
 {
 	flags = checked(zone, flags);
-	require_plain(zone, __func__, flags);
+	enter_plain(zone, __func__, flags);
 	REQUIRE(zone, zone_has(zone, UMA_ZONE_FIRSTTOUCH), "the zone is not first-touch");
 	REQUIRE(zone, (unsigned)domain < topology_domains(), "there is no such domain");
 	if (topology_domains() == 1)
@@ -239,6 +257,7 @@ void *
 uma_zalloc_smr_slow(uma_zone_t zone, int flags)
 {
 	flags = checked(zone, flags);
+	note_caller(zone);
 	api_require(zone, "uma_zalloc_smr", zone->smr != NULL, "the zone has no SMR");
 	return construct(zone, cache_alloc(zone, flags), NULL, flags);
 }
@@ -246,6 +265,7 @@ uma_zalloc_smr_slow(uma_zone_t zone, int flags)
 void
 uma_zfree_smr_slow(uma_zone_t zone, void *item)
 {
+	note_caller(zone);
 	api_require(zone, "uma_zfree_smr", zone->smr != NULL, "the zone has no SMR");
 	api_require(zone, "uma_zfree_smr", item != NULL, "the item is NULL");
 	api_require(

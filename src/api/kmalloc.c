@@ -6,10 +6,10 @@
 #include "api/api.h"
 #include "api/heap.h"
 #include "debug/mode.h"
-#include "malloc/account.h"
 #include "pool/meta.h"
 #include "process/boot.h"
 #include "stats/collect.h"
+#include "vcpu/account.h"
 
 UMA_MALLOC_DEFINE(UMA_M_CACHE, "cache", "caches of no particular subsystem");
 UMA_MALLOC_DEFINE(UMA_M_DEVBUF, "devbuf", "buffers of device drivers");
@@ -61,9 +61,12 @@ enum direction {
 static inline void
 count(struct account *account, size_t bytes, enum direction direction)
 {
-	bool shared = vcpu_current() == &vcpu_placeholder;
-	struct account_counts *counts =
-	    shared ? &account->shared : vcpu_slot(vcpu_current(), account->slot);
+	struct uma_vcpu *vcpu = vcpu_current();
+
+	if (unlikely(!vcpu_has_table(vcpu)))
+		vcpu = thread_vcpu_with_table();
+	bool shared = vcpu == NULL;
+	struct account_counts *counts = shared ? &account->shared : vcpu_slot(vcpu, account->slot);
 
 	add(direction == ALLOCATED ? &counts->allocs : &counts->frees, 1, shared);
 	add(&counts->bytes, direction == ALLOCATED ? bytes : -bytes, shared);

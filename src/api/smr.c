@@ -36,7 +36,7 @@ smr_current(smr_t smr)
 smr_seq_t
 smr_advance(smr_t smr)
 {
-	struct uma_vcpu *vcpu = smr->defer_limit > 1 ? thread_vcpu() : NULL;
+	struct uma_vcpu *vcpu = smr->defer_limit > 1 ? thread_vcpu_with_table() : NULL;
 
 	epoch_forbid_section(smr, "advance");
 	if (vcpu != NULL) {
@@ -73,7 +73,7 @@ smr_synchronize(smr_t smr)
 void
 uma_smr_enter_slow(smr_t smr)
 {
-	if (!thread_insist_on_vcpu())
+	if (!thread_insist_on_table())
 		panic("SMR %s: no memory for a reader", smr->name);
 	epoch_enter_slow(smr);
 }

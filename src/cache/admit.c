@@ -3,8 +3,9 @@
  */
 #include "cache/cache.h"
 
-/* A thread in transit may be in a callback that waits for a lock which the caller holds. */
-#define NOWAIT_PATIENCE_MS 1000
+/* No free wakes a sleeper for what a holder's slabs or SMR readers keep, so it looks again. */
+#define FIRST_NAP_US 1000
+#define LONGEST_NAP_US 256000
 
 void
 cache_recall(struct uma_zone *zone)
@@ -29,10 +30,10 @@ reclaim_retired(struct uma_zone *zone, int flags)
 		return false;
 	if (flags & M_WAITOK)
 		epoch_wait(zone->smr, goal);
-	limit_begin_transit(zone);
+	bool counted = limit_begin_transit(zone);
 	bool found = bucket_drain_expired(zone);
 
-	limit_end_transit(zone);
+	limit_end_transit(zone, counted);
 	return found || flags & M_WAITOK;
 }
 
@@ -40,7 +41,7 @@ reclaim_retired(struct uma_zone *zone, int flags)
 static bool
 charge_exactly(struct uma_zone *zone, int flags)
 {
-	struct patience patience = { .limit_ms = NOWAIT_PATIENCE_MS };
+	struct patience patience = { .limit_ms = TRANSIT_PATIENCE_MS };
 
 	for (;;) {
 		cache_recall(zone);
@@ -54,24 +55,35 @@ charge_exactly(struct uma_zone *zone, int flags)
 			continue;
 		if (settled && (zone->smr == NULL || atomic_load(&zone->limit.transits) == 0))
 			return limit_charge(zone, 1) != 0;
-		if (!os_wait_longer(&patience))
+		if (limit_transits_may_wait_for_caller(zone) || !os_wait_longer(&patience))
 			return false;
 	}
 }
 
-static void
-sleep_until_charged(struct uma_zone *zone, int flags)
+/* The same, counting what dependent zones cache as free. */
+static bool
+charge_with_relief(struct shortage *shortage)
 {
-	struct zone_limit *limit = &zone->limit;
+	if (charge_exactly(shortage->zone, shortage->flags))
+		return true;
+	shortage_relieve(shortage);
+	return charge_exactly(shortage->zone, shortage->flags);
+}
+
+static void
+sleep_until_charged(struct shortage *shortage)
+{
+	struct zone_limit *limit = &shortage->zone->limit;
 
 	tally(&limit->sleeps, 1);
 	atomic_fetch_add(&limit->sleepers, 1);
-	for (;;) {
+	for (uint64_t nap_us = FIRST_NAP_US;; nap_us = min_size(2 * nap_us, LONGEST_NAP_US)) {
 		uint32_t wakeups = atomic_load(&limit->wakeups);
 
-		if (charge_exactly(zone, flags))
+		if (charge_with_relief(shortage))
 			break;
-		os_wait(&limit->wakeups, wakeups, OS_FOREVER);
+		os_wait(&limit->wakeups, wakeups,
+		    (shortage->claimed | family_suspects()) != 0 ? nap_us : OS_FOREVER);
 	}
 	atomic_fetch_sub(&limit->sleepers, 1);
 }
@@ -83,14 +95,13 @@ cache_admit(struct uma_zone *zone, int flags)
 		limit_note_admission(zone);
 		return true;
 	}
-	/* Two threads in transit could wait for each other. The fill that this serves may fail. */
-	if (limit_thread_transits != 0 && !(flags & M_WAITOK))
-		return false;
-	if (charge_exactly(zone, flags))
-		return true;
-	limit_announce(zone);
-	if (!(flags & M_WAITOK))
-		return false;
-	sleep_until_charged(zone, flags);
-	return true;
+	struct shortage shortage = { .zone = zone, .kind = SHORT_OF_ROOM, .flags = flags };
+	bool charged = charge_with_relief(&shortage);
+
+	if (!charged)
+		limit_announce(zone);
+	if (!charged && flags & M_WAITOK)
+		sleep_until_charged(&shortage);
+	shortage_end(&shortage);
+	return charged || flags & M_WAITOK;
 }

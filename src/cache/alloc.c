@@ -9,18 +9,76 @@
 
 _Atomic bool slabs_are_scarce;
 
+/* Whether an import that finds nothing leads to a recall. The pool makes its own for malloc. */
+static bool
+recalls_when_short(const struct uma_zone *zone, int flags)
+{
+	return zone->policy.pressure_purge_cpus && zone->policy.release_idle &&
+	    !zone_has(zone, ZONE_BUCKET) && !lock_thread_is_forking &&
+	    (zone->slot >= SLOT_FIRST_FREE || flags & M_NOVM);
+}
+
+/* Nothing may wait for a source while what it gave earlier could be lying in a cache. */
+static int
+flags_before_recall(const struct uma_zone *zone, int flags)
+{
+	bool finite = zone_has_source(zone) || zone_has(zone, UMA_ZONE_UNMANAGED);
+	bool untouched = os_never_threaded() && zone->keg != NULL && !peek(&zone->keg->warm);
+
+	return finite && !untouched && recalls_when_short(zone, flags) ? without_waiting(flags)
+								       : flags;
+}
+
+enum single {
+	SINGLE_TAKEN,
+	SINGLE_OVER_LIMIT,
+	SINGLE_NOT_FOUND
+};
+
+static enum single
+import_single(struct uma_zone *zone, void **item, unsigned domain, int flags, int import_flags)
+{
+	if (unlikely(zone_has(zone, ZONE_LIMIT)) && !cache_admit(zone, flags))
+		return SINGLE_OVER_LIMIT;
+	return zone_import(zone, item, 1, domain, import_flags) != 0 ? SINGLE_TAKEN
+								     : SINGLE_NOT_FOUND;
+}
+
+/* If it has `asked` with these flags already, it asks again only if the answer could differ. */
+static COLD enum single
+import_after_recall(struct uma_zone *zone, void **item, unsigned domain, int flags, bool asked)
+{
+	struct shortage shortage = { .zone = zone, .kind = SHORT_OF_SOURCE, .flags = flags };
+	bool alone = os_never_threaded(); /* Or another thread's recall may have done the work. */
+	size_t in_keg = zone->keg != NULL && alone ? keg_free_items(zone->keg) : 0;
+	enum single result = SINGLE_NOT_FOUND;
+
+	if (shortage_relieve(&shortage) || !asked || (zone_has_source(zone) && !alone) ||
+	    (zone->keg != NULL && keg_free_items(zone->keg) != in_keg) ||
+	    family_has_suppliers(zone_family(zone)))
+		result = import_single(zone, item, domain, flags, flags);
+	shortage_end(&shortage);
+	return result;
+}
+
 void *
 cache_alloc_single(struct uma_zone *zone, unsigned domain, int flags)
 {
+	bool recalls = recalls_when_short(zone, flags), starved = flags & M_STARVED;
+	int first_flags = flags_before_recall(zone, flags);
+	enum single result = SINGLE_NOT_FOUND;
 	void *item;
 
-	if ((unlikely(zone_has(zone, ZONE_LIMIT)) && !cache_admit(zone, flags)) ||
-	    zone_import(zone, &item, 1, domain, flags) == 0) {
+	if (!starved || !recalls)
+		result = import_single(zone, &item, domain, flags, first_flags);
+	if (result == SINGLE_NOT_FOUND && recalls)
+		result = import_after_recall(
+		    zone, &item, domain, flags, !starved && first_flags == flags);
+	/* As in the kernel, a fill that failed counts too, unless a recall made up for it. */
+	if (starved && (result != SINGLE_TAKEN || !recalls))
 		tally(&zone->fails, 1);
-		return NULL;
-	}
-	tally(&zone->allocs, 1);
-	return item;
+	tally(result == SINGLE_TAKEN ? &zone->allocs : &zone->fails, 1);
+	return result == SINGLE_TAKEN ? item : NULL;
 }
 
 /*
@@ -41,9 +99,12 @@ recall_before_growth(struct uma_zone *zone, int flags)
 		caches_purge(&sweep);
 }
 
+/* Adds M_STARVED to `*caller_flags` if the import finds nothing. */
 static struct bucket *
-fill_bucket(struct uma_zone *zone, unsigned domain, size_t held, int flags)
+fill_bucket(struct uma_zone *zone, unsigned domain, size_t held, int *caller_flags)
 {
+	int flags = flags_before_recall(zone, *caller_flags & ~M_FRESH);
+
 	if (unlikely(peek(&slabs_are_scarce)))
 		recall_before_growth(zone, flags);
 	size_t count =
@@ -54,12 +115,12 @@ fill_bucket(struct uma_zone *zone, unsigned domain, size_t held, int flags)
 		limit_refund(zone, count);
 		return NULL;
 	}
-	/* Threads at the limit wait for this one's transit, so it must not sleep. */
-	if (zone_has(zone, ZONE_LIMIT))
-		flags = (flags & ~M_WAITOK) | M_NOWAIT;
+	/* Threads at a limit wait for this one's transit, so it must not sleep. */
+	if (zone_has(zone, ZONE_LIMIT) || family_has_suppliers(zone_family(zone)))
+		flags = without_waiting(flags);
 	bucket->count = (uint16_t)zone_import(zone, bucket->items, count, domain, flags);
 	if (bucket->count == 0) {
-		tally(&zone->fails, 1);
+		*caller_flags |= M_STARVED;
 		bucket_free(zone, bucket, flags);
 		return NULL;
 	}
@@ -116,14 +177,15 @@ vacate_locked(const struct uma_zone *zone, struct cache *cache)
 }
 
 static bool
-refill_in_transit(struct uma_zone *zone, struct uma_vcpu *vcpu, int flags)
+refill_in_transit(struct uma_zone *zone, struct uma_vcpu *vcpu, int *caller_flags)
 {
+	const int flags = *caller_flags;
 	struct cache *cache = cache_of(vcpu, zone->slot);
 	unsigned domain = cache_domain(zone, vcpu);
 	struct bucket *bucket = NULL;
 
 	lock_acquire(&vcpu->lock, LOCK_VCPU);
-	bool allowed = cache_is_allowed(zone);
+	bool allowed = cache_is_usable(zone, vcpu);
 	bool ready = allowed && expose_items_locked(zone, vcpu, cache, &bucket);
 	size_t held = stack_held(cache);
 
@@ -135,13 +197,15 @@ refill_in_transit(struct uma_zone *zone, struct uma_vcpu *vcpu, int flags)
 		return ready;
 	bucket = flags & M_FRESH ? NULL : zone_fetch_bucket(zone, domain, flags);
 	if (bucket == NULL)
-		bucket = fill_bucket(zone, domain, held, flags & ~M_FRESH);
+		bucket = fill_bucket(zone, domain, held, caller_flags);
+	if (bucket == NULL && flags & M_FRESH)
+		bucket = zone_fetch_bucket(zone, domain, flags);
 	if (bucket == NULL)
 		return false;
 
 	/* A callback may have filled the cache meanwhile, or a recall may have passed it. */
 	lock_acquire(&vcpu->lock, LOCK_VCPU);
-	allowed = cache_is_allowed(zone);
+	allowed = cache_is_usable(zone, vcpu);
 	if (allowed && cache->active == NULL && domain == cache_domain(zone, vcpu)) {
 		thread_note_allocated(vcpu, bucket->count * zone->size);
 		bucket = stack_replace(cache, bucket);
@@ -156,20 +220,26 @@ refill_in_transit(struct uma_zone *zone, struct uma_vcpu *vcpu, int flags)
 
 /* Returns whether a pop is worth trying again. */
 static bool
-refill(struct uma_zone *zone, struct uma_vcpu *vcpu, int flags)
+refill(struct uma_zone *zone, struct uma_vcpu *vcpu, int *flags)
 {
 	bool refilled = false;
 
+	*flags &= ~(M_FRESH | M_STARVED);
 	if (unlikely(stack_is_push_only(cache_of(vcpu, zone->slot)))) {
-		cache_flush(zone, vcpu, zone->slot, flags);
-		flags |= M_FRESH;
+		cache_flush(zone, vcpu, zone->slot, *flags);
+		*flags |= M_FRESH;
 	}
+	/* Such a zone can run short at any time, and a recall then has to know what is in transit.
+	 */
+	if (unlikely(*flags & M_NOVM) && recalls_when_short(zone, *flags))
+		zone_join_family(zone);
 	if (likely(cache_is_allowed(zone))) {
-		limit_begin_transit(zone);
+		bool counted = limit_begin_transit(zone);
+
 		refilled = refill_in_transit(zone, vcpu, flags);
-		limit_end_transit(zone);
-	} else if (vcpu_uses(vcpu, zone->slot)) {
-		cache_flush(zone, vcpu, zone->slot, flags);
+		limit_end_transit(zone, counted);
+	} else if (vcpu == vcpu_current() && vcpu_uses(vcpu, zone->slot)) {
+		cache_flush(zone, vcpu, zone->slot, *flags);
 	}
 	return refilled;
 }
@@ -191,16 +261,19 @@ pop_some(struct cache *cache, void **items, size_t count)
 size_t
 cache_alloc_many(struct uma_zone *zone, void **items, size_t count, int flags)
 {
-	struct uma_vcpu *vcpu = thread_vcpu();
+	struct uma_vcpu *vcpu = thread_vcpu_for(zone->slot);
 
 	/* A bucket is wanted in the middle of other work, which has had its turn at this. */
 	if (!zone_has(zone, ZONE_BUCKET)) {
 		hook_poll(HOOK_ALLOC_TIME);
-		if (vcpu != NULL)
+		if (vcpu == vcpu_current())
 			thread_note_refill(vcpu);
 	}
 	for (bool worth_trying = vcpu != NULL; worth_trying;
-	     worth_trying = refill(zone, vcpu, flags)) {
+	     worth_trying = refill(zone, vcpu, &flags)) {
+		if (unlikely(vcpu != vcpu_current()) &&
+		    (vcpu = thread_vcpu_for(zone->slot)) == NULL)
+			break;
 		size_t popped = pop_some(cache_of(vcpu, zone->slot), items, count);
 
 		if (popped != 0)
@@ -209,7 +282,8 @@ cache_alloc_many(struct uma_zone *zone, void **items, size_t count, int flags)
 	*items = cache_alloc_single(zone, cache_domain(zone, thread_bound()), flags);
 	if (*items == NULL)
 		return 0;
-	thread_note_allocated(vcpu, zone->size);
+	if (vcpu == vcpu_current())
+		thread_note_allocated(vcpu, zone->size);
 	return 1;
 }
 

@@ -27,7 +27,15 @@ static inline bool
 cache_is_allowed(const struct uma_zone *zone)
 {
 	return peek(&zone->bucket_size) != 0 &&
-	    (likely(!zone_has(zone, ZONE_LIMIT)) || (os_has_membarrier() && !limit_is_tight(zone)));
+	    (likely(zone_family(zone) == NO_FAMILY) ||
+		(!limit_is_tight(zone) && (os_has_membarrier() || !limit_applies(zone))));
+}
+
+/* Whether the thread may work on that cache: a callback may have moved its fiber elsewhere. */
+static inline bool
+cache_is_usable(const struct uma_zone *zone, const struct uma_vcpu *vcpu)
+{
+	return vcpu == vcpu_current() && cache_is_allowed(zone);
 }
 
 /* alloc.c. No ctor runs. Each returns at least one item, or fails. */
@@ -43,7 +51,7 @@ cache_alloc(struct uma_zone *zone, int flags)
 {
 	void **item;
 
-	if (likely(uma_cache_pop(uma_cache_at(zone->slot * SLOT_BYTES), 1, &item)))
+	if (likely(uma_cache_pop(&cache_of(vcpu_current(), zone->slot)->fast, 1, &item)))
 		return *item;
 	return cache_alloc_slow(zone, flags);
 }
@@ -56,6 +64,24 @@ void cache_free_many(struct uma_zone *zone, void **items, size_t count);
 bool cache_admit(struct uma_zone *zone, int flags);
 /* Makes a limited zone tight, and empties its caches. */
 void cache_recall(struct uma_zone *zone);
+
+/* shortage.c. Set the first three fields. */
+struct shortage {
+	struct uma_zone *zone;
+	enum {
+		SHORT_OF_ROOM,  /* Within its limit. */
+		SHORT_OF_SOURCE /* An import found nothing. */
+	} kind;
+	int flags;
+	family_set claimed, sources;
+};
+
+/* Recalls whatever could help, and keeps it from being cached. Returns whether a callback ran. */
+bool shortage_relieve(struct shortage *shortage);
+void shortage_end(const struct shortage *shortage);
+
+/* spare.c: takes the tables of spare CPUs with empty caches. Returns whether any spare has some. */
+bool spares_release(enum spare_choice which);
 
 /* supply.c: buckets, from bucket zones. */
 extern HIDDEN _Atomic bool buckets_disabled;
@@ -91,7 +117,7 @@ struct sweep {
 	bool active;             /* Some cache was in use, or had items. */
 	size_t bytes;
 	uint64_t fence; /* The sweep's own state. */
-	bool thorough;
+	bool thorough, unfenced;
 };
 
 /* Hands both buckets of a cache on. No other thread may be on its fast path. */

@@ -106,7 +106,8 @@ bucket_drain_surplus(struct uma_zone *zone, int domain, enum surplus which)
 {
 	unsigned domains = zone_domains(zone);
 
-	limit_begin_transit(zone);
+	bool counted = limit_begin_transit(zone);
+
 	for (unsigned i = 0; i < domains; i++) {
 		if (domains > 1 && domain != UMA_ANYDOMAIN && (unsigned)domain != i)
 			continue;
@@ -114,5 +115,5 @@ bucket_drain_surplus(struct uma_zone *zone, int domain, enum surplus which)
 	}
 	if (which != SURPLUS_NONE && which != SURPLUS_LONG_TERM)
 		bucket_drain_expired(zone);
-	limit_end_transit(zone);
+	limit_end_transit(zone, counted);
 }

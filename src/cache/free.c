@@ -34,7 +34,7 @@ reuse_bucket(struct uma_zone *zone, struct uma_vcpu *vcpu, struct bucket *full)
 {
 	size_t percent = 100;
 
-	if (full == NULL) {
+	if (full == NULL && vcpu == vcpu_current()) {
 		struct cache *cache = cache_of(vcpu, zone->slot);
 
 		lock_acquire(&vcpu->lock, LOCK_VCPU);
@@ -78,7 +78,7 @@ make_room_in_transit(
 	struct bucket *bucket = NULL;
 
 	lock_acquire(&vcpu->lock, LOCK_VCPU);
-	bool allowed = cache_is_allowed(zone);
+	bool allowed = cache_is_usable(zone, vcpu);
 	bool ready = allowed && expose_room_locked(zone, cache, bytes);
 	size_t previous = cache->active != NULL ? cache->active->capacity : 0;
 
@@ -95,7 +95,7 @@ make_room_in_transit(
 
 	/* A callback may have filled the cache meanwhile, or a recall may have passed it. */
 	lock_acquire(&vcpu->lock, LOCK_VCPU);
-	allowed = cache_is_allowed(zone);
+	allowed = cache_is_usable(zone, vcpu);
 	if (allowed && cache->spare == NULL && (slot == zone->slot || cache->active == NULL)) {
 		cache->spare = bucket;
 		bucket = NULL;
@@ -114,9 +114,10 @@ make_room(struct uma_zone *zone, struct uma_vcpu *vcpu, unsigned slot, int flags
 	bool made = false;
 
 	if (likely(cache_is_allowed(zone))) {
-		limit_begin_transit(zone);
+		bool counted = limit_begin_transit(zone);
+
 		made = make_room_in_transit(zone, vcpu, slot, flags, bytes);
-		limit_end_transit(zone);
+		limit_end_transit(zone, counted);
 	} else if (vcpu_uses(vcpu, slot)) {
 		cache_flush(zone, vcpu, slot, flags);
 	}
@@ -146,9 +147,10 @@ free_single(struct uma_zone *zone, void *item, int flags)
 	tally(&zone->frees, 1);
 	if (bucket != NULL) {
 		bucket->items[bucket->count++] = item;
-		limit_begin_transit(zone);
+		bool counted = limit_begin_transit(zone);
+
 		bucket_put_side(zone, bucket, flags);
-		limit_end_transit(zone);
+		limit_end_transit(zone, counted);
 		return;
 	}
 	if (zone->smr != NULL) {
@@ -161,14 +163,15 @@ free_single(struct uma_zone *zone, void *item, int flags)
 static NOINLINE void
 free_slow(struct uma_zone *zone, unsigned slot, void **items, size_t count, int flags)
 {
-	struct uma_vcpu *vcpu = thread_vcpu();
 	size_t bytes = 0;
 
 	/* A cache zone may be given items that it never imported. */
 	zone_warm(zone);
 	for (size_t done = 0; done < count;) {
+		struct uma_vcpu *vcpu = thread_vcpu_for(slot);
+
 		if (vcpu != NULL && make_room(zone, vcpu, slot, flags, &bytes)) {
-			done += push_some(zone, vcpu, slot, items + done, count - done);
+			done += push_some(zone, vcpu_current(), slot, items + done, count - done);
 		} else {
 			free_single(zone, items[done++], flags);
 			bytes += zone->size;
@@ -176,7 +179,7 @@ free_slow(struct uma_zone *zone, unsigned slot, void **items, size_t count, int 
 	}
 	/* A bucket is freed in the middle of other work, which will have its turn at this. */
 	if (!zone_has(zone, ZONE_BUCKET)) {
-		thread_note_freed(vcpu, bytes);
+		thread_note_freed(thread_vcpu(), bytes);
 		hook_poll(HOOK_FREE_TIME);
 	}
 }

@@ -40,7 +40,8 @@ take_buckets_locked(struct uma_vcpu *vcpu, unsigned slot)
 void
 cache_flush(struct uma_zone *zone, struct uma_vcpu *vcpu, unsigned slot, int flags)
 {
-	limit_begin_transit(zone);
+	bool counted = limit_begin_transit(zone);
+
 	lock_acquire(&vcpu->lock, LOCK_VCPU);
 	struct loot loot = take_buckets_locked(vcpu, slot);
 
@@ -51,7 +52,7 @@ cache_flush(struct uma_zone *zone, struct uma_vcpu *vcpu, unsigned slot, int fla
 		bucket_put(zone, cache_domain(zone, vcpu), loot.spare, PUT_BY_FREE, flags);
 		bucket_put(zone, cache_domain(zone, vcpu), loot.active, PUT_BY_FREE, flags);
 	}
-	limit_end_transit(zone);
+	limit_end_transit(zone, counted);
 }
 
 static void
@@ -83,8 +84,9 @@ is_heritable(struct uma_vcpu *vcpu, unsigned slot)
 	const struct uma_zone *zone = slot_fixed_owner(slot);
 	size_t capacity = stack_open_capacity(cache_of(vcpu, slot));
 
-	return zone != NULL && zone->policy.release_idle && zone->size >= CACHE_LINE &&
-	    capacity != 0 && capacity * zone->size <= MOST_HERITABLE_BYTES;
+	return slot < SLOT_FIRST_BUCKET && zone != NULL && zone->policy.release_idle &&
+	    zone->size >= CACHE_LINE && capacity != 0 &&
+	    capacity * zone->size <= MOST_HERITABLE_BYTES;
 }
 
 void
@@ -203,13 +205,17 @@ rob(struct sweep *sweep, struct uma_zone *zone, struct uma_vcpu *vcpu, unsigned 
 	bool retired = slot != zone->slot && zone->smr != NULL;
 	struct loot loot = { 0 };
 
-	limit_begin_transit(zone);
+	bool counted = limit_begin_transit(zone);
+
 	lock_acquire(&vcpu->lock, LOCK_VCPU);
 	if (is_out_of_use(vcpu))
 		loot = take_buckets_locked(vcpu, slot);
 	else
 		loot.spare = stack_take_spare(cache_of(vcpu, slot));
 	bool items_left = items_left_locked(cache_of(vcpu, slot)) != 0;
+	/* The sweep's fence may be older than this closing. */
+	bool needs_fence = items_left && !stack_is_open(cache_of(vcpu, slot)) &&
+	    !is_behind_fence(cache_of(vcpu, slot), sweep->fence);
 
 	lock_release(&vcpu->lock);
 	bucket_drain(zone, loot.spare, 0);
@@ -219,13 +225,13 @@ rob(struct sweep *sweep, struct uma_zone *zone, struct uma_vcpu *vcpu, unsigned 
 		bucket_put_side(zone, loot.active, 0);
 	else
 		bucket_drain(zone, loot.active, 0);
-	if (items_left && sweep->fence == 0)
+	if (needs_fence)
 		sweep->fence = fence();
 	if (items_left && retired)
 		steal_and_retire(zone, vcpu, sweep->fence);
 	else if (items_left)
 		steal_and_release(zone, vcpu, slot, sweep->fence);
-	limit_end_transit(zone);
+	limit_end_transit(zone, counted);
 }
 
 static void
@@ -259,6 +265,7 @@ visit_filtered(struct sweep *sweep, struct uma_vcpu *vcpu, cache_visitor *visit)
 static void
 visit_caches(struct sweep *sweep, cache_visitor *visit)
 {
+	vcpus_begin_visit();
 	VCPU_FOREACH (vcpu) {
 		if (sweep->domain != UMA_ANYDOMAIN &&
 		    (unsigned)sweep->domain != peek(&vcpu->domain))
@@ -270,19 +277,22 @@ visit_caches(struct sweep *sweep, cache_visitor *visit)
 		else
 			visit_filtered(sweep, vcpu, visit);
 	}
+	vcpus_end_visit();
 }
 
 static void
 close_for_purge(struct sweep *sweep, struct uma_zone *zone, struct uma_vcpu *vcpu, unsigned slot)
 {
-	struct cache *cache = cache_of(vcpu, slot);
-
 	(void)zone;
 	lock_acquire(&vcpu->lock, LOCK_VCPU);
-	if (vcpu_uses(vcpu, slot) && !is_out_of_use(vcpu)) {
-		sweep->active = true;
+	struct cache *cache = cache_of(vcpu, slot);
+
+	/* Even one that is out of use, since a thread may bind to it before it is robbed. */
+	if (vcpu_uses(vcpu, slot)) {
 		if (stack_is_open(cache) || FAST(cache, floor) == EMPTIED_FLOOR)
 			close_locked(cache);
+		sweep->unfenced |= !is_out_of_use(vcpu) && cache->active != NULL &&
+		    !is_behind_fence(cache, sweep->fence);
 	}
 	lock_release(&vcpu->lock);
 }
@@ -298,9 +308,11 @@ void
 caches_purge(struct sweep *sweep)
 {
 	sweep->thorough = true;
+	sweep->fence = atomic_load(&fences_done);
 	visit_caches(sweep, close_for_purge);
 	/* Before looking at any `top`: one that seems empty may have a push on its way. */
-	sweep->fence = sweep->active ? fence() : 0;
+	if (sweep->unfenced)
+		sweep->fence = fence();
 	visit_caches(sweep, rob_if_used);
 }
 
@@ -335,9 +347,8 @@ caches_purge_idle(struct sweep *sweep)
 static void
 weigh(struct sweep *sweep, struct uma_zone *zone, struct uma_vcpu *vcpu, unsigned slot)
 {
-	const struct cache *cache = cache_of(vcpu, slot);
-
 	lock_acquire(&vcpu->lock, LOCK_VCPU);
+	const struct cache *cache = cache_of(vcpu, slot);
 	size_t items = vcpu == thread_bound() && stack_is_open(cache) ? cache->active->capacity
 								      : items_left_locked(cache);
 
@@ -356,6 +367,7 @@ caches_destroy(struct uma_zone *zone)
 {
 	const unsigned zone_slots[] = { zone->slot, zone->side_slot };
 
+	vcpus_begin_visit();
 	for (size_t i = 0; i < COUNT_OF(zone_slots) && zone_slots[i] != SLOT_NONE; i++) {
 		VCPU_FOREACH (vcpu) {
 			if (vcpu_uses(vcpu, zone_slots[i]))
@@ -363,4 +375,5 @@ caches_destroy(struct uma_zone *zone)
 		}
 		vcpus_clear_slot(zone_slots[i]);
 	}
+	vcpus_end_visit();
 }

@@ -7,6 +7,8 @@
 #include "cache/cache.h"
 #include "os/conf.h"
 
+static_assert(SLOT_FIRST_BUCKET + BUCKET_CLASSES <= SLOT_FIRST_SIDE, "they fit their slots");
+
 _Atomic bool buckets_disabled;
 static struct uma_zone *bucket_zones[BUCKET_CLASSES]; /* Constant after start-up. */
 
@@ -36,6 +38,7 @@ bucket_zones_create(void)
 			.size = class_bytes(size_class),
 			.align = alignof(struct bucket),
 			.flags = ZONE_BUCKET | UMA_ZONE_FIRSTTOUCH,
+			.slot = SLOT_FIRST_BUCKET + size_class,
 			.policy = &policy };
 
 		if (bucket_zones[size_class] == NULL &&

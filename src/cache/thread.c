@@ -7,6 +7,7 @@
 
 #include "cache/cache.h"
 #include "os/topology.h"
+#include "pool/callout.h"
 
 /* A thread that frees this much has the hook look at the heap for the first time. */
 #define FIRST_ALLOWANCE_BYTES MIB
@@ -16,12 +17,14 @@
 #define LEISURELY_REFILL_US 10
 /* Larger buckets would not spare a new thread its first refills. Chosen on server/sessions. */
 #define WARM_UP_REFILLS 512
+/* Beyond so many spare virtual CPUs a crowd is leaving, and each thread gives its tables back. */
+#define MOST_WARM_SPARES 256
 
 /* No list points here, since the storage goes with the thread. */
 static THREAD_LOCAL struct {
 	struct uma_vcpu *own;
-	char *paused_table;
-	unsigned pauses;
+	struct uma_vcpu *paused_on; /* While a pause has it on the placeholder; or NULL. */
+	bool paused_open;           /* Whether inline calls were open before that. */
 	bool exiting;
 } self;
 
@@ -31,13 +34,37 @@ static bool has_exit_key;
 static void
 hand_back(struct uma_vcpu *own)
 {
+	bool in_crowd = peek(&vcpus.spare_count) >= MOST_WARM_SPARES;
+
 	/* Its buckets go where the next thread will look first. */
 	affinity = own->affinity = affinity_for_successor(own->affinity, own->id);
-	if (hook.call(HOOK_SWEEPING, 0, 0))
+	if (!in_crowd && hook.call(HOOK_SWEEPING, 0, 0))
 		cache_bequeath(own);
 	else
 		cache_flush_all(own, NULL);
 	vcpu_give_back(own);
+	if (in_crowd)
+		spares_release(SPARE_NEWEST);
+}
+
+static void
+open_inline_calls(void)
+{
+	UMA_CACHES = vcpu_table(vcpu_current());
+}
+
+/* Back from the placeholder, where a pause has put the thread. It closes no SMR section's table. */
+static void
+end_detour(void)
+{
+	if (self.paused_on == NULL)
+		return;
+	bool open = self.paused_open || UMA_CACHES != closed_table;
+
+	vcpu_run_on(self.paused_on);
+	self.paused_on = NULL;
+	if (open)
+		open_inline_calls();
 }
 
 static void
@@ -48,7 +75,7 @@ thread_exit(void *unused)
 	(void)unused;
 	/* Later destructors, and libc itself, still allocate. They go without a cache. */
 	self.exiting = true;
-	self.paused_table = vcpu_placeholder.table;
+	end_detour();
 	self.own = NULL;
 	vcpu_bind(&vcpu_placeholder);
 	if (own != NULL)
@@ -119,47 +146,58 @@ attach(enum vcpu_use use)
 struct uma_vcpu *
 thread_attach(void)
 {
-	return self.exiting || self.pauses != 0 ? NULL : attach(VCPU_OF_THREAD);
+	if (callout_is_paused())
+		return NULL;
+	/* The fiber that paused this thread has moved to another. */
+	end_detour();
+	if (vcpu_current() != &vcpu_placeholder)
+		return vcpu_current();
+	return self.exiting ? NULL : attach(VCPU_OF_THREAD);
+}
+
+struct uma_vcpu *
+thread_vcpu_with_table(void)
+{
+	struct uma_vcpu *vcpu = thread_vcpu();
+
+	if (vcpu == NULL || (!vcpu_has_table(vcpu) && !vcpu_add_table(vcpu)))
+		return NULL;
+	if (!callout_is_running())
+		open_inline_calls();
+	return vcpu;
 }
 
 bool
-thread_insist_on_vcpu(void)
+thread_insist_on_table(void)
 {
-	unsigned pauses = self.pauses;
-
-	if (vcpu_current() != &vcpu_placeholder)
-		return true;
-	/* The rest of the pause then goes through the caches, which is only less thorough. */
-	if (pauses != 0)
-		UMA_CACHES = self.paused_table;
-	if (vcpu_current() != &vcpu_placeholder)
-		return true;
+	/* The rest of a pause then goes through the caches, which is only less thorough. */
+	end_detour();
 	/* The helper thread's must not count as one of the program's. */
-	self.pauses = 0;
-	struct uma_vcpu *vcpu =
-	    attach(pauses != 0 && !self.exiting ? VCPU_OF_READER : VCPU_OF_THREAD);
-
-	self.pauses = pauses;
-	self.paused_table = UMA_CACHES;
-	return vcpu != NULL;
+	if ((vcpu_current() == &vcpu_placeholder &&
+		attach(callout_is_paused() && !self.exiting ? VCPU_OF_READER : VCPU_OF_THREAD) ==
+		    NULL) ||
+	    thread_vcpu_with_table() == NULL)
+		return false;
+	open_inline_calls();
+	return true;
 }
 
 bool
 thread_bind(struct uma_vcpu *vcpu)
 {
-	if (vcpu == NULL)
-		return vcpu_bind(self.own != NULL ? self.own : &vcpu_placeholder);
-	if (!vcpu_bind(vcpu))
+	end_detour();
+	if (!vcpu_bind(vcpu != NULL ? vcpu : self.own != NULL ? self.own : &vcpu_placeholder))
 		return false;
-	thread_watch_exit();
+	open_inline_calls();
+	if (vcpu != NULL)
+		thread_watch_exit();
 	return true;
 }
 
 struct uma_vcpu *
 thread_bound(void)
 {
-	return CONTAINER_OF(
-	    self.pauses != 0 ? self.paused_table : UMA_CACHES, struct uma_vcpu, table);
+	return self.paused_on != NULL ? self.paused_on : vcpu_current();
 }
 
 void
@@ -178,30 +216,36 @@ thread_note_refill(struct uma_vcpu *vcpu)
 		move_to_domain(vcpu, topology_current_domain(vcpu->id));
 }
 
-void
+/* Both are out of line, since their caller may be on another thread for the second. */
+NOINLINE void
 thread_pause(void)
 {
-	if (self.pauses++ != 0)
-		return;
-	self.paused_table = UMA_CACHES;
-	UMA_CACHES = vcpu_placeholder.table;
+	if (!callout_is_paused()) {
+		end_detour();
+		self.paused_on = vcpu_current();
+		self.paused_open = UMA_CACHES != closed_table;
+		vcpu_run_on(&vcpu_placeholder);
+	}
+	callout_add_pauses(1);
 }
 
-void
+NOINLINE void
 thread_resume(void)
 {
-	if (--self.pauses == 0)
-		UMA_CACHES = self.paused_table;
+	callout_add_pauses(-1);
+	if (!callout_is_paused())
+		end_detour();
 }
 
 bool
 thread_is_paused(void)
 {
-	return self.pauses != 0;
+	return callout_is_paused();
 }
 
 void
 thread_after_fork(void)
 {
+	family_after_fork();
 	vcpus_after_fork(self.own, thread_bound());
 }

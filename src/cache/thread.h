@@ -18,11 +18,22 @@ void thread_prepare_vcpu(struct uma_vcpu *vcpu, unsigned domain);
 static inline struct uma_vcpu *
 thread_vcpu(void)
 {
-	return likely(vcpu_current() != &vcpu_placeholder) ? vcpu_current() : thread_attach();
+	struct uma_vcpu *vcpu = vcpu_current();
+
+	return likely(vcpu != &vcpu_placeholder) ? vcpu : thread_attach();
+}
+
+/* The same, with a large table. Outside callbacks it opens the inline calls. */
+struct uma_vcpu *thread_vcpu_with_table(void);
+
+static inline struct uma_vcpu *
+thread_vcpu_for(unsigned slot)
+{
+	return slot < SLOT_FIRST_FREE ? thread_vcpu() : thread_vcpu_with_table();
 }
 
 /* For SMR, whose readers need one even while exiting or paused. False if memory has run out. */
-bool thread_insist_on_vcpu(void);
+bool thread_insist_on_table(void);
 /* NULL is the thread's own. False if another thread is bound to it. */
 bool thread_bind(struct uma_vcpu *vcpu);
 /* What it is bound to, even while paused. May be the placeholder. */

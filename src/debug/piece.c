@@ -11,7 +11,7 @@
 
 #include "debug/backtrace.h"
 #include "debug/mode.h"
-#include "malloc/account.h"
+#include "vcpu/account.h"
 
 #define TRASH 0xdeadc0deu
 #define GUARD_MAX_BYTES 256u

@@ -8,6 +8,7 @@
 
 #include "keg/lists.h"
 #include "os/topology.h"
+#include "pool/callout.h"
 #include "pool/hook.h"
 
 /* Stores the slab's lowest `count` free items downward from `end`; it has as many. */
@@ -107,6 +108,17 @@ borrow(struct keg *keg, void **end, int flags)
 	return taken;
 }
 
+/* Another thread may have the source's last slab in hand. A callback could be that thread. */
+static void
+wait_for_slabs_in_transit(const struct keg *keg)
+{
+	struct patience patience = { .limit_ms = TRANSIT_PATIENCE_MS };
+
+	while (atomic_load(&keg->slabs_in_transit) != 0 && !callout_is_running() &&
+	    os_wait_longer(&patience))
+		continue;
+}
+
 /* Stores items downward from `end`. */
 static size_t
 import_from(struct keg *keg, unsigned domain, void **end, size_t count, int flags)
@@ -119,8 +131,10 @@ import_from(struct keg *keg, unsigned domain, void **end, size_t count, int flag
 	for (;;) {
 		lock_acquire(&home->shard.lock, LOCK_KEG);
 		shard_note_take(&keg->domains[domain], &home->shard);
-		if (fresh != NULL)
+		if (fresh != NULL) {
 			slab_adopt_locked(home, fresh);
+			keg_add_transit(keg, -1);
+		}
 		size_t available = available_locked(keg, home, taken == 0 ? flags : 0);
 
 		/* Whoever pays for a slab gets an item of it, even if the reserve is short. */
@@ -141,12 +155,16 @@ import_from(struct keg *keg, unsigned domain, void **end, size_t count, int flag
 			flags = (flags & ~M_WAITOK) | M_NOWAIT | M_OPTIONAL;
 		if (refusals > 0 && !(flags & M_WAITOK))
 			return taken;
+		keg_add_transit(keg, 1);
 		enum slab_result result = slab_create(keg, domain, flags, &fresh);
 
-		if (result == SLAB_INIT_FAILED)
-			return taken;
 		if (result == SLAB_MADE)
 			continue;
+		keg_add_transit(keg, -1);
+		if (result == SLAB_INIT_FAILED)
+			return taken;
+		if (taken == 0)
+			wait_for_slabs_in_transit(keg);
 		if (flags & M_WAITOK && borrow(keg, end, flags) != 0)
 			return 1;
 		/* Look again after a refusal: the reclaim may have put items into these slabs. */

@@ -4,6 +4,7 @@
 #include "keg/keg.h"
 
 #include "keg/lists.h"
+#include "pool/family.h"
 #include "pool/hook.h"
 #include "pool/meta.h"
 
@@ -190,5 +191,6 @@ keg_destroy(struct keg *keg)
 		    keg->name, live, slabs * keg->layout.slab_bytes >> os_page_shift);
 	slab_release_kva(keg);
 	slab_hash_destroy(keg);
+	family_dissolve(peek(&keg->family));
 	meta_free(keg);
 }

@@ -14,13 +14,16 @@
 #include "pool/shard.h"
 
 #define SLAB_MAX_ITEMS 8192u
+/* A thread in transit may be in a callback that waits for a lock which the waiter holds. */
+#define TRANSIT_PATIENCE_MS 1000
 
 /* Allocation flags of the allocator's own. */
 #define M_NESTED 0x10000000        /* A bucket zone is asking for a bucket. */
 #define M_OPTIONAL 0x20000000      /* Not worth a reclaim. */
 #define M_STRICT_DOMAIN 0x40000000 /* No other domain will do. */
 #define M_FRESH 0x08000000         /* Pass the bucket cache by. */
-#define M_INTERNAL_FLAGS (M_FRESH | M_NESTED | M_OPTIONAL | M_STRICT_DOMAIN)
+#define M_STARVED 0x04000000       /* An import has just found nothing. */
+#define M_INTERNAL_FLAGS (M_STARVED | M_FRESH | M_NESTED | M_OPTIONAL | M_STRICT_DOMAIN)
 
 /* Zone flags of the allocator's own, with FreeBSD's values, since statistics show them. */
 #define ZONE_CTORDTOR 0x1000000u
@@ -118,6 +121,8 @@ struct keg {
 	_Atomic bool warm;
 	_Atomic unsigned secondaries;
 	_Atomic unsigned turn; /* For round robin. */
+	_Atomic unsigned family;
+	_Atomic unsigned slabs_in_transit; /* Between a source of its own and its lists. */
 	struct slab_hash hash;
 	struct shard_set domains[MAX_DOMAINS]; /* Set before the topology is published. */
 	struct keg_shard first_shard;
@@ -142,6 +147,14 @@ static inline bool
 keg_is_hashed(const struct keg *keg)
 {
 	return keg->allocf != NULL || keg->hash.kva != NULL;
+}
+
+static inline void
+keg_add_transit(struct keg *keg, int slabs)
+{
+	/* It stops at zero, for a callback that forked. */
+	if (unlikely(keg_is_hashed(keg)) && (slabs > 0 || peek(&keg->slabs_in_transit) != 0))
+		atomic_fetch_add(&keg->slabs_in_transit, (unsigned)slabs);
 }
 
 /* A walk over shards can miss an item, so a keg that may be unable to make a slab has only one. */

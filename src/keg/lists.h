@@ -78,6 +78,7 @@ slab_disown_locked(struct keg_shard *home, struct slab *slab, struct list *doome
 	slab_unlist(home, slab);
 	shard_add_free_items(home, -(size_t)slab->free_items);
 	poke(&home->slab_count, peek(&home->slab_count) - 1);
+	keg_add_transit(slab->keg, 1);
 	list_push(doomed, &slab->link);
 }
 
@@ -87,6 +88,7 @@ slabs_destroy(struct keg *keg, const struct list *doomed)
 	for (struct link *link = doomed->first, *next; link != NULL; link = next) {
 		next = link->next;
 		slab_destroy(keg, slab_of(link));
+		keg_add_transit(keg, -1);
 	}
 }
 

@@ -6,6 +6,7 @@
 
 #include <string.h>
 
+#include "pool/callout.h"
 #include "pool/hook.h"
 #include "pool/ledger.h"
 #include "pool/meta.h"
@@ -47,11 +48,11 @@ static char *
 allocf_take(struct keg *keg, struct slab *slab, int flags)
 {
 	const struct keg_layout *layout = &keg->layout;
-	hook_callback_depth++;
+	const struct callout callout = callout_begin(peek(&keg->family));
 	char *base = keg->allocf(keg->primary, layout->slab_bytes, slab->domain, &slab->source_flag,
 	    (flags & ~M_INTERNAL_FLAGS) | (needs_zeroes(keg) ? M_ZERO : 0));
 
-	hook_callback_depth--;
+	callout_end(&callout, 0);
 	if ((uintptr_t)base % layout->align != 0)
 		panic("zone %s: allocf returned %p, which is not aligned to %zu", keg->name,
 		    (void *)base, layout->align);
@@ -107,8 +108,12 @@ pages_give_back(struct keg *keg, const struct slab *slab)
 
 	if (keg->allocf != NULL) {
 		tally(&pool.outside_bytes, -bytes);
-		if (keg->freef != NULL)
+		if (keg->freef != NULL) {
+			const struct callout callout = callout_begin(peek(&keg->family));
+
 			keg->freef(slab->base, bytes, slab->source_flag);
+			callout_end(&callout, keg->layout.slab_items);
+		}
 	} else if (keg->hash.kva != NULL) {
 		/* Only after a failure. The zone's limit counts on the range being used again. */
 		if (!os_advise(slab->base, bytes, OS_PURGE))
@@ -165,8 +170,13 @@ slab_obtain(struct keg *keg, unsigned domain, int flags)
 static void
 slab_unmake(struct keg *keg, struct slab *slab, size_t items)
 {
-	while (keg->fini != NULL && items-- > 0)
-		keg->fini(slab->base + items * keg->layout.stride, (int)keg->layout.size);
+	if (keg->fini != NULL) {
+		const struct callout callout = callout_begin(peek(&keg->family));
+
+		for (size_t i = items; i-- > 0;)
+			keg->fini(slab->base + i * keg->layout.stride, (int)keg->layout.size);
+		callout_end(&callout, items);
+	}
 	if (keg_is_hashed(keg))
 		slab_hash_remove(keg, slab);
 	else
@@ -178,14 +188,20 @@ slab_unmake(struct keg *keg, struct slab *slab, size_t items)
 static bool
 slab_init(struct keg *keg, struct slab *slab, int flags)
 {
-	for (size_t i = 0; keg->init != NULL && i < keg->layout.slab_items; i++) {
-		if (keg->init(slab->base + i * keg->layout.stride, (int)keg->layout.size,
-			flags & ~M_INTERNAL_FLAGS) != 0) {
-			slab_unmake(keg, slab, i);
-			return false;
-		}
-	}
-	return true;
+	size_t done = 0;
+
+	if (keg->init == NULL)
+		return true;
+	const struct callout callout = callout_begin(peek(&keg->family));
+
+	while (done < keg->layout.slab_items &&
+	    keg->init(slab->base + done * keg->layout.stride, (int)keg->layout.size,
+		flags & ~M_INTERNAL_FLAGS) == 0)
+		done++;
+	callout_end(&callout, 0);
+	if (done < keg->layout.slab_items)
+		slab_unmake(keg, slab, done);
+	return done == keg->layout.slab_items;
 }
 
 enum slab_result
@@ -198,10 +214,8 @@ slab_create(struct keg *keg, unsigned domain, int flags, struct slab **slab)
 	*slab = slab_obtain(keg, domain, flags);
 	if (*slab == NULL)
 		return SLAB_NO_MEMORY;
-	hook_callback_depth++;
 	bool made = slab_init(keg, *slab, flags);
 
-	hook_callback_depth--;
 	if (made && (keg->watcher == NULL || keg->watcher->slab_made(*slab)))
 		return SLAB_MADE;
 	if (made)

@@ -32,7 +32,7 @@ struct malloc_view {
 
 #define CLASS_FIRST_SLOT (SLOT_LOCAL + (unsigned)(sizeof(struct malloc_view) / SLOT_BYTES))
 
-static_assert(CLASS_FIRST_SLOT + CLASS_COUNT <= SLOT_FIRST_FREE, "the classes fit their slots");
+static_assert(CLASS_FIRST_SLOT + CLASS_COUNT <= SLOT_FIRST_BUCKET, "the classes fit their slots");
 
 /* The step that a size is on, counting 2^steps_log2 to each doubling from zero bytes. */
 static inline unsigned

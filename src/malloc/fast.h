@@ -10,17 +10,24 @@
 /* An entry point whose fast path fits one line of the instruction cache, if it starts on one. */
 #define FAST_ENTRY __attribute__((aligned(CACHE_LINE)))
 
+/* Each call loads the thread's word again, so a fast path makes only one. */
 UMA_ALWAYS_INLINE struct malloc_view *
 malloc_view(void)
 {
-	return (struct malloc_view *)(void *)(UMA_CACHES + SLOT_LOCAL * SLOT_BYTES);
+	return (struct malloc_view *)(void *)fixed_caches(SLOT_LOCAL * SLOT_BYTES);
+}
+
+UMA_ALWAYS_INLINE struct uma_cache *
+view_cache(struct malloc_view *view, size_t offset)
+{
+	return (struct uma_cache *)(void *)((char *)view - SLOT_LOCAL * SLOT_BYTES + offset);
 }
 
 /* One table load and a pop; no stack frame. */
 UMA_ALWAYS_INLINE bool
 malloc_fast(size_t size, void **block)
 {
-	const struct malloc_view *view = malloc_view();
+	struct malloc_view *view = malloc_view();
 	size_t offset;
 	void **item;
 
@@ -30,7 +37,7 @@ malloc_fast(size_t size, void **block)
 		offset = class_offset(class_of_medium(size));
 	else
 		return false;
-	if (unlikely(!uma_cache_pop(uma_cache_at(offset), 1, &item)))
+	if (unlikely(!uma_cache_pop(view_cache(view, offset), 1, &item)))
 		return false;
 	*block = *item;
 	return true;
@@ -52,9 +59,9 @@ is_posix_alignment(size_t align)
 
 /* False for an address outside the tag map, NULL among them. Inside, 0 means no class. */
 UMA_ALWAYS_INLINE bool
-malloc_tag(const void *block, size_t *offset)
+view_tag(const struct malloc_view *view, const void *block, size_t *offset)
 {
-	const struct tag_map *map = &malloc_view()->map;
+	const struct tag_map *map = &view->map;
 	size_t granule = ((uintptr_t)block >> GRANULE_SHIFT) - map->first_granule;
 
 	if (unlikely(granule >= map->granules))
@@ -63,15 +70,22 @@ malloc_tag(const void *block, size_t *offset)
 	return true;
 }
 
+UMA_ALWAYS_INLINE bool
+malloc_tag(const void *block, size_t *offset)
+{
+	return view_tag(malloc_view(), block, offset);
+}
+
 /* One tag load and a push. An untagged block meets the cache that never opens. */
 UMA_ALWAYS_INLINE bool
 free_fast(void *block)
 {
+	struct malloc_view *view = malloc_view();
 	size_t offset;
 
-	if (unlikely(!malloc_tag(block, &offset)))
+	if (unlikely(!view_tag(view, block, &offset)))
 		return false;
-	struct uma_cache *cache = uma_cache_at(offset);
+	struct uma_cache *cache = view_cache(view, offset);
 
 	return uma_cache_push(cache, &cache->ceil, block);
 }
@@ -80,11 +94,12 @@ free_fast(void *block)
 UMA_ALWAYS_INLINE size_t
 usable_size_fast(const void *block)
 {
+	const struct malloc_view *view = malloc_view();
 	size_t offset;
 
-	if (unlikely(!malloc_tag(block, &offset) || offset == 0))
+	if (unlikely(!view_tag(view, block, &offset) || offset == 0))
 		return 0;
-	return malloc_view()->sizes[offset / SLOT_BYTES - CLASS_FIRST_SLOT];
+	return view->sizes[offset / SLOT_BYTES - CLASS_FIRST_SLOT];
 }
 
 /* Whether a block of `old` usable bytes suits `size` as it is. */

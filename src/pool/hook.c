@@ -30,7 +30,7 @@ hook_wait_for_memory(const char *name, size_t bytes, unsigned attempt)
 	bool over_budget = bytes > ledger_room();
 
 	if (attempt < ATTEMPTS_BEFORE_ABORT)
-		hook.call(HOOK_EXHAUSTED, bytes, 0);
+		hook.call(HOOK_EXHAUSTED, bytes, attempt);
 	else if (over_budget && bytes < conf.memory_limit && hook.call(HOOK_COMPANY, 0, 0))
 		os_wait(&never, 0, BUDGET_POLL_US); /* Frees on the fast path wake nobody. */
 	else if (over_budget || hook.call(HOOK_EXHAUSTED, bytes, attempt) == 0)

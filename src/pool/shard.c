@@ -42,7 +42,7 @@ shard_note_take_slow(struct shard *own)
 {
 	uint64_t now_ms = clock_ms();
 
-	if (peek(&own->returner) == UMA_CACHES && now_ms - peek(&own->taken_ms) < SHARD_CLAIM_MS)
+	if (peek(&own->returner) == FIXED_CACHES && now_ms - peek(&own->taken_ms) < SHARD_CLAIM_MS)
 		poke(&own->claimed_until_ms, now_ms + SHARD_CLAIM_MS);
 	poke(&own->returner, NULL);
 	poke(&own->taken_ms, now_ms);

@@ -6,6 +6,7 @@
 #ifndef UMA_POOL_SHARD_H
 #define UMA_POOL_SHARD_H
 
+#include "os/closed.h"
 #include "pool/affinity.h"
 
 /* A shard to which a CPU came back this soon keeps its free ones for as long again. */
@@ -67,7 +68,7 @@ static inline void
 shard_note_return(struct shard *shard)
 {
 	if (shard->index == affinity.shard)
-		poke(&shard->returner, UMA_CACHES);
+		poke(&shard->returner, FIXED_CACHES);
 }
 
 void shard_note_take_slow(struct shard *own);

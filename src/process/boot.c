@@ -28,9 +28,9 @@ static void
 keep_tables_sparse(void)
 {
 	const uintptr_t starts[] = { (uintptr_t)pagemap_root, (uintptr_t)&pool, (uintptr_t)&slots,
-		(uintptr_t)&vcpu_placeholder };
+		(uintptr_t)closed_table };
 	const size_t sizes[] = { sizeof(pagemap_root), sizeof(pool), sizeof(slots),
-		sizeof(vcpu_placeholder) };
+		sizeof(closed_table) };
 	uintptr_t start = UINTPTR_MAX, end = 0;
 
 	for (size_t i = 0; i < COUNT_OF(starts); i++) {

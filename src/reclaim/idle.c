@@ -115,6 +115,7 @@ idle_tick(enum reach reach)
 			more |= keg_hollow(zone->keg, KEG_DRAIN_UNUSED);
 		zone_age_buckets(zone);
 	}
+	more |= spares_release(SPARE_RESTED);
 	return purge_unused() || more;
 }
 

@@ -3,6 +3,7 @@
  */
 #include <errno.h>
 
+#include "pool/callout.h"
 #include "reclaim/reclaim.h"
 
 struct callback {
@@ -85,7 +86,10 @@ lowmem_notify(enum uma_pressure level)
 			if (callback.call == NULL)
 				continue;
 			lock_release(&pressure_lock);
+			const struct callout callout = callout_begin(NO_FAMILY);
+
 			callback.call(callback.arg, level);
+			callout_end(&callout, 0);
 			lock_acquire(&pressure_lock, LOCK_PRESSURE);
 		}
 		running = (struct callback){ 0 };

@@ -63,6 +63,7 @@ reclaim_all(int request, int domain)
 		tally(&reclaim_counts.cpu_purges, 1);
 		caches_purge(&(struct sweep){ .filter = is_managed, .domain = domain });
 	}
+	spares_release(SPARE_ANY);
 	ZONE_FOREACH (zone, slot) {
 		if (is_asked(zone, request))
 			drain_buckets(zone, request, domain);

@@ -138,10 +138,31 @@ next_vcpu(const struct view *view, struct vcpu_walk *walk)
 	return walk->vcpu != NULL && (walk->id = read_unsigned(view, AT(walk->vcpu, id))) < bound;
 }
 
+/* NULL if the CPU has no table with that slot. */
 static const void *
-slot_address(const struct uma_vcpu *vcpu, unsigned slot)
+slot_address(const struct view *view, const struct uma_vcpu *vcpu, unsigned slot)
 {
-	return AT(vcpu, table[(size_t)slot * SLOT_BYTES]);
+	uintptr_t table =
+	    read_word(view, slot < SLOT_FIRST_FREE ? AT(vcpu, fixed_table) : AT(vcpu, table));
+
+	return table != (uintptr_t)view->root->closed_table
+	    ? (const void *)(table + (size_t)slot * SLOT_BYTES)
+	    : NULL;
+}
+
+/* No counts move from a table to their owner between these. Another process cannot be held up. */
+static void
+begin_visit(const struct view *view)
+{
+	if (view->is_own)
+		vcpus_begin_visit();
+}
+
+static void
+end_visit(const struct view *view)
+{
+	if (view->is_own)
+		vcpus_end_visit();
 }
 
 /* With no lock, a copy made as the owner changes buckets pairs one's top with another's origin. */
@@ -165,14 +186,17 @@ add_cache(const struct view *view, struct uma_vcpu *vcpu, unsigned slot, bool si
 {
 	struct cache cache;
 	struct bucket active = { 0 }, spare = { 0 };
+	const void *address = slot_address(view, vcpu, slot);
 
-	READ(view, &cache, slot_address(vcpu, slot));
+	if (address == NULL)
+		return;
+	READ(view, &cache, address);
 	if (cache.active != NULL || cache.spare != NULL) {
 		if (view->is_own) {
 			lock_acquire(&vcpu->lock, LOCK_VCPU);
-			READ(view, &cache, slot_address(vcpu, slot));
+			READ(view, &cache, address);
 		} else {
-			reread_until_steady(view, &cache, slot_address(vcpu, slot));
+			reread_until_steady(view, &cache, address);
 		}
 		if (cache.active != NULL)
 			READ(view, &active, cache.active);
@@ -289,6 +313,7 @@ collect_zone(const struct view *view, struct sink *sink, const struct uma_zone *
 {
 	struct uma_zone zone;
 
+	begin_visit(view);
 	READ(view, &zone, address);
 	*stats = (struct uma_zone_stats){ .id = zone.slot,
 		.flags = peek(&zone.flags),
@@ -308,6 +333,7 @@ collect_zone(const struct view *view, struct sink *sink, const struct uma_zone *
 		.domain_count = read_domain_count(view) };
 	copy_name(stats->name, zone.name);
 	add_caches(view, sink, &zone, stats);
+	end_visit(view);
 	add_bucket_caches(view, &zone, stats, heap);
 	if (zone.keg != NULL)
 		add_keg(view, zone.keg, stats, heap);
@@ -323,25 +349,35 @@ collect_own_zone(const struct uma_zone *zone, struct uma_zone_stats *stats)
 }
 
 static void
+add_counts(const struct account_counts *counts, struct uma_type_stats *stats, uint64_t *frees)
+{
+	stats->requests += peek(&counts->allocs);
+	*frees += peek(&counts->frees);
+	stats->bytes += peek(&counts->bytes);
+	for (size_t i = 0; i < COUNT_OF(stats->classes); i++)
+		stats->classes[i] |= peek(&counts->classes[i]);
+}
+
+static void
 collect_type(const struct view *view, const struct account *address, struct uma_type_stats *stats)
 {
 	struct account account;
-	struct vcpu_walk walk = { 0 };
 	uint64_t frees = 0;
 
+	begin_visit(view);
 	READ(view, &account, address);
 	*stats = (struct uma_type_stats){ 0 };
 	copy_name(stats->name, account.name);
-	for (const struct account_counts *counts = &account.shared;;) {
-		stats->requests += peek(&counts->allocs);
-		frees += peek(&counts->frees);
-		stats->bytes += peek(&counts->bytes);
-		for (size_t i = 0; i < COUNT_OF(stats->classes); i++)
-			stats->classes[i] |= peek(&counts->classes[i]);
-		if (!next_vcpu(view, &walk))
-			break;
-		READ(view, &account.shared, slot_address(walk.vcpu, account.slot % SLOT_COUNT));
+	add_counts(&account.shared, stats, &frees);
+	for (struct vcpu_walk walk = { 0 }; next_vcpu(view, &walk);) {
+		const void *share = slot_address(view, walk.vcpu, account.slot % SLOT_COUNT);
+
+		if (share == NULL)
+			continue;
+		READ(view, &account.shared, share);
+		add_counts(&account.shared, stats, &frees);
 	}
+	end_visit(view);
 	stats->in_use = excess(stats->requests, frees);
 	if ((int64_t)stats->bytes < 0)
 		stats->bytes = 0;

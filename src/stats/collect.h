@@ -7,8 +7,8 @@
 
 #include <uma/stats.h>
 
-#include "malloc/account.h"
 #include "stats/root.h"
+#include "vcpu/account.h"
 #include "zone/zone.h"
 
 struct view {

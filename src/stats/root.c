@@ -6,13 +6,13 @@
 #include <uma/stats.h>
 
 #include "cache/stack.h"
-#include "malloc/account.h"
 #include "os/conf.h"
 #include "os/topology.h"
 #include "pool/ledger.h"
 #include "pool/meta.h"
 #include "pool/space.h"
 #include "reclaim/reclaim.h"
+#include "vcpu/account.h"
 
 #define QUOTE(text) #text
 #define QUOTE_VALUE(macro) QUOTE(macro)
@@ -25,8 +25,8 @@
 		 offsetof(struct uma_zone, name), offsetof(struct uma_zone, limit)), \
 	    sizeof(struct zone_shard), sizeof(struct keg), sizeof(struct keg_shard), \
 	    offsetof(struct keg, domains))
-#define CPU_LAYOUT                                                                          \
-	MIX4(ZONE_LAYOUT, offsetof(struct uma_vcpu, table), offsetof(struct cache, origin), \
+#define CPU_LAYOUT                                                                 \
+	MIX4(ZONE_LAYOUT, sizeof(struct uma_vcpu), offsetof(struct cache, origin), \
 	    offsetof(struct bucket, items), sizeof(struct slots))
 #define POOL_LAYOUT                                                                             \
 	MIX4(CPU_LAYOUT, sizeof(struct pool), sizeof(struct ledger), sizeof(struct meta_shard), \
@@ -39,7 +39,7 @@
 
 __attribute__((used)) const struct heap_root own_root = { { STAMP_MAGIC, UMA_VERSION, LAYOUT },
 	&own_root, &slots, &vcpus, &pool, &ledger, &conf, &reclaim_counts, meta_shards,
-	os_call_counts, &os_page_shift, &topology_domain_count, &space_mapped_bytes };
+	os_call_counts, &os_page_shift, &topology_domain_count, &space_mapped_bytes, closed_table };
 
 /* clang-format off */
 __asm__(".pushsection .note.libuma, \"a\", %note\n"

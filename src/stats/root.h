@@ -31,7 +31,7 @@ struct heap_root {
 	const struct conf *conf;
 	const struct reclaim_counts *reclaim_counts;
 	const struct meta_shard *meta_shards;
-	const void *os_call_counts, *os_page_shift, *domain_count, *mapped_bytes;
+	const void *os_call_counts, *os_page_shift, *domain_count, *mapped_bytes, *closed_table;
 };
 
 extern HIDDEN const struct heap_root own_root;

@@ -91,6 +91,7 @@ reader_on(const struct smr *smr, struct uma_vcpu *vcpu)
 static smr_seq_t
 oldest_section(struct smr *smr, smr_seq_t seq)
 {
+	vcpus_begin_visit();
 	VCPU_FOREACH (vcpu) {
 		smr_seq_t began =
 		    __atomic_load_n(&reader_on(smr, vcpu)->shared.seq, __ATOMIC_SEQ_CST);
@@ -98,6 +99,7 @@ oldest_section(struct smr *smr, smr_seq_t seq)
 		if (began != SMR_SEQ_INVALID)
 			seq = SMR_SEQ_MIN(seq, began);
 	}
+	vcpus_end_visit();
 	return seq;
 }
 

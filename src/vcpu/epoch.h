@@ -40,7 +40,7 @@ bool epoch_is_met(struct smr *smr, smr_seq_t goal);
 bool epoch_poll(struct smr *smr, smr_seq_t goal);
 void epoch_wait(struct smr *smr, smr_seq_t goal);
 
-/* The thread must have a virtual CPU. */
+/* The thread must have a virtual CPU with a large table. */
 void epoch_enter_slow(struct smr *smr);
 bool epoch_in_section(const struct smr *smr);
 /* Aborts inside a read section, where `action` could never finish. */

@@ -53,8 +53,10 @@ slot_give_back(unsigned slot)
 {
 	lock_acquire(&slots.lock, LOCK_SLOTS);
 	atomic_store(&slots.table[slot].kind, SLOT_UNUSED);
-	slots.table[slot].next_free = (uint16_t)slots.first_free;
-	slots.first_free = slot;
+	if (slot >= SLOT_FIRST_FREE) {
+		slots.table[slot].next_free = (uint16_t)slots.first_free;
+		slots.first_free = slot;
+	}
 	lock_release(&slots.lock);
 }
 

@@ -7,13 +7,19 @@
 #ifndef UMA_VCPU_SLOT_H
 #define UMA_VCPU_SLOT_H
 
+#include <string.h>
+
+#include "os/closed.h"
 #include "os/lock.h"
 
 #define SLOT_BYTES 64u
-#define SLOT_COUNT 32768u
-#define SLOT_NONE 0u         /* Never opens, so it sends its callers to the slow path. */
-#define SLOT_LOCAL 1u        /* Cleared whenever a virtual CPU changes its domain. */
-#define SLOT_FIRST_FREE 128u /* Those below are malloc's to assign. */
+#define SLOT_COUNT ((unsigned)(TABLE_BYTES / SLOT_BYTES))
+#define SLOT_NONE 0u  /* Never opens, so it sends its callers to the slow path. */
+#define SLOT_LOCAL 1u /* Cleared whenever a virtual CPU changes its domain. */
+/* The fixed slots: malloc's, the bucket zones', and then a side slot for each of those. */
+#define SLOT_FIRST_BUCKET 176u
+#define SLOT_FIRST_SIDE 192u
+#define SLOT_FIRST_FREE (2 * SLOT_FIRST_SIDE)
 
 enum slot_kind {
 	SLOT_UNUSED,
@@ -64,6 +70,13 @@ static inline void *
 slot_fixed_owner(unsigned slot)
 {
 	return slot < SLOT_FIRST_FREE ? slots.table[slot].owner : NULL;
+}
+
+/* Reading an untouched page costs no memory; writing does. */
+static inline bool
+slot_is_blank(const void *bytes)
+{
+	return memcmp(bytes, (const char[SLOT_BYTES]){ 0 }, SLOT_BYTES) == 0;
 }
 
 /* Holds each owner in turn. Leaving the loop early needs a slot_drop(). */

@@ -7,24 +7,30 @@
 
 /* Live threads checked each time a CPU would have to be made. */
 #define ORPHAN_PROBES 2
+/* CPUs are mapped in batches that double up to this, so that a crowd leaves few mappings. */
+#define MOST_PER_BATCH 64
+#define FIXED_TABLE_BYTES ((size_t)SLOT_FIRST_FREE * SLOT_BYTES)
 
 struct vcpus vcpus;
-THREAD_LOCAL char *UMA_CACHES = vcpu_placeholder.table;
+struct uma_vcpu vcpu_placeholder = { .fixed_table = closed_table, .table = closed_table };
+THREAD_LOCAL struct uma_vcpu *vcpu_of_thread = &vcpu_placeholder;
 
 void
 vcpu_note_use_locked(struct uma_vcpu *vcpu, unsigned slot, bool used)
 {
 	if (vcpu_uses(vcpu, slot) == used)
 		return;
-	poke(&vcpu->used[slot / 64], peek(&vcpu->used[slot / 64]) ^ UINT64_C(1) << slot % 64);
+	_Atomic uint64_t *word = vcpu_used_word(vcpu, slot);
+
+	poke(word, peek(word) ^ UINT64_C(1) << slot % 64);
 	poke(&vcpu->used_words, (unsigned)max_size(peek(&vcpu->used_words), slot / 64 + 1));
 }
 
 unsigned
-vcpu_next_used(const struct uma_vcpu *vcpu, unsigned slot)
+vcpu_next_used(struct uma_vcpu *vcpu, unsigned slot)
 {
 	for (slot++; slot / 64 < peek(&vcpu->used_words); slot = (slot | 63) + 1) {
-		uint64_t word = peek(&vcpu->used[slot / 64]) >> slot % 64;
+		uint64_t word = peek(vcpu_used_word(vcpu, slot)) >> slot % 64;
 
 		if (word != 0)
 			return slot + lowest_bit(word);
@@ -46,7 +52,9 @@ give_back_locked(struct uma_vcpu *vcpu)
 	if (vcpu->use == VCPU_OF_THREAD)
 		tally(&vcpus.threads, -1u);
 	tally(&vcpus.in_use, -1u);
+	tally(&vcpus.spare_count, 1);
 	vcpu->use = VCPU_SPARE;
+	vcpu->rested = false;
 	vcpu->next_spare = vcpus.spares;
 	vcpus.spares = vcpu;
 }
@@ -71,16 +79,34 @@ recover_orphans_locked(void)
 	}
 }
 
+static size_t
+fixed_table_stride(void)
+{
+	return round_up(FIXED_TABLE_BYTES, os_page_size());
+}
+
+/* A batch has its records first, so that walks and fork touch few pages, and then their tables. */
 static struct uma_vcpu *
 make_locked(void)
 {
-	struct uma_vcpu *vcpu = os_map_sparse(sizeof(*vcpu), os_page_size());
+	static size_t left_in_batch;
+	struct uma_vcpu *last = peek(&vcpus.newest), *vcpu;
 
-	if (vcpu == NULL)
-		return NULL;
-	/* A cache is read before it is written: two faults, of which one interrupts other CPUs. */
-	os_advise(
-	    vcpu, offsetof(struct uma_vcpu, table[SLOT_FIRST_FREE * SLOT_BYTES]), OS_POPULATE);
+	if (left_in_batch != 0) {
+		vcpu = last + 1;
+		vcpu->fixed_table = last->fixed_table + fixed_table_stride();
+	} else {
+		size_t count = last != NULL ? min_size(last->id + 1, MOST_PER_BATCH) : 1;
+		size_t record_bytes = round_up(count * sizeof(*vcpu), os_page_size());
+
+		vcpu = os_map_sparse(record_bytes + count * fixed_table_stride(), os_page_size());
+		if (vcpu == NULL)
+			return NULL;
+		vcpu->fixed_table = (char *)vcpu + record_bytes;
+		left_in_batch = count;
+	}
+	left_in_batch--;
+	poke(&vcpu->table, closed_table);
 	vcpu->next = peek(&vcpus.newest);
 	vcpu->id = vcpu->next != NULL ? vcpu->next->id + 1 : 0;
 	vcpu->affinity = affinity_for(vcpu->id);
@@ -94,14 +120,16 @@ vcpu_take(enum vcpu_use use)
 	int thread_id = use == VCPU_OF_THREAD && !os_never_threaded() ? os_thread_id() : 0;
 
 	lock_acquire(&vcpus.lock, LOCK_VCPU_LIST);
-	if (vcpus.spares == NULL)
+	if (vcpus.spares == NULL && vcpus.bare_spares == NULL)
 		recover_orphans_locked();
-	struct uma_vcpu *vcpu = vcpus.spares;
+	bool bare = vcpus.spares == NULL;
+	struct uma_vcpu **list = bare ? &vcpus.bare_spares : &vcpus.spares, *vcpu = *list;
 
 	if (vcpu != NULL)
-		vcpus.spares = vcpu->next_spare;
+		*list = vcpu->next_spare;
 	else
 		vcpu = make_locked();
+	tally(&vcpus.spare_count, bare ? 0 : -1u);
 	if (vcpu != NULL) {
 		vcpu->use = use;
 		vcpu->thread_id = thread_id;
@@ -109,7 +137,95 @@ vcpu_take(enum vcpu_use use)
 		tally(&vcpus.threads, use == VCPU_OF_THREAD);
 	}
 	lock_release(&vcpus.lock);
+	/* A cache is read before it is written: two faults, of which one interrupts other CPUs. */
+	if (vcpu != NULL && bare)
+		os_advise(vcpu->fixed_table, SLOT_FIRST_SIDE * SLOT_BYTES, OS_POPULATE);
 	return vcpu;
+}
+
+bool
+vcpu_add_table(struct uma_vcpu *vcpu)
+{
+	char *table = os_map_sparse(TABLE_BYTES, os_page_size());
+
+	if (table == NULL)
+		return false;
+	/* Nearly all of it is zeroes, which a core file sent down a pipe would spell out. */
+	os_advise(table, TABLE_BYTES, OS_NO_DUMP);
+	/* Under the lock, since its holders take the table for constant. */
+	lock_acquire(&vcpu->lock, LOCK_VCPU);
+	atomic_store(&vcpu->table, table);
+	lock_release(&vcpu->lock);
+	return true;
+}
+
+/* Sequentially consistent with strip_locked(): it sees this visitor, or this sees it at work. */
+void
+vcpus_begin_visit(void)
+{
+	atomic_fetch_add(&vcpus.visitors, 1);
+	unsigned strips = atomic_load(&vcpus.strips);
+
+	for (unsigned round = 0; strips % 2 != 0 && atomic_load(&vcpus.strips) == strips; round++)
+		os_back_off(round);
+}
+
+/* Stops at zero, for a callback that forked: the child starts with no visitors. */
+void
+vcpus_end_visit(void)
+{
+	if (peek(&vcpus.visitors) != 0)
+		atomic_fetch_sub(&vcpus.visitors, 1);
+}
+
+static bool
+strip_locked(struct uma_vcpu *vcpu, bool (*fold)(struct uma_vcpu *vcpu))
+{
+	atomic_fetch_add(&vcpus.strips, 1);
+	bool stripped = atomic_load(&vcpus.visitors) == 0 &&
+	    vcpu_next_used(vcpu, SLOT_NONE) == SLOT_NONE && fold(vcpu);
+
+	if (stripped) {
+		poke(&vcpu->used_words, 0);
+		os_advise(vcpu->fixed_table, fixed_table_stride(), OS_PURGE);
+		if (vcpu_has_table(vcpu) && os_unmap(vcpu_table(vcpu), TABLE_BYTES))
+			atomic_store(&vcpu->table, closed_table);
+	}
+	atomic_fetch_add(&vcpus.strips, 1);
+	return stripped;
+}
+
+enum spare_result
+vcpus_strip_spare(enum spare_choice which, bool (*fold)(struct uma_vcpu *vcpu))
+{
+	lock_acquire(&vcpus.lock, LOCK_VCPU_LIST);
+	struct uma_vcpu **link = &vcpus.spares, *vcpu;
+
+	while ((vcpu = *link) != NULL &&
+	    !((which != SPARE_RESTED || vcpu->rested) && strip_locked(vcpu, fold)))
+		link = &vcpu->next_spare;
+	enum spare_result result = vcpus.spares != NULL ? SPARE_NONE_NOW : SPARE_NONE_LEFT;
+
+	if (vcpu != NULL) {
+		*link = vcpu->next_spare;
+		vcpu->next_spare = vcpus.bare_spares;
+		vcpus.bare_spares = vcpu;
+		tally(&vcpus.spare_count, -1u);
+		result = SPARE_STRIPPED;
+	} else if (which == SPARE_RESTED) {
+		for (vcpu = vcpus.spares; vcpu != NULL; vcpu = vcpu->next_spare)
+			vcpu->rested = true;
+	}
+	lock_release(&vcpus.lock);
+	return result;
+}
+
+void
+vcpu_run_on(struct uma_vcpu *vcpu)
+{
+	vcpu_of_thread = vcpu;
+	FIXED_CACHES = vcpu->fixed_table;
+	UMA_CACHES = closed_table;
 }
 
 void
@@ -145,7 +261,7 @@ vcpu_bind(struct uma_vcpu *vcpu)
 		if (in_use)
 			return false;
 	}
-	UMA_CACHES = vcpu->table;
+	vcpu_run_on(vcpu);
 	lock_thread_vcpu = vcpu;
 	if (old != &vcpu_placeholder) {
 		old->affinity = affinity;
@@ -159,6 +275,7 @@ vcpu_bind(struct uma_vcpu *vcpu)
 void
 vcpus_after_fork(struct uma_vcpu *own, const struct uma_vcpu *bound)
 {
+	poke(&vcpus.visitors, 0);
 	VCPU_FOREACH (vcpu) {
 		if (vcpu != bound && vcpu->bound)
 			vcpu->bound = false;
@@ -169,16 +286,22 @@ vcpus_after_fork(struct uma_vcpu *own, const struct uma_vcpu *bound)
 	}
 }
 
+static void
+clear_slot(struct uma_vcpu *vcpu, unsigned slot)
+{
+	if (!slot_is_blank(vcpu_slot(vcpu, slot)))
+		memset(vcpu_slot(vcpu, slot), 0, SLOT_BYTES);
+}
+
 void
 vcpus_clear_slot(unsigned slot)
 {
-	static const char zeroes[SLOT_BYTES];
-
+	clear_slot(&vcpu_placeholder, slot);
+	vcpus_begin_visit();
 	VCPU_FOREACH (vcpu) {
 		lock_acquire(&vcpu->lock, LOCK_VCPU);
-		/* Reading an untouched page costs no memory; writing does. */
-		if (memcmp(vcpu_slot(vcpu, slot), zeroes, SLOT_BYTES) != 0)
-			memset(vcpu_slot(vcpu, slot), 0, SLOT_BYTES);
+		clear_slot(vcpu, slot);
 		lock_release(&vcpu->lock);
 	}
+	vcpus_end_visit();
 }

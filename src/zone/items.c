@@ -1,6 +1,7 @@
 /*
  * items.c: items entering and leaving a zone, with zinit and zfini.
  */
+#include "pool/callout.h"
 #include "pool/hook.h"
 #include "zone/limit.h"
 #include "zone/zone.h"
@@ -8,10 +9,14 @@
 static void
 release_bare(struct uma_zone *zone, void **items, size_t count)
 {
-	if (zone->keg != NULL)
+	if (zone->keg != NULL) {
 		keg_release(zone->keg, items, count);
-	else
-		zone->release(zone->arg, items, (int)count);
+		return;
+	}
+	const struct callout callout = callout_begin(zone_family(zone));
+
+	zone->release(zone->arg, items, (int)count);
+	callout_end(&callout, count);
 }
 
 static size_t
@@ -19,11 +24,11 @@ import_bare(struct uma_zone *zone, void **items, size_t count, int domain, int f
 {
 	if (zone->keg != NULL)
 		return keg_import(zone->keg, items, count, domain, flags);
-	hook_callback_depth++;
+	const struct callout callout = callout_begin(zone_family(zone));
 	int imported =
 	    zone->import(zone->arg, items, (int)count, domain, flags & ~M_INTERNAL_FLAGS);
 
-	hook_callback_depth--;
+	callout_end(&callout, 0);
 	if (imported < 0 || (size_t)imported > count)
 		panic(
 		    "zone %s: import returned %d when asked for %zu", zone->name, imported, count);
@@ -38,6 +43,25 @@ zone_warm_slow(struct uma_zone *zone)
 		hook.call(HOOK_CALLBACKS, 0, 0);
 }
 
+/* Returns how many items it accepted, and releases the rest. */
+static size_t
+run_zinit(struct uma_zone *zone, void **items, size_t count, int flags)
+{
+	const struct callout callout = callout_begin(zone_family(zone));
+	size_t done = 0;
+
+	while (done < count &&
+	    zone->zinit(items[done], (int)zone->size, flags & ~M_INTERNAL_FLAGS) == 0) {
+		/* It must not sleep for a supplier's items that it has taken itself. */
+		if (done++ == 0 && family_has_suppliers(zone_family(zone)))
+			flags = without_waiting(flags);
+	}
+	callout_end(&callout, 0);
+	if (done < count)
+		release_bare(zone, items + done, count - done);
+	return done;
+}
+
 size_t
 zone_import(struct uma_zone *zone, void **items, size_t count, unsigned domain, int flags)
 {
@@ -50,14 +74,8 @@ zone_import(struct uma_zone *zone, void **items, size_t count, unsigned domain, 
 
 	for (size_t i = 0; zone_watcher(zone) != NULL && i < imported; i++)
 		zone_watcher(zone)->imported(zone, items[i]);
-	hook_callback_depth++;
-	for (size_t i = 0; zone->zinit != NULL && i < imported; i++) {
-		if (zone->zinit(items[i], (int)zone->size, flags & ~M_INTERNAL_FLAGS) != 0) {
-			release_bare(zone, items + i, imported - i);
-			imported = i;
-		}
-	}
-	hook_callback_depth--;
+	if (zone->zinit != NULL)
+		imported = run_zinit(zone, items, imported, flags);
 	limit_refund(zone, count - imported);
 	return imported;
 }
@@ -68,19 +86,27 @@ zone_release(struct uma_zone *zone, void **items, size_t count)
 	lock_check_none_held();
 	if (count == 0)
 		return;
-	hook_callback_depth++;
-	for (size_t i = 0; zone->zfini != NULL && i < count; i++)
-		zone->zfini(items[i], (int)zone->size);
+	if (zone->zfini != NULL) {
+		const struct callout callout = callout_begin(zone_family(zone));
+
+		for (size_t i = 0; i < count; i++)
+			zone->zfini(items[i], (int)zone->size);
+		callout_end(&callout, count);
+	}
 	release_bare(zone, items, count);
-	hook_callback_depth--;
 	limit_refund(zone, count);
 }
 
 void
 zone_destruct_retired(const struct uma_zone *zone, void *const *items, size_t count)
 {
-	for (size_t i = 0; zone->dtor != NULL && i < count; i++)
-		zone->dtor(items[i], (int)zone->size, NULL);
+	if (zone->dtor != NULL) {
+		const struct callout callout = callout_begin(zone_family(zone));
+
+		for (size_t i = 0; i < count; i++)
+			zone->dtor(items[i], (int)zone->size, NULL);
+		callout_end(&callout, count);
+	}
 	for (size_t i = 0; zone_watcher(zone) != NULL && i < count; i++)
 		zone_watcher(zone)->destructed(zone, items[i]);
 }

@@ -4,6 +4,7 @@
 #include "zone/limit.h"
 
 #include "os/conf.h"
+#include "pool/callout.h"
 #include "pool/hook.h"
 
 #define WARNING_INTERVAL_MS 300000
@@ -11,7 +12,13 @@
 #define ADMISSIONS_PER_RECALL 128
 #define ROOM_SHARE_TO_LOOSEN 8
 
-THREAD_LOCAL unsigned limit_thread_transits;
+bool
+limit_transits_may_wait_for_caller(const struct uma_zone *zone)
+{
+	family_set caller = family_bit(callout_family());
+
+	return caller != 0 && family_bit(zone_family(zone)) & (caller | family_holders(caller));
+}
 
 static size_t
 room(const struct zone_limit *limit, size_t charged)
@@ -56,6 +63,7 @@ limit_refund(struct uma_zone *zone, size_t items)
 void
 limit_set(struct uma_zone *zone, size_t max_items)
 {
+	family_note_limit(zone_join_family(zone));
 	atomic_store(&zone->limit.max_items, max_items);
 	atomic_fetch_or(&zone->flags, ZONE_LIMIT);
 	limit_wake(zone, SIZE_MAX);
@@ -111,8 +119,12 @@ limit_run_maxaction(struct uma_zone *zone)
 		return;
 	uint32_t hits = atomic_exchange(&limit->pending_hits, 0);
 
-	if (hits != 0)
+	if (hits != 0) {
+		const struct callout callout = callout_begin(NO_FAMILY);
+
 		limit->maxaction(zone, (int)min_size(hits, INT32_MAX));
+		callout_end(&callout, 0);
+	}
 	atomic_store(&limit->in_maxaction, false);
 }
 
@@ -140,10 +152,11 @@ limit_announce(struct uma_zone *zone)
 void
 limit_after_fork(struct uma_zone *zone)
 {
-	if (!zone_has(zone, ZONE_LIMIT))
+	if (zone_family(zone) == NO_FAMILY)
 		return;
-	if (limit_thread_transits == 0)
-		poke(&zone->limit.transits, 0);
+	if (zone->keg != NULL)
+		poke(&zone->keg->slabs_in_transit, 0);
+	poke(&zone->limit.transits, 0);
 	poke(&zone->limit.sleepers, 0);
 	poke(&zone->limit.in_maxaction, false);
 }

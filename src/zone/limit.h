@@ -13,33 +13,46 @@
 
 #include "zone/zone.h"
 
-extern HIDDEN THREAD_LOCAL unsigned limit_thread_transits;
+/* Whether its own limit or a supplier's could make an allocation sleep. */
+static inline bool
+limit_applies(const struct uma_zone *zone)
+{
+	return zone_has(zone, ZONE_LIMIT) ||
+	    (zone_family(zone) != NO_FAMILY && family_draws_on_limit(zone_family(zone)));
+}
 
+/* Whether it may cache nothing: it has met its limit, or an allocation is short of its items. */
 static inline bool
 limit_is_tight(const struct uma_zone *zone)
 {
-	return zone_has(zone, ZONE_LIMIT) &&
-	    atomic_load(&zone->limit.state) % LIMIT_STATES != LIMIT_LOOSE;
+	return family_is_claimed(zone_family(zone)) ||
+	    (zone_has(zone, ZONE_LIMIT) &&
+		atomic_load(&zone->limit.state) % LIMIT_STATES != LIMIT_LOOSE);
 }
 
-/* These bracket any work that has a limited zone's free items outside its caches. */
-static inline void
+/*
+ * These bracket any work that has a zone's free items outside its caches. It is counted only in a
+ * zone with a family, as every limited one has. The second takes what the first returned.
+ */
+static inline bool
 limit_begin_transit(struct uma_zone *zone)
 {
-	if (unlikely(zone_has(zone, ZONE_LIMIT))) {
-		atomic_fetch_add(&zone->limit.transits, 1);
-		limit_thread_transits++;
-	}
+	if (likely(zone_family(zone) == NO_FAMILY))
+		return false;
+	atomic_fetch_add(&zone->limit.transits, 1);
+	return true;
 }
 
+/* Stops at zero, for a callback that forked: the child starts with none. */
 static inline void
-limit_end_transit(struct uma_zone *zone)
+limit_end_transit(struct uma_zone *zone, bool counted)
 {
-	if (unlikely(zone_has(zone, ZONE_LIMIT))) {
+	if (unlikely(counted) && peek(&zone->limit.transits) != 0)
 		atomic_fetch_sub(&zone->limit.transits, 1);
-		limit_thread_transits--;
-	}
 }
+
+/* Whether the caller is in a callback to which the zone's own may have led. */
+bool limit_transits_may_wait_for_caller(const struct uma_zone *zone);
 
 /* Returns how many of `items` were granted. */
 size_t limit_charge(struct uma_zone *zone, size_t items);

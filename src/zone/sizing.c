@@ -93,6 +93,7 @@ zone_set_maxcache(struct uma_zone *zone, size_t items)
 	    zone, items, min_size(zone->policy.bucket_max_items, BUCKET_KERNEL_MAX_ITEMS));
 
 	set_sizes(zone, peek(&zone->least_bucket_size), size, size);
+	poke(&zone->maxcache, items);
 }
 
 void
@@ -100,10 +101,21 @@ zone_fit_limit(struct uma_zone *zone, size_t items)
 {
 	size_by_policy(zone);
 	poke(&zone->most_cached_items, SIZE_MAX);
+	poke(&zone->maxcache, SIZE_MAX);
 	if (items == 0)
 		return;
 	set_sizes(zone, peek(&zone->least_bucket_size), peek(&zone->bucket_size),
 	    share_out(zone, items, peek(&zone->most_bucket_size)));
+}
+
+void
+zone_refit(struct uma_zone *zone)
+{
+	size_t maxcache = peek(&zone->maxcache);
+
+	zone_fit_limit(zone, peek(&zone->limit.max_items));
+	if (maxcache != SIZE_MAX)
+		zone_set_maxcache(zone, maxcache);
 }
 
 /* What traffic has added is for each CPU to earn, or every thread would pay for the busiest. */

@@ -47,7 +47,7 @@ add_side_slot(struct uma_zone *zone)
 {
 	if (zone->side_slot != SLOT_NONE)
 		return true;
-	zone->side_slot = slot_take();
+	zone->side_slot = zone->slot < SLOT_FIRST_SIDE ? zone->slot + SLOT_FIRST_SIDE : slot_take();
 	if (zone->side_slot != SLOT_NONE)
 		slot_publish(zone->side_slot, SLOT_ZONE_SIDE, zone);
 	return zone->side_slot != SLOT_NONE;
@@ -75,6 +75,7 @@ zone_set_smr(struct uma_zone *zone, struct smr *smr)
 	zone->smr = smr;
 	atomic_fetch_or(&zone->flags, UMA_ZONE_SMR);
 	zone_route(zone);
+	zone_note_callbacks(zone);
 	return true;
 }
 
@@ -119,11 +120,12 @@ attach_keg(struct uma_zone *zone, const struct zone_args *args)
 		.may_stagger = args->policy->stagger_items,
 		.flags = args->flags,
 		.watcher = args->watcher,
-		.tag = (uint16_t)(args->slot * SLOT_BYTES) };
+		.tag = (uint16_t)(args->slot < SLOT_FIRST_BUCKET ? args->slot * SLOT_BYTES : 0) };
 
 	if (args->keg != NULL) {
 		zone->keg = args->keg;
 		atomic_fetch_add(&zone->keg->secondaries, 1);
+		poke(&zone->family, zone_join_family(zone->keg->primary));
 		return true;
 	}
 	zone->keg = keg_create(&keg_args);
@@ -168,6 +170,7 @@ zone_create(const struct zone_args *args)
 		zone_destroy(zone);
 		return NULL;
 	}
+	zone_note_callbacks(zone);
 	slot_publish(zone->slot, SLOT_ZONE, zone);
 	return zone;
 }
@@ -179,6 +182,8 @@ zone_destroy(struct uma_zone *zone)
 		keg_destroy(zone->keg);
 	else if (zone->keg != NULL)
 		atomic_fetch_sub(&zone->keg->secondaries, 1);
+	else
+		family_dissolve(zone_family(zone));
 	if (zone->smr != NULL)
 		epoch_release(zone->smr);
 	shard_sets_destroy(zone->domains);
@@ -201,6 +206,33 @@ bool
 zone_is_plain(const struct uma_zone *zone)
 {
 	return !zone_has_callbacks(zone) && zone->keg->fini == NULL && zone->keg->freef == NULL;
+}
+
+unsigned
+zone_join_family(struct uma_zone *zone)
+{
+	unsigned family = zone_family(zone);
+
+	if (family != NO_FAMILY)
+		return family;
+	unsigned founded = family_found();
+
+	if (!atomic_compare_exchange_strong(&zone->family, &family, founded)) {
+		family_dissolve(founded);
+		return family;
+	}
+	if (zone->keg != NULL)
+		poke(&zone->keg->family, founded);
+	return founded;
+}
+
+void
+zone_note_callbacks(struct uma_zone *zone)
+{
+	if (!zone_is_plain(zone))
+		family_suspect(zone_join_family(zone));
+	else if (zone->zinit != NULL || zone->keg->init != NULL || zone->keg->allocf != NULL)
+		zone_join_family(zone);
 }
 
 int

@@ -8,6 +8,7 @@
 #include <uma/policy.h>
 
 #include "keg/keg.h"
+#include "pool/family.h"
 #include "vcpu/epoch.h"
 #include "zone/bucket.h"
 #include "zone/working_set.h"
@@ -77,10 +78,12 @@ struct uma_zone {
 	void *arg;
 	uma_init zinit;
 	uma_fini zfini;
+	_Atomic unsigned family; /* The same as its keg's, once it has one. */
 
 	_Atomic unsigned bucket_size; /* How many items an import asks for. */
 	_Atomic unsigned least_bucket_size, most_bucket_size;
 	_Atomic size_t most_cached_items; /* From uma_zone_set_maxcache(), for each domain. */
+	_Atomic size_t maxcache;          /* What that call was given, or SIZE_MAX. */
 	_Atomic size_t grown_bytes;       /* Its part of what traffic has added to bucket sizes. */
 	_Atomic bool had_traffic;         /* Since the last tick. */
 	struct uma_policy policy;
@@ -107,7 +110,7 @@ struct zone_args {
 	uma_import import;
 	uma_release release;
 	void *arg;
-	unsigned slot; /* One of malloc's, which also tags the slabs; or SLOT_NONE. */
+	unsigned slot; /* A fixed one, or SLOT_NONE. One of malloc's also tags the slabs. */
 	const struct uma_policy *policy;
 	const struct keg_watcher *watcher;
 	bool diverted;
@@ -127,6 +130,19 @@ static inline bool
 zone_owns_keg(const struct uma_zone *zone)
 {
 	return zone->keg != NULL && zone->keg->primary == zone;
+}
+
+static inline unsigned
+zone_family(const struct uma_zone *zone)
+{
+	return peek(&zone->family);
+}
+
+/* Whether its items or slabs come from the program. */
+static inline bool
+zone_has_source(const struct uma_zone *zone)
+{
+	return zone->keg == NULL || zone->keg->allocf != NULL;
 }
 
 /* Who hears what becomes of its items, or NULL. */
@@ -157,6 +173,10 @@ unsigned zone_domains(const struct uma_zone *zone);
 bool zone_has_callbacks(const struct uma_zone *zone);
 /* Whether none runs as its slabs go either. */
 bool zone_is_plain(const struct uma_zone *zone);
+/* Returns its family, which it founds if need be. */
+unsigned zone_join_family(struct uma_zone *zone);
+/* To be called when it gains a callback. */
+void zone_note_callbacks(struct uma_zone *zone);
 /* -1 if unknown. */
 int zone_item_domain(const struct uma_zone *zone, const void *item);
 
@@ -168,6 +188,12 @@ zone_warm(struct uma_zone *zone)
 {
 	if (unlikely(!peek(&zone->warm)))
 		zone_warm_slow(zone);
+}
+
+static inline int
+without_waiting(int flags)
+{
+	return (flags & ~M_WAITOK) | M_NOWAIT;
 }
 
 /* Runs zinit. The caller has charged `count` to the limit; what is not imported is refunded. */
@@ -218,6 +244,8 @@ extern HIDDEN _Atomic bool zone_growth_suspended;
 /* Set while the thread's slow paths are too rare for larger caches to be worth their memory. */
 extern HIDDEN THREAD_LOCAL bool zone_thread_at_leisure;
 void zone_set_maxcache(struct uma_zone *zone, size_t items);
+/* Sizes buckets afresh after a change of policy, within the bounds that the program has set. */
+void zone_refit(struct uma_zone *zone);
 /* Sizes buckets afresh, and then as zone_set_maxcache() would if that is smaller. 0 is no limit. */
 void zone_fit_limit(struct uma_zone *zone, size_t items);
 /* How many items to import for a CPU that has allocated `held` more than it has freed. */

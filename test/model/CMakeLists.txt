@@ -19,3 +19,5 @@ uma_model(steal "assertion violated" NO_BARRIER NO_SWEEP_BARRIER NO_CLOSED_CHECK
 uma_model(limit "invalid end state" NO_BARRIER NO_RECHECK NO_SEQUENCE NO_TIGHT_CHECK
 	NO_LOOSEN_WAKE)
 uma_model(smr "assertion violated" NO_BARRIER NO_EARLY_LOAD NO_SCAN)
+uma_model(recall "assertion violated" NO_CLOSE_UNBOUND NO_HOLDERS NO_CLAIM NO_TRANSIT_WAIT)
+uma_model(slot "assertion violated" NO_CLEAR NO_VISITOR_CHECK NO_STRIP_WAIT)

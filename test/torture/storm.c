@@ -23,6 +23,7 @@
 #include "scatter.h"
 #include "support/policy.h"
 #include "support/thread.h"
+#include "vcpu/epoch.h"
 
 #define WORKERS 4
 #define MAILBOXES 2048
@@ -30,6 +31,10 @@
 #define LIMIT (WORKERS - 1)
 #define WIDE_LIMIT 300
 #define PUBLISHED 8
+#define LOOSE_CPUS 3
+/* Enough for every thread that can be in use_chain(). */
+#define CHAIN_SHARE 8
+#define CHAIN_LIMIT ((WORKERS + 5) * CHAIN_SHARE)
 #define FAULT_ONE_IN 4
 #define GONE UINT64_MAX
 
@@ -42,6 +47,9 @@ enum shared_zone {
 	ZONE_NARROW,
 	ZONE_WIDE,
 	ZONE_RESERVED,
+	ZONE_CLUSTERS, /* Limited. Each of the next two caches items of the one before. */
+	ZONE_PACKETS,
+	ZONE_QUEUED,
 	ZONE_SMR,
 	ZONE_SMR_LIMITED,
 	ZONES,
@@ -66,11 +74,14 @@ static _Atomic long narrow_held, constructed, initialised;
 static _Atomic uint64_t operations, forks, threads, zones_made, fault_turn;
 static pthread_barrier_t barrier;
 static size_t burst_steps;
-static bool with_faults;
+static bool with_faults, chain_is_exact;
 static _Thread_local bool spared;
 
 /* Workers use it under the read lock, and it is destroyed with their caches full. */
 static uma_zone_t brief_zone;
+static smr_t
+    brief_smr; /* It takes the slot of an earlier zone, and leaves its own to a later one. */
+static uma_vcpu_t _Atomic loose_cpus[LOOSE_CPUS];
 static pthread_rwlock_t brief_lock = PTHREAD_RWLOCK_INITIALIZER;
 
 static struct stamp *
@@ -140,17 +151,44 @@ count_fini(void *item, int size)
 
 /* A cache zone on top of another zone, so that a reclaim re-enters the allocator. */
 static int
-import_small(void *arg, void **store, int count, int domain, int flags)
+import_from(void *below, void **store, int count, int domain, int flags)
 {
-	(void)arg, (void)domain;
-	return (int)uma_zalloc_batch(zones[ZONE_SMALL], store, (size_t)count, flags);
+	(void)domain;
+	return (int)uma_zalloc_batch(below, store, (size_t)count, flags);
 }
 
 static void
-release_small(void *arg, void **store, int count)
+release_to(void *below, void **store, int count)
 {
-	(void)arg;
-	uma_zfree_batch(zones[ZONE_SMALL], store, (size_t)count);
+	uma_zfree_batch(below, store, (size_t)count);
+}
+
+static uma_zone_t
+layer_on(uma_zone_t below)
+{
+	return uma_zcache_create(
+	    "layered", 24, NULL, NULL, NULL, NULL, import_from, release_to, below, 0);
+}
+
+/* A packet's cluster lies behind its stamp. */
+static void **
+cluster_of(void *packet)
+{
+	return (void **)((struct stamp *)packet + 1);
+}
+
+static int
+attach_cluster(void *packet, int size, int flags)
+{
+	(void)size;
+	return (*cluster_of(packet) = uma_zalloc(zones[ZONE_CLUSTERS], flags)) == NULL;
+}
+
+static void
+detach_cluster(void *packet, int size)
+{
+	(void)size;
+	uma_zfree(zones[ZONE_CLUSTERS], *cluster_of(packet));
 }
 
 static int
@@ -216,6 +254,35 @@ hold_narrow(void)
 	uma_zfree(zones[ZONE_NARROW], item);
 }
 
+/* No thread takes more than its share of the limit, so stamp() may insist on each item. */
+static void
+use_chain(struct random *random)
+{
+	unsigned source = ZONE_CLUSTERS + (unsigned)random_below(random, 3);
+	size_t count = 1 + random_below(random, CHAIN_SHARE);
+	int flags = chain_is_exact && random_below(random, 2) ? M_NOWAIT : wait_flag();
+	struct stamp *items[CHAIN_SHARE];
+
+	for (size_t i = 0; i < count; i++) {
+		void *item = uma_zalloc(zones[source], flags);
+
+		items[i] = stamp(item, source, sizeof(struct stamp), (uintptr_t)item);
+	}
+	for (size_t i = 0; i < count; i++)
+		discard(items[i]);
+}
+
+/* The poll must see a reader, whatever had the context's slot before. */
+static void
+read_briefly(void)
+{
+	spared = true;
+	smr_enter(brief_smr);
+	spared = false;
+	REQUIRE(epoch_in_section(brief_smr) && vcpu_has_table(vcpu_current()));
+	smr_exit(brief_smr);
+}
+
 static void
 read_and_replace(struct random *random)
 {
@@ -258,12 +325,14 @@ grow_block(struct random *random)
 }
 
 static void
-work(struct random *random)
+work_here(struct random *random)
 {
 	size_t choice = random_below(random, 64);
 
-	if (choice < 36) {
+	if (choice < 32) {
 		post(random);
+	} else if (choice < 36) {
+		use_chain(random);
 	} else if (choice < 48) {
 		read_and_replace(random);
 	} else if (choice < 52) {
@@ -276,10 +345,30 @@ work(struct random *random)
 		grow_block(random);
 	} else {
 		pthread_rwlock_rdlock(&brief_lock);
+		read_briefly();
 		churn(brief_zone, wait_flag(), random);
 		pthread_rwlock_unlock(&brief_lock);
 	}
 	tally(&operations, 2);
+}
+
+/* Now and then on a virtual CPU that passes between threads with its caches full. */
+static void
+work(struct random *random)
+{
+	if (random_below(random, 8) != 0) {
+		work_here(random);
+		return;
+	}
+	uma_vcpu_t _Atomic *place = &loose_cpus[random_below(random, LOOSE_CPUS)];
+	uma_vcpu_t cpu = atomic_exchange(place, NULL);
+
+	if (cpu == NULL)
+		cpu = uma_vcpu_create(0);
+	uma_vcpu_bind(cpu);
+	work_here(random);
+	uma_vcpu_bind(NULL);
+	uma_vcpu_destroy(atomic_exchange(place, cpu));
 }
 
 /* For the actors whose every step is dear: true once in `steps`, and they stay beside the rest. */
@@ -338,6 +427,7 @@ replace_zone(struct random *random)
 	if (!seldom(random, 32))
 		return;
 	uma_zone_t fresh = make_brief_zone(random), old = brief_zone;
+	smr_t old_smr = brief_smr;
 
 	pthread_rwlock_wrlock(&brief_lock);
 	brief_zone = fresh;
@@ -346,6 +436,14 @@ replace_zone(struct random *random)
 	policy.release_idle = !policy.release_idle;
 	uma_zone_set_policy(old, &policy);
 	uma_zdestroy(old);
+	spared = true;
+	smr_t fresh_smr = smr_create("brief", 0, 0);
+
+	spared = false;
+	pthread_rwlock_wrlock(&brief_lock);
+	brief_smr = fresh_smr;
+	pthread_rwlock_unlock(&brief_lock);
+	smr_destroy(old_smr);
 }
 
 static void *
@@ -426,14 +524,21 @@ fail_some(enum os_call call)
 void
 storm_start(struct random *random, bool faults)
 {
+	struct uma_policy policy;
+
 	scatter_vcpus();
 	zones[ZONE_SMALL] = plain_zone("small", 24);
 	zones[ZONE_CALLBACKS] = uma_zcreate(
 	    "callbacks", 200, count_ctor, count_dtor, count_init, count_fini, UMA_ALIGN_PTR, 0);
 	zones[ZONE_SECOND] =
 	    uma_zsecond_create("second", NULL, NULL, count_init, count_fini, zones[ZONE_CALLBACKS]);
-	zones[ZONE_LAYERED] = uma_zcache_create(
-	    "layered", 24, NULL, NULL, NULL, NULL, import_small, release_small, NULL, 0);
+	zones[ZONE_LAYERED] = layer_on(zones[ZONE_SMALL]);
+	zones[ZONE_CLUSTERS] = plain_zone("clusters", 128);
+	uma_zone_set_max(zones[ZONE_CLUSTERS], CHAIN_LIMIT);
+	zones[ZONE_PACKETS] = plain_zone("packets", 24);
+	uma_zone_set_zinit(zones[ZONE_PACKETS], attach_cluster);
+	uma_zone_set_zfini(zones[ZONE_PACKETS], detach_cluster);
+	zones[ZONE_QUEUED] = layer_on(zones[ZONE_PACKETS]);
 	zones[ZONE_NARROW] = plain_zone("narrow", 64);
 	uma_zone_set_max(zones[ZONE_NARROW], LIMIT);
 	zones[ZONE_WIDE] = plain_zone("wide", 64);
@@ -446,6 +551,9 @@ storm_start(struct random *random, bool faults)
 	    uma_zsecond_create("smr limited", count_ctor, count_dtor, NULL, NULL, zones[ZONE_SMR]);
 	uma_zone_set_max(zones[ZONE_SMR_LIMITED], 5 * PUBLISHED);
 	brief_zone = make_brief_zone(random);
+	brief_smr = smr_create("brief", 0, 0);
+	uma_zone_get_policy(zones[ZONE_QUEUED], &policy);
+	chain_is_exact = policy.release_idle;
 	with_faults = faults;
 	os_fault = faults ? fail_some : NULL;
 	REQUIRE(pthread_barrier_init(&barrier, NULL, COUNT_OF(actors) + 1) == 0);
@@ -490,6 +598,9 @@ storm_stop(void)
 		if (item != NULL)
 			uma_zfree_smr(zones[item->source], item);
 	}
+	for (size_t i = 0; i < LOOSE_CPUS; i++)
+		uma_vcpu_destroy(atomic_exchange(&loose_cpus[i], NULL));
+	smr_destroy(brief_smr);
 	uma_zdestroy(brief_zone);
 	for (size_t zone = ZONES; zone-- > 0;) {
 		REQUIRE(uma_zone_get_cur(zones[zone]) == 0);

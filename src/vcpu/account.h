@@ -1,8 +1,8 @@
 /*
  * account.h: the counters of a malloc type.
  */
-#ifndef UMA_MALLOC_ACCOUNT_H
-#define UMA_MALLOC_ACCOUNT_H
+#ifndef UMA_VCPU_ACCOUNT_H
+#define UMA_VCPU_ACCOUNT_H
 
 #include "os/report.h"
 
@@ -16,7 +16,7 @@ struct account_counts {
 struct account {
 	char name[NAME_SIZE];
 	unsigned slot;
-	struct account_counts shared; /* For threads without a virtual CPU. */
+	struct account_counts shared; /* For threads without a table, and tables given back. */
 };
 
 #endif
