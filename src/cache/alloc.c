@@ -22,7 +22,8 @@ recalls_when_short(const struct uma_zone *zone, int flags)
 static int
 flags_before_recall(const struct uma_zone *zone, int flags)
 {
-	bool finite = zone_has_source(zone) || zone_has(zone, UMA_ZONE_UNMANAGED);
+	bool finite = zone_has_source(zone) || zone_has(zone, UMA_ZONE_UNMANAGED) ||
+	    (keg_is_hashed(zone->keg) && !zone_has(zone, ZONE_LIMIT));
 	bool untouched = os_never_threaded() && zone->keg != NULL && !peek(&zone->keg->warm);
 
 	return finite && !untouched && recalls_when_short(zone, flags) ? without_waiting(flags)
@@ -187,7 +188,7 @@ refill_in_transit(struct uma_zone *zone, struct uma_vcpu *vcpu, int *caller_flag
 	lock_acquire(&vcpu->lock, LOCK_VCPU);
 	bool allowed = cache_is_usable(zone, vcpu);
 	bool ready = allowed && expose_items_locked(zone, vcpu, cache, &bucket);
-	size_t held = stack_held(cache);
+	size_t held = allowed ? stack_held(cache) : 0;
 
 	if (allowed && !ready)
 		bucket = vacate_locked(zone, cache);
@@ -205,6 +206,7 @@ refill_in_transit(struct uma_zone *zone, struct uma_vcpu *vcpu, int *caller_flag
 
 	/* A callback may have filled the cache meanwhile, or a recall may have passed it. */
 	lock_acquire(&vcpu->lock, LOCK_VCPU);
+	cache = cache_of(vcpu, zone->slot);
 	allowed = cache_is_usable(zone, vcpu);
 	if (allowed && cache->active == NULL && domain == cache_domain(zone, vcpu)) {
 		thread_note_allocated(vcpu, bucket->count * zone->size);

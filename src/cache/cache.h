@@ -35,7 +35,8 @@ cache_is_allowed(const struct uma_zone *zone)
 static inline bool
 cache_is_usable(const struct uma_zone *zone, const struct uma_vcpu *vcpu)
 {
-	return vcpu == vcpu_current() && cache_is_allowed(zone);
+	return vcpu == vcpu_current() && (zone->slot < SLOT_FIRST_FREE || vcpu_has_table(vcpu)) &&
+	    cache_is_allowed(zone);
 }
 
 /* alloc.c. No ctor runs. Each returns at least one item, or fails. */

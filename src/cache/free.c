@@ -95,6 +95,7 @@ make_room_in_transit(
 
 	/* A callback may have filled the cache meanwhile, or a recall may have passed it. */
 	lock_acquire(&vcpu->lock, LOCK_VCPU);
+	cache = cache_of(vcpu, slot);
 	allowed = cache_is_usable(zone, vcpu);
 	if (allowed && cache->spare == NULL && (slot == zone->slot || cache->active == NULL)) {
 		cache->spare = bucket;

@@ -9,9 +9,11 @@
 
 #include "pool/ledger.h"
 #include "stats/collect.h"
+#include "vcpu/vcpu.h"
 
 #define MOST_SEGMENTS 64
 #define MOST_NOTES 64
+#define MOST_RETAKES 8
 
 struct remote_view {
 	struct view view;
@@ -113,6 +115,16 @@ read_through(const struct view *view, void *to, const void *from, size_t bytes)
 		memset(to, 0, bytes);
 }
 
+static unsigned
+read_strips(const struct remote *remote, const struct heap_root *root)
+{
+	unsigned strips;
+
+	return READ(remote, &strips, (uintptr_t)root->vcpus + offsetof(struct vcpus, strips))
+	    ? strips
+	    : 0;
+}
+
 enum verdict
 remote_snapshot(
     const struct remote *remote, const struct heap_root *root, struct uma_snapshot **snapshot)
@@ -120,9 +132,20 @@ remote_snapshot(
 	size_t reads = 0;
 	const struct remote_view self = { { read_through, root, false }, remote, &reads };
 
-	*snapshot = snapshot_take(&self.view);
-	if (*snapshot == NULL)
-		return VERDICT_NO_MEMORY;
+	/* Counts that move from a spare CPU to their zone meanwhile could be missed, or seen twice.
+	 */
+	for (unsigned retakes = 0;; retakes++) {
+		unsigned strips = read_strips(remote, root);
+
+		*snapshot = snapshot_take(&self.view);
+		if (*snapshot == NULL)
+			return VERDICT_NO_MEMORY;
+		if (retakes == MOST_RETAKES || reads > remote->most_reads ||
+		    (strips % 2 == 0 && strips == read_strips(remote, root)))
+			break;
+		snapshot_free(*snapshot);
+		reads = 0;
+	}
 	if (reads <= remote->most_reads)
 		return VERDICT_GOOD;
 	snapshot_free(*snapshot);

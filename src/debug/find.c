@@ -9,15 +9,29 @@
 /* How far back from an address the start of its piece is sought. */
 #define SEARCH_BYTES GIB
 
-SPARSE HIDDEN struct history *_Atomic large_histories[COUNT_OF(pagemap_root)];
+/* An array of leaves, each an array of histories. All are made on demand. */
+static void *_Atomic large_root;
+
+static void *
+make_once(void *_Atomic *place, size_t bytes)
+{
+	void *none = NULL,
+	     *made = peek(place) == NULL ? os_map_sparse(bytes, os_page_size()) : NULL;
+
+	if (made != NULL && !atomic_compare_exchange_strong(place, &none, made))
+		os_unmap(made, bytes);
+	return peek(place);
+}
 
 /* NULL if no large block was ever checked near there. */
 static struct history *
 large_history(const void *block)
 {
 	uintptr_t address = (uintptr_t)block;
-	struct history *leaf = address % os_page_size() == 0 && address >> ADDRESS_BITS == 0
-	    ? peek(&large_histories[address >> LEAF_SHIFT])
+	void *_Atomic *root = peek(&large_root);
+	struct history *leaf =
+	    root != NULL && address % os_page_size() == 0 && address >> ADDRESS_BITS == 0
+	    ? peek(&root[address >> LEAF_SHIFT])
 	    : NULL;
 
 	return leaf != NULL ? &leaf[pagemap_leaf_offset(address) >> os_page_shift] : NULL;
@@ -27,14 +41,10 @@ static struct history *
 make_large_history(const void *block)
 {
 	const size_t bytes = (sizeof(struct history) << LEAF_SHIFT) >> os_page_shift;
-	struct history *none = NULL;
-	struct history *leaf =
-	    large_history(block) == NULL ? os_map_sparse(bytes, os_page_size()) : NULL;
+	void *_Atomic *root = make_once(&large_root, sizeof(pagemap_root));
 
-	if (leaf != NULL &&
-	    !atomic_compare_exchange_strong(
-		&large_histories[(uintptr_t)block >> LEAF_SHIFT], &none, leaf))
-		os_unmap(leaf, bytes);
+	if (root != NULL)
+		make_once(&root[(uintptr_t)block >> LEAF_SHIFT], bytes);
 	return large_history(block);
 }
 

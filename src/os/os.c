@@ -153,6 +153,29 @@ os_map_sparse(size_t bytes, size_t align)
 	return base;
 }
 
+void *
+os_map_zeroes(size_t bytes)
+{
+	KEEP_ERRNO;
+	void *base = os_permit(OS_MMAP)
+	    ? mmap(NULL, bytes, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0)
+	    : MAP_FAILED;
+
+	if (base == MAP_FAILED)
+		return NULL;
+	os_advise(base, bytes, OS_NO_HUGE);
+	return base;
+}
+
+/* The call is bare because mprotect() may be wrapped. */
+bool
+os_make_writable(void *base, size_t bytes)
+{
+	KEEP_ERRNO;
+
+	return syscall(SYS_mprotect, base, bytes, PROT_READ | PROT_WRITE) == 0;
+}
+
 bool
 os_unmap(void *base, size_t bytes)
 {

@@ -60,6 +60,9 @@ bool os_is_unfiltered(void);
 void *os_map(uintptr_t hint, size_t bytes, size_t align);
 /* The same, for a table of which little is ever touched. */
 void *os_map_sparse(size_t bytes, size_t align);
+/* The same, but read-only, so that neither mlockall() nor an overcommit limit charges for it. */
+void *os_map_zeroes(size_t bytes);
+bool os_make_writable(void *base, size_t bytes);
 bool os_unmap(void *base, size_t bytes);
 bool os_advise(void *base, size_t bytes, enum os_advice advice);
 /* How many bytes are resident, of a range of at most OS_SAMPLE_BYTES. */

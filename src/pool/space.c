@@ -15,6 +15,7 @@
 #define LEAST_DISTANCE (8 * GIB)
 /* Keeps the first blocks' tags out of the cache set that every page-aligned block starts in. */
 #define WINDOW_LEAD (16 * MIB)
+#define TAG_STEP_BYTES (64 * KIB) /* For 2 GiB of heap, and whole pages of any size. */
 #define STEP_PAST_STRANGER GIB
 
 struct lock space_lock;
@@ -24,6 +25,7 @@ _Atomic size_t space_mapped_bytes;
 static uintptr_t window;
 static uintptr_t ceiling; /* No hint reaches above this. */
 static uint16_t *_Atomic tags[MAX_DOMAINS];
+static _Atomic size_t writable_tag_bytes[MAX_DOMAINS];
 static uintptr_t search_start; /* The window has no usable gap below this. */
 
 static uintptr_t
@@ -59,10 +61,28 @@ set_owner(uintptr_t base, size_t bytes, unsigned owner)
 	}
 }
 
-/* `near` is a mapping of the kernel's choice. Above it may lie the room kept for the main stack. */
-static uintptr_t
-map_locked(size_t bytes, unsigned owner, uintptr_t near)
+/* A domain's tags become writable only as far as its heap reaches. */
+static bool
+cover_with_tags(uintptr_t base, size_t bytes, unsigned domain)
 {
+	uint16_t *map = peek(&tags[domain]);
+	size_t reach = min_size(excess(base + bytes, window), WINDOW_BYTES);
+	size_t needed = round_up((reach >> GRANULE_SHIFT) * sizeof(*map), TAG_STEP_BYTES);
+
+	if (map == NULL || base >= window + WINDOW_BYTES ||
+	    needed <= peek(&writable_tag_bytes[domain]))
+		return true;
+	if (!os_make_writable(map, needed))
+		return false;
+	atomic_store(&writable_tag_bytes[domain], needed);
+	return true;
+}
+
+static uintptr_t
+map_locked(size_t bytes, unsigned owner, unsigned domain)
+{
+	/* A mapping of the kernel's choice. Above it may lie the room kept for the main stack. */
+	uintptr_t near = (uintptr_t)peek(&tags[domain]);
 	uintptr_t hint = window != 0 ? lowest_gap(bytes) : first_hint(bytes, near);
 	uintptr_t base = (uintptr_t)os_map(hint, bytes, REGION_BYTES);
 
@@ -81,6 +101,10 @@ map_locked(size_t bytes, unsigned owner, uintptr_t near)
 	} else if (hint != 0 && base != hint) {
 		search_start = hint + STEP_PAST_STRANGER;
 	}
+	if (!cover_with_tags(base, bytes, domain)) {
+		os_unmap((void *)base, bytes);
+		return 0;
+	}
 	set_owner(base, bytes, owner);
 	return base;
 }
@@ -90,9 +114,8 @@ space_map(size_t bytes, unsigned owner, unsigned domain)
 {
 	lock_acquire(&space_lock, LOCK_SPACE);
 	if (peek(&tags[domain]) == NULL)
-		poke(&tags[domain],
-		    os_map_sparse(WINDOW_GRANULES * sizeof(uint16_t), os_page_size()));
-	uintptr_t base = map_locked(bytes, owner, (uintptr_t)peek(&tags[domain]));
+		poke(&tags[domain], os_map_zeroes(WINDOW_GRANULES * sizeof(uint16_t)));
+	uintptr_t base = map_locked(bytes, owner, domain);
 
 	lock_release(&space_lock);
 	if (base == 0)
@@ -138,8 +161,10 @@ void
 space_tag(uintptr_t base, size_t bytes, unsigned domain, uint16_t tag)
 {
 	uint16_t *map = peek(&tags[domain]);
+	/* Memory that was mapped before there was room for the tags may lie beyond them. */
+	size_t granules = atomic_load(&writable_tag_bytes[domain]) / sizeof(*map);
 
 	for (uintptr_t at = base; map != NULL && at < base + bytes; at += GRANULE_BYTES)
-		if (at - window < WINDOW_BYTES)
+		if ((at - window) >> GRANULE_SHIFT < granules)
 			map[(at - window) >> GRANULE_SHIFT] = tag;
 }

@@ -289,8 +289,12 @@ vcpus_after_fork(struct uma_vcpu *own, const struct uma_vcpu *bound)
 static void
 clear_slot(struct uma_vcpu *vcpu, unsigned slot)
 {
-	if (!slot_is_blank(vcpu_slot(vcpu, slot)))
-		memset(vcpu_slot(vcpu, slot), 0, SLOT_BYTES);
+	_Atomic uint64_t *words = vcpu_slot(vcpu, slot);
+
+	/* Word by word, since a sweep may still be looking at the cache for a hint. */
+	for (size_t i = 0; i < SLOT_BYTES / sizeof(*words); i++)
+		if (peek(&words[i]) != 0)
+			poke(&words[i], 0);
 }
 
 void

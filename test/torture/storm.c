@@ -74,7 +74,7 @@ static _Atomic long narrow_held, constructed, initialised;
 static _Atomic uint64_t operations, forks, threads, zones_made, fault_turn;
 static pthread_barrier_t barrier;
 static size_t burst_steps;
-static bool with_faults, chain_is_exact;
+static bool with_faults, chain_is_exact, in_child;
 static _Thread_local bool spared;
 
 /* Workers use it under the read lock, and it is destroyed with their caches full. */
@@ -469,6 +469,7 @@ use_heap_in_child(struct random *random)
 {
 	prctl(PR_SET_PDEATHSIG, (long)SIGKILL, 0L, 0L, 0L);
 	alarm(CHILD_TIMEOUT_S);
+	in_child = true;
 	for (unsigned zone = 0; zone < ZONE_SMR; zone++)
 		churn(zones[zone], M_NOWAIT, random);
 	smr_synchronize(uma_zone_get_smr(zones[ZONE_SMR]));
@@ -518,6 +519,10 @@ fail_some(enum os_call call)
 {
 	struct random turn = { tally(&fault_turn, 1) };
 
+	/* A child that cannot count its threads may start a helper, which ThreadSanitizer forbids.
+	 */
+	if (in_child && call == OS_THREAD)
+		return false;
 	return !spared && random_below(&turn, call == OS_MEMBARRIER ? 256 : FAULT_ONE_IN) == 0;
 }
 

@@ -39,6 +39,18 @@ a_cpu_that_only_calls_malloc_takes_few_addresses(void)
 	REQUIRE(address_space_bytes() - heap_now().mapped_bytes - before <= CROWD * (64 * KIB));
 }
 
+/* What is writable is what mlockall() fills. The tag map alone spans 8 MiB. */
+static void
+the_first_block_makes_little_writable_beside_the_heap(void)
+{
+	skip_if_figures_are_swollen();
+	REQUIRE(heap_now().mapped_bytes == 0);
+	size_t before = data_bytes();
+
+	uma_mfree(uma_malloc(100));
+	REQUIRE(data_bytes() - heap_now().mapped_bytes - before < 8 * MIB);
+}
+
 /* Leaves one item and one block live. */
 static void
 use_everything(size_t index)
@@ -171,6 +183,7 @@ main(void)
 {
 	const struct CMUnitTest tests[] = {
 		POLICY_TEST(a_cpu_that_only_calls_malloc_takes_few_addresses, DEFAULTS),
+		POLICY_TEST(the_first_block_makes_little_writable_beside_the_heap, DEFAULTS),
 		POLICY_TEST(spare_cpus_lose_their_tables_and_no_count, DEFAULTS),
 		POLICY_TEST(a_crowd_gives_tables_back_as_it_leaves, DEFAULTS),
 		POLICY_TEST(counts_never_fall_while_tables_go, DEFAULTS),
