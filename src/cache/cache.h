@@ -81,7 +81,7 @@ struct shortage {
 bool shortage_relieve(struct shortage *shortage);
 void shortage_end(const struct shortage *shortage);
 
-/* spare.c: takes the tables of spare CPUs with empty caches. Returns whether any spare has some. */
+/* spare.c: takes the tables of spare CPUs with empty caches. Returns whether such remain. */
 bool spares_release(enum spare_choice which);
 
 /* supply.c: buckets, from bucket zones. */

@@ -43,7 +43,8 @@ hand_back(struct uma_vcpu *own)
 	else
 		cache_flush_all(own, NULL);
 	vcpu_give_back(own);
-	if (in_crowd)
+	/* Two, to catch up with those that had to stay because a sweep was under way. */
+	for (unsigned i = 0; i < 2 && peek(&vcpus.spare_count) > MOST_WARM_SPARES; i++)
 		spares_release(SPARE_NEWEST);
 }
 

@@ -182,8 +182,7 @@ static bool
 strip_locked(struct uma_vcpu *vcpu, bool (*fold)(struct uma_vcpu *vcpu))
 {
 	atomic_fetch_add(&vcpus.strips, 1);
-	bool stripped = atomic_load(&vcpus.visitors) == 0 &&
-	    vcpu_next_used(vcpu, SLOT_NONE) == SLOT_NONE && fold(vcpu);
+	bool stripped = atomic_load(&vcpus.visitors) == 0 && fold(vcpu);
 
 	if (stripped) {
 		poke(&vcpu->used_words, 0);
@@ -200,12 +199,15 @@ vcpus_strip_spare(enum spare_choice which, bool (*fold)(struct uma_vcpu *vcpu))
 {
 	lock_acquire(&vcpus.lock, LOCK_VCPU_LIST);
 	struct uma_vcpu **link = &vcpus.spares, *vcpu;
+	enum spare_result result = SPARE_NONE_LEFT;
 
-	while ((vcpu = *link) != NULL &&
-	    !((which != SPARE_RESTED || vcpu->rested) && strip_locked(vcpu, fold)))
-		link = &vcpu->next_spare;
-	enum spare_result result = vcpus.spares != NULL ? SPARE_NONE_NOW : SPARE_NONE_LEFT;
-
+	for (; (vcpu = *link) != NULL; link = &vcpu->next_spare) {
+		if (vcpu_next_used(vcpu, SLOT_NONE) != SLOT_NONE)
+			continue;
+		result = SPARE_NONE_NOW;
+		if ((which != SPARE_RESTED || vcpu->rested) && strip_locked(vcpu, fold))
+			break;
+	}
 	if (vcpu != NULL) {
 		*link = vcpu->next_spare;
 		vcpu->next_spare = vcpus.bare_spares;
