@@ -136,18 +136,20 @@ ctor_that_moves(void *item, int size, void *arg, int flags)
 	return init_that_moves(item, size, flags);
 }
 
-/* The CPUs that have counted an allocation from the zone. */
-static size_t
-cpus_that_allocated(void)
+/* The thread that the fiber left must have got neither a count nor a bucket. */
+static void
+require_one_cache(void)
 {
 	struct uma_snapshot *snapshot = uma_snapshot_take();
-	size_t count = 0;
+	const struct uma_zone_stats *stats = snapshot->zones;
 
-	for (size_t i = 0; i < snapshot->zone_count; i++)
-		if (strcmp(snapshot->zones[i].name, "moving") == 0)
-			count = snapshot->zones[i].cache_count;
+	while (strcmp(stats->name, "moving") != 0)
+		stats++;
+	const struct uma_cache_stats *cache = &snapshot->caches[stats->first_cache];
+
+	REQUIRE(stats->cache_count == 1);
+	REQUIRE(stats->cpu_items == (uint64_t)cache->alloc_items + cache->free_items);
 	uma_snapshot_free(snapshot);
-	return count;
 }
 
 static void
@@ -159,7 +161,7 @@ allocate_and_reclaim(void)
 	REQUIRE(!armed && item != NULL);
 	uma_zfree(zone, item);
 	cache_some(zone);
-	REQUIRE(cpus_that_allocated() == 1);
+	require_one_cache();
 	armed = true;
 	uma_zone_reclaim(zone, UMA_RECLAIM_DRAIN_CPU);
 	REQUIRE(!armed && uma_zone_get_cur(zone) == 0 && uma_zone_memory(zone) == 0);
