@@ -1,17 +1,17 @@
 # The layers, lowest first. Each calls only those before it.
 add_library(uma_objects OBJECT
-	os/cgroup.c os/clock.c os/conf.c os/conf_keys.c os/lock.c os/os.c os/psi.c os/report.c
+	os/advice.c os/touched.c os/cgroup.c os/clock.c os/conf.c os/conf_keys.c os/lock.c os/os.c os/psi.c os/report.c
 	os/owner.c os/textfile.c os/thread.c os/topology.c os/utf8.c
-	pool/affinity.c pool/arena.c pool/density.c pool/hook.c pool/huge.c pool/ledger.c pool/meta.c
+	pool/advice.c pool/contents.c pool/affinity.c pool/arena.c pool/density.c pool/hook.c pool/huge.c pool/ledger.c pool/meta.c
 	pool/pagemap.c pool/pool.c pool/purge.c pool/shard.c pool/space.c
 	pool/callout.c pool/family.c
 	keg/hash.c keg/hollow.c keg/import.c keg/keg.c keg/layout.c keg/release.c keg/slab.c
 	vcpu/epoch.c vcpu/slot.c vcpu/vcpu.c
 	zone/bucket_cache.c zone/items.c zone/limit.c zone/sizing.c zone/working_set.c zone/zone.c
 	cache/admit.c cache/alloc.c cache/dispatch.c cache/free.c cache/steal.c cache/supply.c
-	cache/shortage.c cache/spare.c cache/thread.c
-	reclaim/company.c reclaim/duty.c reclaim/gauge.c reclaim/helper.c reclaim/idle.c reclaim/lowmem.c
-	reclaim/pressure.c reclaim/request.c reclaim/respond.c
+	cache/shortage.c cache/spare.c cache/thread.c cache/watch.c
+	reclaim/company.c reclaim/duty.c reclaim/gauge.c reclaim/helper.c reclaim/idle.c reclaim/keep.c reclaim/lowmem.c
+	reclaim/pressure.c reclaim/request.c reclaim/respond.c reclaim/trim.c
 	process/boot.c process/fork.c
 	malloc/block.c malloc/class.c malloc/large.c
 	stats/at_exit.c stats/collect.c stats/file.c stats/kegs.c stats/print.c stats/root.c

@@ -53,7 +53,7 @@ add_subdirectory(torture)
 add_subdirectory(cxx)
 add_subdirectory(sandbox)
 foreach(name budget cgroup helper huge idle policy_large policy_order policy_pressure policy_reuse
-		pressure shard)
+		pressure shard slice)
 	uma_test(${name})
 endforeach()
 
@@ -68,7 +68,7 @@ endif()
 
 # Or the compiler would fold away the calls under test, and assume their results.
 set_source_files_properties(malloc_test.c malloc_glibc_test.c malloc_process_test.c
-	PROPERTIES COMPILE_OPTIONS -fno-builtin)
+	footprint_test.c PROPERTIES COMPILE_OPTIONS -fno-builtin)
 uma_test(malloc_uma_names SOURCES malloc_test.c DEFINES UMA_NAMES)
 if(NOT sanitizer_has_malloc)
 	uma_test(malloc LIBS uma_malloc_shared)
@@ -76,6 +76,7 @@ if(NOT sanitizer_has_malloc)
 		uma_test(malloc_glibc LIBS uma_malloc_shared ${CMAKE_DL_LIBS}
 			DEFINES ZONE_LIBRARY="$<TARGET_FILE:uma_shared>")
 	endif()
+	uma_test(footprint SOURCES footprint_test.c ../bench/held.c LIBS uma_malloc_shared)
 	uma_test(company LIBS uma_malloc_shared ${CMAKE_DL_LIBS})
 	uma_test(company_big_tls SOURCES company_test.c LIBS uma_malloc_shared ${CMAKE_DL_LIBS}
 		DEFINES BIG_TLS)

@@ -53,12 +53,12 @@ blocks_that_are_hardly_touched_stay_small(void)
 }
 
 static void
-samples_and_first_slabs_spoil_few_regions(void)
+most_of_a_heap_of_mixed_sizes_asks_for_them(void)
 {
 	for (size_t size = 5 * KIB; heap_now().in_use_bytes < 2 * HEAP;
 	     size = size < MIB ? size + size / 3 : 5 * KIB)
 		chain_make(size, size);
-	assert_in_range(heap_now().resident_bytes - huge_bytes(), 0, 7 * MIB);
+	assert_in_range(heap_now().resident_bytes - huge_bytes(), 0, 2 * HEAP / 3);
 }
 
 /* Each round leaves one block in every region that it used. */
@@ -87,10 +87,10 @@ a_thread_that_has_yet_to_fill_its_block_stops_no_other(void)
 {
 	struct crowd crowd;
 
-	uma_mfree(chain_make(HEAP / 4, HEAP / 4)); /* A sample, found filled. */
+	uma_mfree(chain_make(6 * MIB, 6 * MIB)); /* A sample, found filled. */
 	uma_malloc_trim(0);
 	crowd_gather(&crowd, 1, allocate_and_touch_nothing, NULL);
-	assert_true(flagged_bytes(HUGE_FLAG, (char *)uma_malloc(8 * MIB) + 4 * MIB) > 0);
+	assert_true(flagged_bytes(HUGE_FLAG, (char *)uma_malloc(6 * MIB) + 3 * MIB) > 0);
 	crowd_dismiss(&crowd);
 }
 
@@ -139,7 +139,7 @@ the_timer_splits_none_for_small_gaps_but_malloc_trim_does(void)
 	uma_clock_step(20000);
 	assert_most_of_it_is_huge();
 	thread_pause();
-	assert_false(idle_tick(REACH_ALL_ZONES)); /* So the helper can sleep. */
+	assert_false(idle_tick(REACH_ALL_ZONES, false)); /* So the helper can sleep. */
 	thread_resume();
 	uma_malloc_trim(0);
 	assert_int_equal(heap_now().pool_free_bytes, 0);
@@ -238,7 +238,7 @@ main(void)
 		POLICY_TEST(slabs_ask_for_them, ""),
 		POLICY_TEST(large_blocks_that_get_filled_ask_for_them, ""),
 		POLICY_TEST(blocks_that_are_hardly_touched_stay_small, ""),
-		POLICY_TEST(samples_and_first_slabs_spoil_few_regions, ""),
+		POLICY_TEST(most_of_a_heap_of_mixed_sizes_asks_for_them, ""),
 		POLICY_TEST(passing_holes_by_wastes_few_addresses, ""),
 		POLICY_TEST(a_thread_that_has_yet_to_fill_its_block_stops_no_other, ""),
 		POLICY_TEST(growth_splits_none_for_a_few_free_pages, ""),
@@ -247,7 +247,7 @@ main(void)
 		POLICY_TEST(the_timer_spares_gaps_up_to_a_32nd_of_what_is_in_use, ""),
 		POLICY_TEST(nothing_asks_for_them, "huge_pages=off"),
 		POLICY_TEST(a_program_that_disabled_them_is_obeyed, ""),
-		POLICY_TEST(regions_with_purged_pages_refuse_them, ""),
+		POLICY_TEST(regions_with_purged_pages_refuse_them, "keep_free=1G"),
 		POLICY_TEST(high_pressure_stops_the_asking_until_it_ends, MOCKED),
 	};
 

@@ -3,8 +3,9 @@
  */
 #include "os/clock.h"
 #include "support/heap.h"
+#include "vcpu/vcpu.h"
 
-#define KEEP_FREE (32 * MIB)
+#define KEEP_FREE (24 * MIB)
 #define PROMISED_MS 10000
 #define LARGE MIB
 
@@ -73,19 +74,19 @@ free_and_check_all_the_way(size_t size, size_t bound)
 }
 
 static void
-one_thread_keeps_32m_of_small_blocks(void)
+one_thread_keeps_24m_of_small_blocks(void)
 {
 	free_and_check_all_the_way(128, KEEP_FREE);
 }
 
 static void
-one_thread_keeps_32m_of_mixed_blocks(void)
+one_thread_keeps_24m_of_mixed_blocks(void)
 {
 	free_and_check_all_the_way(MIXED_SIZES, KEEP_FREE);
 }
 
 static void
-one_thread_keeps_32m_of_large_blocks(void)
+one_thread_keeps_24m_of_large_blocks(void)
 {
 	free_and_check_all_the_way(LARGE, KEEP_FREE);
 	assert_true(free_bytes() > KEEP_FREE / 2);
@@ -108,13 +109,16 @@ a_lone_thread_does_not_contend_with_its_own_sweeps(void)
 static void
 earn_a_surplus(void)
 {
-	for (unsigned round = 0; round < 3; round++)
+	for (unsigned round = 0; round < 2; round++) {
 		churn(3 * KEEP_FREE, LARGE);
+		assert_in_range(free_bytes(), 0, KEEP_FREE);
+	}
+	churn(3 * KEEP_FREE, LARGE);
 	assert_true(free_bytes() >= 3 * KEEP_FREE);
 }
 
 static void
-pages_that_were_faulted_back_in_are_kept(void)
+pages_that_were_faulted_back_in_twice_are_kept(void)
 {
 	earn_a_surplus();
 	uint64_t released = heap_now().released_bytes;
@@ -125,16 +129,63 @@ pages_that_were_faulted_back_in_are_kept(void)
 
 /* Unlike uma_clock_step(), clock_step() does no periodic work: the process only sleeps. */
 static void
-the_surplus_expires_at_a_slow_path_after_ten_seconds(void)
+reuse_after_a_pause_earns_nothing(void)
+{
+	for (unsigned round = 0; round < 5; round++) {
+		churn(3 * KEEP_FREE, LARGE);
+		assert_in_range(free_bytes(), 0, KEEP_FREE);
+		clock_step(2500);
+	}
+}
+
+static void
+the_surplus_is_the_kernels_to_take(void)
 {
 	earn_a_surplus();
-	clock_step(PROMISED_MS - 1000);
-	churn(LARGE, LARGE);
-	assert_true(free_bytes() > 2 * KEEP_FREE);
-	clock_step(2000);
-	churn(LARGE, LARGE);
+	assert_in_range(pool_lazy_bytes(), free_bytes() - KEEP_FREE, free_bytes());
+	assert_true(IS_EMULATED() || lazy_bytes() >= pool_lazy_bytes() - MIB);
+}
+
+/* Each call of the heartbeat would stay on the fast path. */
+static void
+the_surplus_ends_within_ten_seconds_of_small_calls(void)
+{
+	churn(64, 64);
+	earn_a_surplus();
+	for (unsigned ms = 0; ms < PROMISED_MS; ms += 100) {
+		churn(64, 64);
+		clock_step(100);
+	}
 	assert_in_range(free_bytes(), 0, KEEP_FREE);
 	assert_true(rss_is_within(KEEP_FREE));
+}
+
+static void
+after_a_sleep_one_call_ends_it(void)
+{
+	churn(64, 64);
+	earn_a_surplus();
+	clock_step(PROMISED_MS);
+	assert_non_null(uma_malloc(64));
+	assert_in_range(free_bytes(), 0, KEEP_FREE);
+}
+
+static void
+many_small_calls_end_it_and_go_back_to_the_fast_path(void)
+{
+	earn_a_surplus();
+	for (unsigned i = 0; i < 100000; i++)
+		churn(64, 64);
+	assert_in_range(free_bytes(), 0, KEEP_FREE);
+	assert_int_equal(vcpu_current()->watched_calls, 0);
+}
+
+static void
+growth_that_cannot_use_the_surplus_ends_it(void)
+{
+	earn_a_surplus();
+	assert_non_null(uma_malloc(8 * KEEP_FREE));
+	assert_in_range(free_bytes(), 0, KEEP_FREE);
 }
 
 static void
@@ -185,7 +236,8 @@ pinned_slabs_give_up_their_free_pages(void (*release)(void))
 	size_t live = thin_out(blocks, COUNT, SIZE, ONE_IN);
 
 	release();
-	assert_true(heap_now().slab_free_bytes > COUNT * SIZE / 2);
+	assert_in_range(
+	    heap_now().resident_bytes, live * SIZE, live * 2 * heap_now().page_size + 3 * MIB);
 	/* A live block may straddle two pages. */
 	assert_true(rss_is_within(live * 2 * heap_now().page_size));
 	churn(COUNT * SIZE, SIZE);
@@ -250,13 +302,18 @@ main(void)
 		POLICY_TEST(blocked_threads_lose_their_caches_within_ten_seconds, ""),
 		POLICY_TEST(zone_with_an_init_loses_its_slabs_within_ten_seconds, ""),
 		POLICY_TEST(busy_zones_keep_their_working_set, ""),
-		POLICY_TEST(one_thread_keeps_32m_of_small_blocks, ""),
-		POLICY_TEST(one_thread_keeps_32m_of_mixed_blocks, ""),
-		POLICY_TEST(one_thread_keeps_32m_of_large_blocks, ""),
+		POLICY_TEST(one_thread_keeps_24m_of_small_blocks, ""),
+		POLICY_TEST(one_thread_keeps_24m_of_mixed_blocks, ""),
+		POLICY_TEST(one_thread_keeps_24m_of_large_blocks, ""),
 		POLICY_TEST(keep_free_moves_the_bound, "keep_free=4M"),
 		POLICY_TEST(a_lone_thread_does_not_contend_with_its_own_sweeps, "keep_free=4M"),
-		POLICY_TEST(pages_that_were_faulted_back_in_are_kept, ""),
-		POLICY_TEST(the_surplus_expires_at_a_slow_path_after_ten_seconds, ""),
+		POLICY_TEST(pages_that_were_faulted_back_in_twice_are_kept, ""),
+		POLICY_TEST(reuse_after_a_pause_earns_nothing, ""),
+		POLICY_TEST(the_surplus_is_the_kernels_to_take, ""),
+		POLICY_TEST(the_surplus_ends_within_ten_seconds_of_small_calls, ""),
+		POLICY_TEST(after_a_sleep_one_call_ends_it, ""),
+		POLICY_TEST(many_small_calls_end_it_and_go_back_to_the_fast_path, ""),
+		POLICY_TEST(growth_that_cannot_use_the_surplus_ends_it, ""),
 		POLICY_TEST(memory_freed_in_one_size_serves_the_next, "keep_free=1G"),
 		POLICY_TEST(malloc_trim_empties_every_threads_cache, ""),
 		POLICY_TEST(pinned_slabs_give_up_their_free_pages_within_ten_seconds, ""),

@@ -133,13 +133,13 @@ mallinfo_gives_the_same_figures_as_int(NO_STATE)
 }
 
 static void
-mallopt_accepts_any_parameter(NO_STATE)
+mallopt_refuses_what_it_would_not_do(NO_STATE)
 {
-	static const int params[] = { M_ARENA_MAX, M_ARENA_TEST, M_MMAP_MAX, M_MMAP_THRESHOLD,
-		M_MXFAST, M_TOP_PAD, M_TRIM_THRESHOLD, 12345 };
+	static const int params[] = { M_ARENA_MAX, M_ARENA_TEST, M_MMAP_THRESHOLD, M_MXFAST,
+		M_PERTURB, M_TOP_PAD, M_TRIM_THRESHOLD, 12345 };
 
 	for (size_t i = 0; i < LENGTH(params); i++)
-		assert_int_equal(mallopt(params[i], 64), 1);
+		assert_int_equal(mallopt(params[i], 64), 0);
 }
 
 static void
@@ -211,7 +211,7 @@ main(void)
 		cmocka_unit_test(every_name_reaches_the_same_heap),
 		cmocka_unit_test(mallinfo2_follows_the_bytes_in_use),
 		cmocka_unit_test(mallinfo_gives_the_same_figures_as_int),
-		cmocka_unit_test(mallopt_accepts_any_parameter),
+		cmocka_unit_test(mallopt_refuses_what_it_would_not_do),
 		cmocka_unit_test(malloc_stats_writes_to_stderr),
 		cmocka_unit_test(the_reports_are_no_cancellation_points),
 		cmocka_unit_test(malloc_info_writes_xml_to_a_stream_that_allocates),

@@ -166,15 +166,21 @@ uma_cache_item(void *item)
 	return item;
 }
 
+UMA_ALWAYS_INLINE void
+uma_cache_put(struct uma_cache *cache, uintptr_t top, void *item)
+{
+	*(void **)top = item;
+	/* Pairs with the thief's acquire. */
+	__atomic_store_n(&cache->top, top + sizeof(void *), __ATOMIC_RELEASE);
+}
+
 /* Pushes an item onto the cache's `top`, if that is below `*ceil`. */
 UMA_ALWAYS_INLINE bool
 uma_cache_push_at(struct uma_cache *cache, uintptr_t top, const uintptr_t *ceil, void *item)
 {
 	if (UMA_UNLIKELY(top >= __atomic_load_n(ceil, __ATOMIC_RELAXED)))
 		return false;
-	*(void **)top = item;
-	/* Pairs with the thief's acquire. */
-	__atomic_store_n(&cache->top, top + sizeof(void *), __ATOMIC_RELEASE);
+	uma_cache_put(cache, top, item);
 	return true;
 }
 

@@ -106,14 +106,16 @@ alloc(size_t size, size_t align, struct uma_malloc_type *type, int flags)
 	if (unlikely(account == NULL))
 		return refuse(type, size, flags);
 	if (align > MALLOC_ALIGN || !malloc_fast(size, &block))
-		block = heap_alloc(size, align, flags & ~M_INTERNAL_FLAGS, account->slot);
+		block = heap_alloc(size, align,
+		    flags & ~(M_INTERNAL_FLAGS | (size <= MALLOC_ZONE_MAX ? M_ZERO : 0)),
+		    account->slot);
 	if (unlikely(block == NULL))
 		return refuse(type, size, flags);
 	size_t bytes = size_of(block);
 
 	count(account, bytes, ALLOCATED);
 	/* All of it, as in the kernel. A block beyond every class has been cleared already. */
-	return flags & M_ZERO && bytes <= MALLOC_ZONE_MAX ? memset(block, 0, bytes) : block;
+	return flags & M_ZERO && size <= MALLOC_ZONE_MAX ? memset(block, 0, bytes) : block;
 }
 
 void *

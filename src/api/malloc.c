@@ -6,7 +6,6 @@
 #include <uma/malloc.h>
 
 #include "api/heap.h"
-#include "pool/ledger.h"
 #include "process/boot.h"
 #include "reclaim/reclaim.h"
 
@@ -63,7 +62,7 @@ uma_calloc(size_t count, size_t size)
 
 	if (unlikely(__builtin_mul_overflow(count, size, &size)))
 		return fail(ENOMEM);
-	if (unlikely(!malloc_fast(size, &block)))
+	if (unlikely(size >= ZEROED_IN_POOL_BYTES || !malloc_fast(size, &block)))
 		return alloc_slow(size, MALLOC_ALIGN, M_ZERO);
 	return memset(block, 0, size);
 }
@@ -150,18 +149,10 @@ uma_malloc_usable_size(const void *block)
 	return block != NULL ? heap_size(block) : 0;
 }
 
-static uint64_t
-purged_bytes(void)
-{
-	return peek(&ledger.released_bytes) + peek(&ledger.hollowed_bytes);
-}
-
 int
 uma_malloc_trim(size_t pad)
 {
-	uint64_t released = purged_bytes();
-
 	(void)pad;
-	uma_reclaim(UMA_RECLAIM_DRAIN_CPU);
-	return purged_bytes() != released;
+	boot_process();
+	return trim_heap();
 }

@@ -4,6 +4,7 @@
 #include <errno.h>
 
 #include "api/api.h"
+#include "os/slice.h"
 #include "os/topology.h"
 #include "process/boot.h"
 #include "reclaim/reclaim.h"
@@ -18,14 +19,7 @@ reclaim(struct uma_zone *zone, int request, int domain)
 		panic("%s: unknown reclaim request %d", who, request);
 	if (domain != UMA_ANYDOMAIN && (unsigned)domain >= topology_domains())
 		panic("%s: there is no domain %d to reclaim", who, domain);
-	helper_stand_aside();
-	thread_pause();
-	if (zone != NULL)
-		reclaim_zone(zone, request, domain);
-	else
-		reclaim_all(request, domain);
-	thread_resume();
-	helper_carry_on();
+	reclaim_on_request(zone, request, domain);
 }
 
 void
@@ -116,6 +110,7 @@ uma_pressure_apply(enum uma_pressure level)
 	if ((unsigned)level > UMA_PRESSURE_CRITICAL)
 		panic("uma_pressure_apply: unknown level %u", (unsigned)level);
 	boot_process();
+	slice_lift(); /* A callback may be asking. */
 	helper_stand_aside();
 	thread_pause();
 	pressure_apply(level, REACH_ALL_ZONES);

@@ -3,6 +3,7 @@
  */
 #include "api/process.h"
 
+#include "pool/advice.h"
 #include "process/boot.h"
 
 int
@@ -23,4 +24,10 @@ uma_process_suspend(bool suspended)
 		company_suspend();
 	else
 		company_resume();
+}
+
+void
+uma_process_note_advice(const void *start, size_t bytes, int advice)
+{
+	advice_note((uintptr_t)start, bytes, advice);
 }

@@ -15,6 +15,8 @@ int uma_process_spawn(thread_creator *create, pthread_t *thread, const pthread_a
     void *(*body)(void *), void *arg);
 /* From a call with true to one with false, the process has only its own threads. */
 void uma_process_suspend(bool suspended);
+/* The program has given that range advice; see os/advice.h. */
+void uma_process_note_advice(const void *start, size_t bytes, int advice);
 
 UMA_END_API
 

@@ -278,8 +278,11 @@ cache_alloc_many(struct uma_zone *zone, void **items, size_t count, int flags)
 			break;
 		size_t popped = pop_some(cache_of(vcpu, zone->slot), items, count);
 
-		if (popped != 0)
-			return popped;
+		if (popped == 0)
+			continue;
+		if (!zone_has(zone, ZONE_BUCKET))
+			watch_call(vcpu, zone->slot, WATCH_POPS);
+		return popped;
 	}
 	*items = cache_alloc_single(zone, cache_domain(zone, thread_bound()), flags);
 	if (*items == NULL)

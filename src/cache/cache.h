@@ -7,6 +7,7 @@
 
 #include "cache/stack.h"
 #include "cache/thread.h"
+#include "cache/watch.h"
 #include "zone/limit.h"
 
 static inline struct cache *
@@ -59,6 +60,8 @@ cache_alloc(struct uma_zone *zone, int flags)
 
 /* free.c. No dtor runs, except late on an SMR zone. `flags` may have M_NOVM and M_NESTED. */
 void cache_free(struct uma_zone *zone, void *item, int flags);
+/* Whether the last item that the thread freed to the zone is this one, and is still cached. */
+bool cache_has_on_top(const struct uma_zone *zone, const void *item);
 void cache_free_many(struct uma_zone *zone, void **items, size_t count);
 
 /* admit.c: charges one item to the limit, recalling and sleeping as needed. */

@@ -182,6 +182,7 @@ free_slow(struct uma_zone *zone, unsigned slot, void **items, size_t count, int 
 	if (!zone_has(zone, ZONE_BUCKET)) {
 		thread_note_freed(thread_vcpu(), bytes);
 		hook_poll(HOOK_FREE_TIME);
+		watch_call(thread_vcpu(), slot, WATCH_PUSHES);
 	}
 }
 
@@ -219,4 +220,26 @@ cache_free_many(struct uma_zone *zone, void **items, size_t count)
 
 	if (pushed < count)
 		free_slow(zone, zone->slot, items + pushed, count - pushed, 0);
+}
+
+/* A thief may have taken the top item, which can then be allocated and freed again. */
+static bool
+is_on_top(struct uma_vcpu *vcpu, unsigned slot, const void *item)
+{
+	const struct cache *cache = cache_of(vcpu, slot);
+
+	if (cache->active == NULL || ((void **)FAST(cache, top))[-1] != item)
+		return false;
+	lock_acquire(&vcpu->lock, LOCK_VCPU);
+	bool is_there = stack_height(cache->active, FAST(cache, top)) > cache->active->taken;
+
+	lock_release(&vcpu->lock);
+	return is_there;
+}
+
+bool
+cache_has_on_top(const struct uma_zone *zone, const void *item)
+{
+	return is_on_top(vcpu_current(), zone->slot, item) ||
+	    (zone->side_slot != SLOT_NONE && is_on_top(vcpu_current(), zone->side_slot, item));
 }

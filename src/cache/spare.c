@@ -3,6 +3,7 @@
  * and types, so the totals stay as they were.
  */
 #include "cache/cache.h"
+#include "os/slice.h"
 #include "vcpu/account.h"
 
 static void
@@ -62,6 +63,6 @@ spares_release(enum spare_choice which)
 		lock_acquire(&slots.lock, LOCK_SLOTS);
 		result = vcpus_strip_spare(which, fold_locked);
 		lock_release(&slots.lock);
-	} while (result == SPARE_STRIPPED && which != SPARE_NEWEST);
+	} while (result == SPARE_STRIPPED && which != SPARE_NEWEST && !slice_is_over());
 	return result != SPARE_NONE_LEFT;
 }

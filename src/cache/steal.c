@@ -6,7 +6,10 @@
  * stays, since the owner may be in the middle of a push. Only the owner reopens, so a cache that is
  * still closed at the next sweep has not been used since. test/model has the model.
  */
+#include <limits.h>
+
 #include "cache/cache.h"
+#include "os/slice.h"
 
 #define STOLEN_AT_ONCE 126
 /* In one bucket. On server/requests, more would buy a few percent with twice the memory. */
@@ -262,11 +265,23 @@ visit_filtered(struct sweep *sweep, struct uma_vcpu *vcpu, cache_visitor *visit)
 	}
 }
 
+/* Unless it is thorough, it stops with its slice, and the next such visit starts there. */
 static void
 visit_caches(struct sweep *sweep, cache_visitor *visit)
 {
+	static _Atomic unsigned stopped_at = UINT_MAX;
+	const bool is_sliced = !sweep->thorough && slice_is_running();
+	const unsigned first_id = is_sliced ? atomic_exchange(&stopped_at, UINT_MAX) : UINT_MAX;
+
 	vcpus_begin_visit();
 	VCPU_FOREACH (vcpu) {
+		if (vcpu->id > first_id)
+			continue;
+		if (is_sliced && vcpu->id % CPUS_PER_GROUP == CPUS_PER_GROUP - 1 &&
+		    slice_is_over()) {
+			poke(&stopped_at, vcpu->id);
+			break;
+		}
 		if (sweep->domain != UMA_ANYDOMAIN &&
 		    (unsigned)sweep->domain != peek(&vcpu->domain))
 			continue;

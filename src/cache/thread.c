@@ -123,6 +123,7 @@ void
 thread_prepare_vcpu(struct uma_vcpu *vcpu, unsigned domain)
 {
 	vcpu->refills = 0;
+	vcpu->watched_calls = 0;
 	vcpu->allowance_bytes = vcpu->full_allowance_bytes = FIRST_ALLOWANCE_BYTES;
 	move_to_domain(vcpu, domain);
 }

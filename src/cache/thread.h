@@ -52,14 +52,13 @@ void thread_after_fork(void);
 static inline void
 thread_note_freed(struct uma_vcpu *vcpu, size_t bytes)
 {
-	if (vcpu != NULL && likely(bytes < vcpu->allowance_bytes)) {
+	/* A few items can be the last of many slabs. */
+	bytes = max_size(bytes, pool_thread_freed_bytes);
+	pool_thread_freed_bytes = 0;
+	if (vcpu != NULL && likely(bytes < vcpu->allowance_bytes))
 		vcpu->allowance_bytes -= bytes;
-		return;
-	}
-	size_t allowance = hook.call(HOOK_SURPLUS, bytes, 0);
-
-	if (vcpu != NULL)
-		vcpu->allowance_bytes = vcpu->full_allowance_bytes = allowance;
+	else
+		hook.call(HOOK_SURPLUS, bytes, 0);
 }
 
 static inline void

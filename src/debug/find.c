@@ -52,7 +52,7 @@ static struct piece
 large_piece(const void *block, struct history *history)
 {
 	uintptr_t entry = pagemap_get((uintptr_t)block);
-	size_t capacity = page_kind(entry) >= PAGE_LARGE ? page_value(entry) : 0;
+	size_t capacity = page_kind(entry) >= PAGE_LARGE ? page_block_bytes(entry) : 0;
 
 	return (struct piece){ .base = (char *)block,
 		.capacity = capacity,

@@ -11,6 +11,7 @@
 
 #include "debug/backtrace.h"
 #include "debug/mode.h"
+#include "os/touched.h"
 #include "vcpu/account.h"
 
 #define TRASH 0xdeadc0deu
@@ -152,10 +153,10 @@ check_purged(const struct piece *piece)
 {
 	static const char zeroes[sizeof(pattern)];
 
-	for (size_t from = 0; from < piece->capacity; from += OS_SAMPLE_BYTES) {
-		size_t bytes = min_size(piece->capacity - from, OS_SAMPLE_BYTES);
+	for (size_t from = 0; from < piece->capacity; from += OS_RESIDENT_BYTES) {
+		size_t bytes = min_size(piece->capacity - from, OS_RESIDENT_BYTES);
 
-		if (os_resident_bytes(piece->base + from, bytes) != 0)
+		if (os_may_be_resident(piece->base + from, bytes))
 			compare(piece, "Memory modified after free", from, from + bytes, zeroes);
 	}
 }

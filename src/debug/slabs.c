@@ -73,7 +73,7 @@ slabs_forget(struct slab *slab)
 	if (bytes <= META_MAX_BYTES)
 		meta_free(*slab_notes(slab));
 	else
-		pool_free(*slab_notes(slab), round_up(bytes, os_page_size()));
+		pool_free(*slab_notes(slab), round_up(bytes, os_page_size()), KIND_NONE);
 }
 
 void

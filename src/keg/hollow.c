@@ -1,19 +1,22 @@
 /*
  * hollow.c: giving back the free pages inside slabs that a few live items pin.
  *
- * A slab that is at least half free has the pages between its live items purged, and then waits on
- * a list that imports turn to last. The ledger goes on counting it, since it can be touched at any
- * time. Any import or release lists it afresh.
+ * Such a slab has the pages between its live items purged and refunded, and then waits on a list
+ * that imports turn to last. Any import or release lists it afresh.
  */
 #include <string.h>
 
 #include "keg/lists.h"
+#include "os/conf.h"
+#include "os/slice.h"
+#include "pool/ledger.h"
 #include "pool/purge.h"
 
-#define SLABS_PER_LOCK 16
+#define SLABS_PER_LOCK 4
 /* Unasked, a keg gives up its huge pages only if this much of it, and this share, lay free. */
 #define LEAST_UNUSED_BYTES (512 * KIB)
 #define LEAST_UNUSED_SHARE 4
+#define LEAST_UNUSED_SHARE_OF_PAGES 10 /* Where every free item has a page to give. */
 
 /* The first item from `index` on that is free, or that is not; or else slab_items. */
 static size_t
@@ -35,8 +38,7 @@ needs_whole_items(const struct keg *keg)
 {
 	const size_t stride = keg->layout.stride, page = os_page_size();
 
-	return !(keg->flags & (UMA_ZONE_MALLOC | ZONE_BUCKET)) && stride % page != 0 &&
-	    page % stride != 0;
+	return !(keg->flags & UMA_ZONE_MALLOC) && stride % page != 0 && page % stride != 0;
 }
 
 /* Clears the rest of the items that purged pages cut through. */
@@ -50,10 +52,12 @@ clear_cut_items(const struct slab *slab, size_t stride, struct range pages)
 	memset((void *)pages.end, 0, after);
 }
 
-static void
-hollow_out(const struct keg *keg, const struct slab *slab)
+/* Returns how many more bytes are purged than were. */
+static size_t
+hollow_out(const struct keg *keg, struct keg_shard *home, struct slab *slab)
 {
 	const size_t stride = keg->layout.stride, page = os_page_size();
+	size_t bytes = 0;
 
 	for (size_t first = 0, end = 0;
 	     (first = next_item(keg, slab, end, true)) < keg->layout.slab_items;) {
@@ -61,24 +65,46 @@ hollow_out(const struct keg *keg, const struct slab *slab)
 		struct range pages = { round_up((uintptr_t)slab->base + first * stride, page),
 			round_down((uintptr_t)slab->base + end * stride, page) };
 
-		if (pages.start < pages.end && purge_in_use(pages) && needs_whole_items(keg))
+		if (range_bytes(pages) == 0 || !purge_in_use(pages))
+			continue;
+		bytes += range_bytes(pages);
+		if (needs_whole_items(keg))
 			clear_cut_items(slab, stride, pages);
 	}
+	bytes = excess(bytes, slab->hollow_bytes);
+	slab->hollow_bytes += (uint32_t)bytes;
+	poke(&home->hollow_bytes, peek(&home->hollow_bytes) + bytes);
+	tally(&ledger.hollow_bytes, bytes);
+	ledger_refund(bytes);
+	return bytes;
 }
 
-static struct link *
-emptiest_locked(const struct keg_shard *home)
+static bool
+items_span_pages(const struct keg *keg)
 {
-	struct link *link = list_last(&home->slabs[SLABS_HOLLOW - 1]);
+	return keg->layout.stride >= 2 * os_page_size();
+}
 
-	return link != NULL ? link : list_last(&home->slabs[SLABS_HOLLOW - 2]);
+/* Smaller items leave few pages wholly free in a slab that is more than half in use. */
+static struct link *
+emptiest_locked(const struct keg *keg, const struct keg_shard *home)
+{
+	const unsigned fullest = items_span_pages(keg) ? SLABS_FULLEST : SLABS_HOLLOW - 2;
+
+	for (unsigned list = SLABS_HOLLOW - 1; list >= fullest; list--)
+		if (home->slabs[list].first != NULL)
+			return list_last(&home->slabs[list]);
+	return NULL;
 }
 
 static bool
 is_worthwhile(const struct keg *keg, const struct keg_shard *home, size_t free_items)
 {
+	const size_t share =
+	    items_span_pages(keg) ? LEAST_UNUSED_SHARE_OF_PAGES : LEAST_UNUSED_SHARE;
+
 	return free_items * keg->layout.stride >= LEAST_UNUSED_BYTES &&
-	    free_items * LEAST_UNUSED_SHARE >= peek(&home->slab_count) * keg->layout.slab_items;
+	    free_items * share >= peek(&home->slab_count) * keg->layout.slab_items;
 }
 
 /* How many more slabs may be hollowed. Ends the period. */
@@ -96,24 +122,26 @@ quota_locked(const struct keg *keg, struct keg_shard *home)
 }
 
 static bool
-hollow_shard(const struct keg *keg, struct keg_shard *home, enum keg_drain which)
+hollow_shard(const struct keg *keg, struct keg_shard *home, enum keg_drain which, size_t *bytes)
 {
 	struct link *link;
 
 	lock_acquire(&home->shard.lock, LOCK_KEG);
 	size_t quota = which == KEG_DRAIN_ALL ? peek(&home->slab_count) : quota_locked(keg, home);
 
-	while (quota > 0 && (link = emptiest_locked(home)) != NULL) {
-		hollow_out(keg, slab_of(link));
+	while (quota > 0 && *bytes > 0 && (link = emptiest_locked(keg, home)) != NULL) {
+		*bytes = excess(*bytes, hollow_out(keg, home, slab_of(link)));
 		slab_unlist(home, slab_of(link));
 		slab_enlist(home, slab_of(link), SLABS_HOLLOW);
-		if (--quota % SLABS_PER_LOCK == 0) {
-			lock_release(&home->shard.lock);
-			lock_acquire(&home->shard.lock, LOCK_KEG);
-		}
+		if (--quota % SLABS_PER_LOCK != 0)
+			continue;
+		if (slice_is_over())
+			break;
+		lock_give_way(&home->shard.lock);
+		lock_acquire(&home->shard.lock, LOCK_KEG);
 	}
 	bool more =
-	    emptiest_locked(home) != NULL && is_worthwhile(keg, home, peek(&home->free_items));
+	    emptiest_locked(keg, home) != NULL && is_worthwhile(keg, home, peek(&home->free_items));
 
 	lock_release(&home->shard.lock);
 	return more;
@@ -123,21 +151,33 @@ static bool
 may_hollow(const struct keg *keg)
 {
 	return !keg_keeps_empty_slabs(keg) && keg->watcher == NULL &&
-	    !(keg->flags & UMA_ZONE_PCPU) &&
+	    !(keg->flags & (UMA_ZONE_PCPU | ZONE_BUCKET)) &&
 	    !(keg->flags & UMA_ZONE_NOTOUCH && needs_whole_items(keg));
 }
 
 bool
-keg_hollow(struct keg *keg, enum keg_drain which)
+keg_hollow(struct keg *keg, enum keg_drain which, size_t most_bytes)
 {
 	struct keg_shard *home;
 	bool more = false;
 
-	if (!may_hollow(keg))
+	if (!may_hollow(keg) || (which == KEG_DRAIN_UNUSED && conf.hold_free != 0))
 		return false;
 	KEG_SHARD_FOREACH (home, keg) {
 		if (peek(&home->slab_count) != 0)
-			more |= hollow_shard(keg, home, which);
+			more |= hollow_shard(keg, home, which, &most_bytes);
 	}
 	return more;
+}
+
+size_t
+keg_loose_bytes(const struct keg *keg)
+{
+	const struct keg_shard *home;
+	size_t bytes = 0;
+
+	KEG_SHARD_FOREACH (home, keg)
+		bytes +=
+		    excess(peek(&home->free_items) * keg->layout.stride, peek(&home->hollow_bytes));
+	return may_hollow(keg) ? bytes : 0;
 }

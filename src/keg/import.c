@@ -10,6 +10,7 @@
 #include "os/topology.h"
 #include "pool/callout.h"
 #include "pool/hook.h"
+#include "pool/ledger.h"
 
 /* Stores the slab's lowest `count` free items downward from `end`; it has as many. */
 static void
@@ -47,24 +48,40 @@ available_locked(const struct keg *keg, const struct keg_shard *home, int flags)
 	return flags & M_USE_RESERVE && free_items > 0;
 }
 
+/* Any of its purged pages may be touched from now on. False if the budget has no room for them. */
+static COLD bool
+recharge_locked(struct keg_shard *home, struct slab *slab)
+{
+	if (!ledger_charge(slab->hollow_bytes))
+		return false;
+	tally(&ledger.hollow_bytes, -(size_t)slab->hollow_bytes);
+	poke(&home->hollow_bytes, peek(&home->hollow_bytes) - slab->hollow_bytes);
+	slab->hollow_bytes = 0;
+	return true;
+}
+
 static size_t
 take_locked(const struct keg *keg, struct keg_shard *home, void **end, size_t count)
 {
-	unsigned list = SLABS_FULLEST;
+	size_t taken = 0;
 
-	for (size_t taken = 0; taken < count;) {
-		while (home->slabs[list].first == NULL)
-			list++;
-		struct slab *slab = slab_of(home->slabs[list].first);
-		size_t share = min_size(count - taken, slab->free_items);
+	for (unsigned list = SLABS_FULLEST; list < SLAB_LISTS && taken < count; list++) {
+		for (struct link *link = home->slabs[list].first, *next;
+		     link != NULL && taken < count; link = next) {
+			struct slab *slab = slab_of(link);
+			size_t share = min_size(count - taken, slab->free_items);
 
-		slab_take(slab, keg->layout.stride, end - taken, share);
-		slab_relist(keg, home, slab);
-		taken += share;
+			next = link->next;
+			if (unlikely(slab->hollow_bytes != 0) && !recharge_locked(home, slab))
+				continue;
+			slab_take(slab, keg->layout.stride, end - taken, share);
+			slab_relist(keg, home, slab);
+			taken += share;
+		}
 	}
-	shard_add_free_items(home, -count);
+	shard_add_free_items(home, -taken);
 	home->fewest_free_items = min_size(home->fewest_free_items, peek(&home->free_items));
-	return count;
+	return taken;
 }
 
 /*
@@ -207,6 +224,10 @@ keg_import(struct keg *keg, void **items, size_t count, int domain, int flags)
 {
 	size_t taken = import(keg, items + count, count, domain, flags);
 
+	/* Hollow slabs make the heap grow without asking the pool. */
+	if (unlikely(peek(&ledger.grown_bytes) >= peek(&hook.growth_mark)) &&
+	    !(keg->flags & ZONE_BUCKET))
+		pool_announce_growth(0);
 	if (taken < count)
 		memmove(items, items + count - taken, taken * sizeof(*items));
 	return taken;

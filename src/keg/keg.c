@@ -4,9 +4,12 @@
 #include "keg/keg.h"
 
 #include "keg/lists.h"
+#include "os/slice.h"
 #include "pool/family.h"
 #include "pool/hook.h"
 #include "pool/meta.h"
+
+#define SLABS_PER_SLICE 1024
 
 /* A slab leaves the full and the hollow list at any release. */
 static void
@@ -93,6 +96,10 @@ drain_shard(struct keg *keg, struct keg_shard *home, enum keg_drain which)
 	lock_acquire(&home->shard.lock, LOCK_KEG);
 	size_t slabs = which == KEG_DRAIN_ALL ? peek(&home->empty_slabs) : home->unused_slabs;
 
+	if (slabs > slice_limit(SLABS_PER_SLICE)) {
+		slabs = SLABS_PER_SLICE;
+		slice_use_up();
+	}
 	for (; slabs > 0 && peek(&home->free_items) >= peek(&keg->reserve) + keg->layout.slab_items;
 	     slabs--)
 		slab_disown_locked(home, slab_of(list_last(&home->slabs[SLABS_EMPTY])), &doomed);

@@ -1,7 +1,8 @@
 /*
  * keg.h: slabs cut into items.
  *
- * A slab's record and its bitmap of free items lie outside it, so the keg never touches an item.
+ * A slab's record and its bitmap of free items lie outside it, so importing and releasing touch no
+ * item.
  */
 #ifndef UMA_KEG_KEG_H
 #define UMA_KEG_KEG_H
@@ -40,10 +41,11 @@ enum {
 	SLAB_LISTS
 };
 
-/* The first three fields and the bitmap are guarded by its shard's lock; the rest is constant. */
+/* The first four fields and the bitmap are guarded by its shard's lock; the rest is constant. */
 struct slab {
 	struct link link;
 	uint32_t free_items;
+	uint32_t hollow_bytes; /* Purged, and charged again at the next import. */
 	uint8_t list;
 	uint8_t source_flag; /* What allocf stored. */
 	union {
@@ -65,6 +67,7 @@ struct keg_shard {
 	_Atomic size_t free_items;
 	_Atomic size_t slab_count;
 	_Atomic size_t empty_slabs;
+	_Atomic size_t hollow_bytes;
 	size_t unused_slabs;      /* The fewest that were empty since the keg last aged. */
 	size_t fewest_free_items; /* After any import since then; SIZE_MAX if there was none. */
 	size_t hollow_slabs;
@@ -193,8 +196,11 @@ enum keg_drain {
 
 /* Frees the empty slabs that neither NOFREE nor the reserve holds. */
 void keg_drain(struct keg *keg, int domain, enum keg_drain which);
-/* Purges the free pages in slabs that are at least half free. Returns whether more may follow. */
-bool keg_hollow(struct keg *keg, enum keg_drain which);
+/* Purges about `most_bytes` of the free pages in part-filled slabs. Returns whether more may
+ * follow. */
+bool keg_hollow(struct keg *keg, enum keg_drain which, size_t most_bytes);
+/* Bytes in free items that have not been purged. */
+size_t keg_loose_bytes(const struct keg *keg);
 /* Whether its empty slabs wait for a reclaim or the timer. */
 bool keg_keeps_empty_slabs(const struct keg *keg);
 /* Bytes in empty slabs that KEG_DRAIN_UNUSED may yet free. */

@@ -77,6 +77,7 @@ slab_disown_locked(struct keg_shard *home, struct slab *slab, struct list *doome
 {
 	slab_unlist(home, slab);
 	shard_add_free_items(home, -(size_t)slab->free_items);
+	poke(&home->hollow_bytes, peek(&home->hollow_bytes) - slab->hollow_bytes);
 	poke(&home->slab_count, peek(&home->slab_count) - 1);
 	keg_add_transit(slab->keg, 1);
 	list_push(doomed, &slab->link);

@@ -61,25 +61,35 @@ allocf_take(struct keg *keg, struct slab *slab, int flags)
 	return base;
 }
 
-static unsigned
-density_flags(struct keg *keg, unsigned domain)
+/* Items of up to a page cover every page. Those of the rest need not be touched at all. */
+static bool
+is_surely_dense(const struct keg *keg)
 {
-	if (keg->flags & (UMA_ZONE_PCPU | UMA_ZONE_NOTOUCH | ZONE_BUCKET) ||
-	    peek(&keg_own_shard(keg, domain)->slab_count) < DENSE_KEG_SLABS)
-		return POOL_SPARSE;
-	return keg->layout.stride <= os_page_size() ? POOL_DENSE : 0;
+	return keg->layout.stride <= os_page_size() &&
+	    !(keg->flags & (UMA_ZONE_PCPU | UMA_ZONE_NOTOUCH | ZONE_BUCKET));
+}
+
+static enum kind
+kind_of(const struct keg *keg)
+{
+	return is_surely_dense(keg) || keg->flags & ZONE_BUCKET
+	    ? KIND_NONE
+	    : kind_of_size(KIND_PLAIN, keg->layout.stride);
 }
 
 static char *
 pool_take(struct keg *keg, unsigned domain, int flags)
 {
+	const bool dense = is_surely_dense(keg) &&
+	    peek(&keg_own_shard(keg, domain)->slab_count) >= DENSE_KEG_SLABS;
 	const struct pool_request request = {
+		.kind = kind_of(keg),
 		.bytes = keg->layout.slab_bytes,
 		.align = keg->layout.slab_align,
 		.domain = domain,
 		.flags = (needs_zeroes(keg) ? POOL_ZERO : 0u) |
 		    (keg->flags & ZONE_BUCKET ? POOL_INTERNAL : 0u) |
-		    (flags & M_OPTIONAL ? POOL_OPTIONAL : 0u) | density_flags(keg, domain),
+		    (flags & M_OPTIONAL ? POOL_OPTIONAL : 0u) | (dense ? POOL_DENSE : 0u),
 	};
 	char *pages = pool_alloc(&request);
 
@@ -128,7 +138,12 @@ pages_give_back(struct keg *keg, const struct slab *slab)
 	} else {
 		if (keg->flags & UMA_ZONE_NODUMP)
 			os_advise(slab->base, bytes, OS_DUMP);
-		pool_free(slab->base - keg->layout.lead_bytes, bytes);
+		char *pages = slab->base - keg->layout.lead_bytes;
+
+		if (slab->hollow_bytes != 0)
+			pool_discard(pages, bytes, kind_of(keg), slab->hollow_bytes);
+		else
+			pool_free(pages, bytes, kind_of(keg));
 	}
 }
 

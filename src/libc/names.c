@@ -162,12 +162,24 @@ malloc_trim(size_t pad)
 	return uma_malloc_trim(pad);
 }
 
-/* glibc's parameters tune what this allocator does not have. */
+/* Succeeds only for what then holds. Other parameters tune what this allocator does not have. */
 int
 mallopt(int parameter, int value)
 {
-	(void)parameter, (void)value;
-	return 1;
+	enum {
+		TRIM_THRESHOLD = -1,
+		MMAP_MAX = -4,
+		LEAST_THRESHOLD = 32 << 20 /* Below it, keep_free decides. */
+	};
+	char setting[64];
+
+	if (parameter != TRIM_THRESHOLD)
+		return parameter == MMAP_MAX; /* No block has a mapping of its own. */
+	bool holds = value < 0 || value >= LEAST_THRESHOLD;
+
+	(void)snprintf(setting, sizeof(setting), "hold_free=%zu",
+	    holds ? min_size((size_t)value, SIZE_MAX / 4) : 0);
+	return uma_conf_set(setting, NULL) == 0 && holds;
 }
 
 struct mallinfo2

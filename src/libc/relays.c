@@ -3,10 +3,12 @@
  * shared library has them, since a static link would leave nothing to pass them on to.
  */
 #include <grp.h>
+#include <sys/mman.h>
 #include <threads.h>
 #include <unistd.h>
 
 #include "api/process.h"
+#include "os/advice.h"
 #include "process/symbols.h"
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and lists. */
@@ -41,6 +43,14 @@
 		return result;                        \
 	}
 
+#define ADVISES(name, parameters, arguments, advice)           \
+	FIND_NEXT(name)                                        \
+	int name parameters                                    \
+	{                                                      \
+		uma_process_note_advice(start, bytes, advice); \
+		return next_##name() arguments;                \
+	}
+
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 UMA_BEGIN_API
@@ -55,6 +65,12 @@ CHANGES_IDS(setresuid, (uid_t real, uid_t effective, uid_t saved), (real, effect
 CHANGES_IDS(setresgid, (gid_t real, gid_t effective, gid_t saved), (real, effective, saved))
 CHANGES_IDS(setgroups, (size_t count, const gid_t *groups), (count, groups))
 CHANGES_IDS(initgroups, (const char *user, gid_t group), (user, group))
+
+ADVISES(madvise, (void *start, size_t bytes, int advice), (start, bytes, advice), advice)
+ADVISES(mprotect, (void *start, size_t bytes, int access), (start, bytes, access), ADVICE_PROTECT)
+ADVISES(mlock, (const void *start, size_t bytes), (start, bytes), ADVICE_LOCK)
+ADVISES(
+    mlock2, (const void *start, size_t bytes, unsigned flags), (start, bytes, flags), ADVICE_LOCK)
 
 FIND_NEXT(thrd_create)
 

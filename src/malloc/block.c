@@ -11,8 +11,10 @@
 
 /* A block that grows past this moves to the pool, where it can go on growing in place. */
 #define GROW_IN_POOL_BYTES (64 * KIB)
-/* A large move frees the old pages as it goes, so that they can be purged before it ends. */
-#define MOVE_STEP_BYTES (8 * MIB)
+/* A block that creeps up by less than this share of itself gets that much room to spare. */
+#define SLACK_SHARE 8
+/* From here on glibc moves pages instead of bytes, and untouched ones stay so. */
+#define SPARSE_COPY_BYTES (128 * KIB)
 
 static void
 open_view(void)
@@ -28,7 +30,8 @@ block_alloc(size_t size, size_t align, int flags)
 	size_t padded = align > MALLOC_ALIGN ? round_up(max_size(size, 1), align) : size;
 
 	boot_process();
-	if (size > conf.zone_max || padded > conf.zone_max || align > GRANULE_BYTES)
+	if (size > conf.zone_max || padded > conf.zone_max || align > GRANULE_BYTES ||
+	    (flags & M_ZERO && size >= ZEROED_IN_POOL_BYTES && conf.large == LARGE_POOL))
 		return large_alloc(size, align, flags);
 	struct uma_zone *zone = class_zone(class_of(padded));
 	void *block = zone != NULL ? cache_alloc(zone, flags & ~M_ZERO) : NULL;
@@ -76,6 +79,8 @@ block_free(void *block)
 		large_free(block, owner.entry);
 		return;
 	}
+	if (unlikely(cache_has_on_top(owner.zone, block)))
+		panic("free of %p, which is already free", block);
 	cache_free(owner.zone, block, 0);
 	open_view();
 }
@@ -89,32 +94,31 @@ block_size(const void *block)
 		return size;
 	struct owner owner = owner_of(block, "realloc or malloc_usable_size");
 
-	return owner.zone != NULL ? owner.zone->size : page_value(owner.entry);
+	return owner.zone != NULL ? owner.zone->size : page_block_bytes(owner.entry);
 }
 
-static bool
-has_room_for_slack(size_t size)
-{
-	return size < ledger_room() / 16 && peek(&reclaim_counts.level) == UMA_PRESSURE_NONE;
-}
-
-/* A block that creeps up by a few bytes at a time gets room for half as much again. */
+/* Smaller blocks have the steps between classes for that. */
 static size_t
 with_slack(size_t old, size_t size)
 {
-	return size <= old + old / 8 && old >= 256 && has_room_for_slack(size) ? old + old / 2
-									       : size;
+	if (size <= old || size > old + old / SLACK_SHARE || size >= ledger_room() / 16 ||
+	    peek(&reclaim_counts.level) != UMA_PRESSURE_NONE)
+		return size;
+	return max_size(round_down(size + size / SLACK_SHARE, os_page_size()), size);
 }
 
-static void
-move(char *to, char *from, size_t bytes)
+static void *
+resize_in_pool(void *block, uintptr_t entry, size_t old, size_t size, int flags)
 {
-	for (; bytes >= 2 * MOVE_STEP_BYTES; bytes -= MOVE_STEP_BYTES) {
-		memcpy(
-		    to + bytes - MOVE_STEP_BYTES, from + bytes - MOVE_STEP_BYTES, MOVE_STEP_BYTES);
-		large_resize(from, pagemap_get((uintptr_t)from), bytes - MOVE_STEP_BYTES);
-	}
-	memcpy(to, from, bytes);
+	const size_t wanted = with_slack(old, size);
+	void *moved = NULL;
+
+	if (large_resize(block, entry, wanted) ||
+	    (wanted > size && large_resize(block, entry, size)))
+		return block;
+	if (wanted > size)
+		moved = large_alloc_grown(wanted, M_NOWAIT | M_OPTIONAL);
+	return moved != NULL ? moved : large_alloc_grown(size, flags);
 }
 
 void *
@@ -125,29 +129,20 @@ block_resize(void *block, size_t size, int flags)
 	bool large = page_kind(entry) >= PAGE_LARGE;
 	void *moved = NULL;
 
-	/* Staying must cover the slack that growth adds. */
-	if (large ? size <= old && size > old / 8 * 5 : class_suits(old, max_size(size, 1)))
+	if (large ? large_suits(entry, size) : class_suits(old, max_size(size, 1)))
 		return block;
 	if (size > POOL_MAX_BYTES)
 		return NULL;
-	size_t wanted = size > old ? with_slack(old, size) : size;
-	bool for_pool =
-	    wanted >= GROW_IN_POOL_BYTES && (size > old || large) && conf.large == LARGE_POOL;
-
-	if (large && for_pool &&
-	    (large_resize(block, entry, wanted) ||
-		(wanted > size && large_resize(block, entry, size))))
-		return block;
-	/* It had to move, so leave room for the next step too. */
-	if (for_pool && size > old && has_room_for_slack(size))
-		moved = large_alloc(size + size / 2, MALLOC_ALIGN, M_NOWAIT | M_OPTIONAL);
-	if (moved == NULL && for_pool)
-		moved = large_alloc(size, MALLOC_ALIGN, flags);
-	else if (moved == NULL && !malloc_fast(wanted, &moved))
-		moved = block_alloc(wanted, MALLOC_ALIGN, flags);
-	if (moved == NULL)
-		return size <= old ? block : NULL;
-	move(moved, block, min_size(old, size));
+	if (size >= GROW_IN_POOL_BYTES && (size > old || large) && conf.large == LARGE_POOL)
+		moved = resize_in_pool(block, entry, old, size, flags);
+	else if (!malloc_fast(size, &moved))
+		moved = block_alloc(size, MALLOC_ALIGN, flags);
+	if (moved == NULL || moved == block)
+		return moved != NULL || size <= old ? block : NULL;
+	if (min_size(old, size) >= SPARSE_COPY_BYTES)
+		large_move(moved, block, min_size(old, size));
+	else
+		memcpy(moved, block, min_size(old, size));
 	if (!free_fast(block))
 		block_free(block);
 	return moved;

@@ -76,7 +76,10 @@ malloc_tag(const void *block, size_t *offset)
 	return view_tag(malloc_view(), block, offset);
 }
 
-/* One tag load and a push. An untagged block meets the cache that never opens. */
+/*
+ * One tag load and a push. An untagged block meets the cache that never opens. A block that is on
+ * top already is left for the slow path to report; below an empty stack lies no block's address.
+ */
 UMA_ALWAYS_INLINE bool
 free_fast(void *block)
 {
@@ -86,8 +89,13 @@ free_fast(void *block)
 	if (unlikely(!view_tag(view, block, &offset)))
 		return false;
 	struct uma_cache *cache = view_cache(view, offset);
+	void **top = (void **)__atomic_load_n(&cache->top, __ATOMIC_RELAXED);
 
-	return uma_cache_push(cache, &cache->ceil, block);
+	if (unlikely((uintptr_t)top >= __atomic_load_n(&cache->ceil, __ATOMIC_RELAXED)) ||
+	    unlikely(top[-1] == block))
+		return false;
+	uma_cache_put(cache, (uintptr_t)top, block);
+	return true;
 }
 
 /* 0 if the slow path must say. */
@@ -102,11 +110,11 @@ usable_size_fast(const void *block)
 	return view->sizes[offset / SLOT_BYTES - CLASS_FIRST_SLOT];
 }
 
-/* Whether a block of `old` usable bytes suits `size` as it is. */
+/* Whether a block of `old` usable bytes suits `size` as it is: it wastes what a class may. */
 UMA_ALWAYS_INLINE bool
 class_suits(size_t old, size_t size)
 {
-	return size <= old && (size > old / 2 || (old == MALLOC_ALIGN && size != 0));
+	return size - 1 < old && old - size < old / 9 + MALLOC_ALIGN;
 }
 
 /* A new block, or one that can stay. */

@@ -109,6 +109,23 @@ scramble(uint64_t value)
 	return value ^ value >> 31;
 }
 
+struct range {
+	uintptr_t start, end;
+};
+
+/* 0 if the end lies before the start. */
+static inline size_t
+range_bytes(struct range range)
+{
+	return excess(range.end, range.start);
+}
+
+static inline struct range
+range_overlap(struct range a, struct range b)
+{
+	return (struct range){ max_size(a.start, b.start), min_size(a.end, b.end) };
+}
+
 /* A doubly linked list. All zeroes is empty, and the first link's `prev` is the last. */
 struct link {
 	struct link *next, *prev;

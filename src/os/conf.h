@@ -33,7 +33,7 @@ struct conf {
 	unsigned preset; /* enum conf_preset */
 	struct uma_policy policy;
 	size_t memory_limit;
-	size_t keep_free;
+	size_t keep_free, hold_free;
 	size_t zone_max;
 	size_t cpus;
 	unsigned large; /* enum conf_large */

@@ -7,6 +7,8 @@
 
 /* Longer than a bucket takes to drain, which is the longest common hold. */
 #define SPINS 200
+/* Longer than a sleeper takes to wake. */
+#define GIVE_WAY_US 50
 
 THREAD_LOCAL bool lock_thread_is_forking;
 THREAD_LOCAL const void *lock_thread_vcpu;
@@ -27,6 +29,16 @@ lock_wait(struct lock *lock)
 	}
 	while (atomic_exchange(&lock->state, LOCK_WAITED_FOR) != LOCK_FREE)
 		os_wait(&lock->state, LOCK_WAITED_FOR, OS_FOREVER);
+}
+
+void
+lock_give_way(struct lock *lock)
+{
+	bool waited_for = peek(&lock->state) == LOCK_WAITED_FOR && !lock->held_for_fork;
+
+	lock_release(lock);
+	if (waited_for)
+		os_wait(&(_Atomic uint32_t){ 0 }, 0, GIVE_WAY_US);
 }
 
 bool

@@ -50,6 +50,8 @@ struct lock {
 typedef void lock_visitor(struct lock *lock, enum lock_rank rank);
 
 void lock_wait(struct lock *lock);
+/* Releases a lock that the caller is about to take again, and lets a sleeping waiter go first. */
+void lock_give_way(struct lock *lock);
 bool lock_was_shared_this_step(struct lock *lock);
 /* Who takes a lock, for that. It outlasts a pause, or a lone thread would contend with itself. */
 extern HIDDEN THREAD_LOCAL const void *lock_thread_vcpu;

@@ -29,6 +29,7 @@ enum {
 	KERNEL_FUTEX_WAKE_PRIVATE = 129,
 	KERNEL_MEMBARRIER_PRIVATE_EXPEDITED = 8,
 	KERNEL_MEMBARRIER_REGISTER_PRIVATE_EXPEDITED = 16,
+	KERNEL_MADV_POPULATE_READ = 22,
 	KERNEL_MADV_POPULATE_WRITE = 23,
 	KERNEL_MPOL_DEFAULT = 0,
 	KERNEL_MPOL_PREFERRED = 1,
@@ -38,6 +39,7 @@ enum {
 #define SMALLEST_PAGE_SHIFT 12
 #define LARGEST_PAGE_BYTES (64 * KIB)
 #define HUGE_PAGE_SWITCHES "/sys/kernel/mm/transparent_hugepage"
+#define REFUSAL_MS 10
 #define FENCE_BY_WAITING_MS 30
 #define LONGEST_ROUND_MS 10 /* The coarse clock's longest tick. */
 
@@ -45,6 +47,7 @@ unsigned os_page_shift = SMALLEST_PAGE_SHIFT;
 _Atomic uint64_t os_call_counts[OS_CALLS];
 bool (*os_fault)(enum os_call call);
 static bool has_membarrier;
+static _Atomic uint64_t refused_until_ms;
 static _Atomic bool huge_pages_are_off;
 SPARSE HIDDEN char os_purge_probe[2 * LARGEST_PAGE_BYTES];
 
@@ -115,7 +118,15 @@ map(uintptr_t hint, size_t bytes, int flags)
 	void *base = mmap((void *)hint, bytes, PROT_READ | PROT_WRITE,
 	    MAP_PRIVATE | MAP_ANONYMOUS | flags, -1, 0);
 
+	if (base == MAP_FAILED)
+		poke(&refused_until_ms, clock_real_ms() + REFUSAL_MS);
 	return base == MAP_FAILED ? NULL : base;
+}
+
+bool
+os_map_was_refused(void)
+{
+	return peek(&refused_until_ms) != 0 && clock_real_ms() < peek(&refused_until_ms);
 }
 
 static void *
@@ -211,6 +222,8 @@ os_advise(void *base, size_t bytes, enum os_advice advice)
 {
 	static const int kernel_advice[] = {
 		[OS_PURGE] = MADV_DONTNEED,
+		[OS_FREE_LAZILY] = MADV_FREE,
+		[OS_MAP_IN] = KERNEL_MADV_POPULATE_READ,
 		[OS_POPULATE] = KERNEL_MADV_POPULATE_WRITE,
 		[OS_HUGE] = MADV_HUGEPAGE,
 		[OS_NO_HUGE] = MADV_NOHUGEPAGE,
@@ -223,22 +236,12 @@ os_advise(void *base, size_t bytes, enum os_advice advice)
 		return false;
 	if (advice == OS_PURGE && kernel_ignores_purges())
 		return map((uintptr_t)base, bytes, MAP_FIXED) != NULL;
-	return os_permit(OS_MADVISE) && madvise(base, bytes, kernel_advice[advice]) == 0;
-}
-
-size_t
-os_resident_bytes(void *base, size_t bytes)
-{
-	KEEP_ERRNO;
-	unsigned char resident[OS_SAMPLE_BYTES >> SMALLEST_PAGE_SHIFT];
-	size_t pages = 0;
-
-	assert(bytes <= OS_SAMPLE_BYTES);
-	if (!os_permit(OS_MINCORE) || mincore(base, bytes, resident) != 0)
-		return 0;
-	for (size_t i = 0; i < bytes >> os_page_shift; i++)
-		pages += resident[i] & 1u;
-	return pages << os_page_shift;
+	if (!os_permit(OS_MADVISE))
+		return false;
+	/* madvise() may be libuma_malloc's, which would take lasting advice for the program's. */
+	if (advice >= OS_HUGE)
+		return syscall(SYS_madvise, base, bytes, kernel_advice[advice]) == 0;
+	return madvise(base, bytes, kernel_advice[advice]) == 0;
 }
 
 /* The kernel reads the signal mask before it finds that the request is not a valid one. */

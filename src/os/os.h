@@ -10,7 +10,7 @@ enum os_call {
 	OS_MMAP,
 	OS_MUNMAP,
 	OS_MADVISE,
-	OS_MINCORE,
+	OS_USAGE,
 	OS_MEMBARRIER,
 	OS_MBIND,
 	OS_THREAD, /* Creating the helper thread, or asking about other threads. */
@@ -18,7 +18,9 @@ enum os_call {
 };
 
 enum os_advice {
-	OS_PURGE, /* The pages leave the resident set, and then read as zero. */
+	OS_PURGE,       /* The pages leave the resident set, and then read as zero. */
+	OS_FREE_LAZILY, /* The kernel may purge each page, until it is written again. */
+	OS_MAP_IN,      /* As if each page were read. */
 	OS_POPULATE,
 	OS_HUGE,
 	OS_NO_HUGE,
@@ -63,11 +65,10 @@ void *os_map_sparse(size_t bytes, size_t align);
 /* The same, but read-only, so that neither mlockall() nor an overcommit limit charges for it. */
 void *os_map_zeroes(size_t bytes);
 bool os_make_writable(void *base, size_t bytes);
+/* Within the last few milliseconds, so that asking again for something optional is a waste. */
+bool os_map_was_refused(void);
 bool os_unmap(void *base, size_t bytes);
 bool os_advise(void *base, size_t bytes, enum os_advice advice);
-/* How many bytes are resident, of a range of at most OS_SAMPLE_BYTES. */
-#define OS_SAMPLE_BYTES (2 * MIB)
-size_t os_resident_bytes(void *base, size_t bytes);
 bool os_is_readable(uintptr_t address);
 /* Whether a range advised OS_HUGE can get pages of 2 MiB. */
 bool os_has_huge_pages(void);

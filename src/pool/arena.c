@@ -56,9 +56,18 @@ run_mark(const struct run *run, uintptr_t entry)
 	pagemap_set(run->range.end - 1, entry);
 }
 
+void
+arena_set_lazy(struct arena *arena, struct run *run, struct range lazy)
+{
+	poke(&arena->lazy_bytes,
+	    peek(&arena->lazy_bytes) + range_bytes(lazy) - range_bytes(run->lazy));
+	run->lazy = lazy;
+}
+
 /* Files a run, in a spare record. */
 static void
-run_file(struct arena *arena, struct range range, enum run_state state, bool zeroed)
+run_file(
+    struct arena *arena, struct range range, enum run_state state, bool zeroed, struct range lazy)
 {
 	struct run *run = run_of(arena->spare_records.first);
 	struct bins *bins = &arena->bins[state];
@@ -69,6 +78,7 @@ run_file(struct arena *arena, struct range range, enum run_state state, bool zer
 	run->range = range;
 	run->state = state;
 	run->zeroed = zeroed;
+	arena_set_lazy(arena, run, range_overlap(lazy, range));
 	list_push(&bins->lists[bin], &run->by_size);
 	bins->occupied[bin / 64] |= UINT64_C(1) << bin % 64;
 	if (state == RUN_DIRTY)
@@ -97,6 +107,7 @@ run_unfile(struct arena *arena, struct run *run)
 	if (run->state == RUN_DIRTY)
 		list_remove(&arena->by_age, &run->by_age);
 	run_mark(run, 0);
+	arena_set_lazy(arena, run, (struct range){ 0 });
 	poke(&arena->free_bytes[run->state], peek(&arena->free_bytes[run->state]) - bytes);
 	if (arena->spare_count < MOST_SPARE_RECORDS)
 		keep_record(arena, run);
@@ -150,7 +161,8 @@ arena_largest(struct arena *arena, enum run_state state)
 static bool
 is_gap(const struct run *run)
 {
-	return pagemap_region(run->range.start)->huge && pagemap_region(run->range.end - 1)->huge;
+	return peek(&pagemap_region(run->range.start)->huge) &&
+	    peek(&pagemap_region(run->range.end - 1)->huge);
 }
 
 size_t
@@ -207,10 +219,10 @@ arena_cut(struct arena *arena, struct run *run, struct range part)
 	run_unfile(arena, run);
 	if (whole.range.start < part.start)
 		run_file(arena, (struct range){ whole.range.start, part.start }, whole.state,
-		    whole.zeroed);
+		    whole.zeroed, whole.lazy);
 	if (part.end < whole.range.end)
-		run_file(
-		    arena, (struct range){ part.end, whole.range.end }, whole.state, whole.zeroed);
+		run_file(arena, (struct range){ part.end, whole.range.end }, whole.state,
+		    whole.zeroed, whole.lazy);
 	arena->unused_bytes = min_size(arena->unused_bytes, peek(&arena->free_bytes[RUN_DIRTY]));
 }
 
@@ -219,22 +231,26 @@ arena_add(struct arena *arena, struct range range, enum run_state state, bool ze
 {
 	struct run *before = arena_run_to(arena, range.start);
 	struct run *after = arena_run_from(arena, range.end);
+	struct range lazy = { 0 }; /* The larger one; the other will be given up again. */
 
 	if (before != NULL && before->state == state) {
 		range.start = before->range.start;
 		zeroed &= before->zeroed;
+		lazy = before->lazy;
 		run_unfile(arena, before);
 	}
 	if (after != NULL && after->state == state) {
 		range.end = after->range.end;
 		zeroed &= after->zeroed;
+		if (range_bytes(after->lazy) > range_bytes(lazy))
+			lazy = after->lazy;
 		run_unfile(arena, after);
 	}
 	if (arena->spare_count == 0)
 		arena_stock(arena);
 	if (arena->spare_count == 0)
 		return false;
-	run_file(arena, range, state, zeroed);
+	run_file(arena, range, state, zeroed, lazy);
 	arena->most_dirty_bytes =
 	    max_size(arena->most_dirty_bytes, peek(&arena->free_bytes[RUN_DIRTY]));
 	return true;

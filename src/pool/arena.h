@@ -23,6 +23,7 @@ struct run {
 	struct link by_size;
 	struct link by_age; /* Dirty runs only. */
 	struct range range;
+	struct range lazy; /* The part of a dirty run that the kernel may take; often empty. */
 	enum run_state state;
 	bool zeroed;
 };
@@ -38,19 +39,16 @@ struct arena {
 	unsigned index; /* domain * ARENA_SHARDS + shard */
 	_Atomic size_t mapped_bytes;
 	_Atomic size_t free_bytes[RUN_STATES];
+	_Atomic size_t lazy_bytes;
 	size_t unused_bytes;     /* The least that was dirty since the pool last aged. */
 	size_t most_dirty_bytes; /* And the most. */
 	struct list by_age;      /* Newest first. */
 	struct list spare_records;
 	size_t spare_count;
+	/* Dirty pages that each kind has freed, and so may take again without a bet. */
+	size_t returned_bytes[KINDS];
 	struct bins bins[RUN_STATES];
 };
-
-static inline size_t
-range_bytes(struct range range)
-{
-	return range.end - range.start;
-}
 
 /* In slabs and large blocks. This one needs no lock. */
 static inline size_t
@@ -74,6 +72,7 @@ bool arena_stock(struct arena *arena);
 void arena_cut(struct arena *arena, struct run *run, struct range part);
 /* Adds a free run. False if it needs a record and there is no memory for one. */
 bool arena_add(struct arena *arena, struct range range, enum run_state state, bool zeroed);
+void arena_set_lazy(struct arena *arena, struct run *run, struct range lazy);
 /* Maps a clean run of at least `bytes`. */
 bool arena_grow(struct arena *arena, size_t bytes);
 

@@ -1,127 +1,131 @@
 /*
- * density.c: whether the program fills the blocks it is given.
+ * density.c: bets on warm pages, from one purse for the whole heap.
  *
- * A block of many pages may be touched all over or hardly at all, and a huge page hides which. So
- * one block at a time keeps small pages in its middle, and mincore() later shows how many were
- * touched. A filled sample earns trust: that many bytes may be huge before the next sample. Trust
- * doubles while samples stay full and never passes twice the heap's peak, which bounds the cost of
- * a wrong guess.
+ * A kind may bet while its last sample was filled. Its next sample settles the stake: the touched
+ * share comes back, and the rest is lost. Touched bytes earn a little interest. So whatever the
+ * program does, the losses stay near the first credit plus that share of what it really uses.
  */
 #include "pool/density.h"
 
+#include "os/touched.h"
 #include "pool/affinity.h"
 #include "pool/ledger.h"
-#include "pool/pagemap.h"
 
+#define FIRST_CREDIT_BYTES (8 * MIB)
+#define INTEREST_SHARE 12
+#define MOST_CREDIT_HEAP_SHARE 16
+#define DENSE_PROBES (OS_TOUCHED_ALL * 13 / 16)
 /* Growth to wait for before measuring, so that a slab's items have been handed out. */
 #define RIPE_BYTES MIB
-/* Looks by other threads that may find it unfilled, since its own may not have run yet. */
-#define EXCUSED_LOOKS 16
-#define LEAST_TRUST_BYTES (8 * MIB)
+/* Other threads wait this long too, since the one that has the sample may not have run yet. */
+#define RIPE_MS 100
+/* Measuring costs page tables, so a sparse kind is sampled ever more rarely, down to this. */
+#define MOST_SKIPS 16
+
+/* Guarded by density_lock; the atomic fields may be read without it. */
+struct habit {
+	_Atomic uintptr_t sample_start, sample_end; /* 0 without a sample. */
+	const void *sampler;                        /* Stands for the thread that has it. */
+	uint64_t sampled_ms;
+	size_t bytes, ripe_bytes, stake_bytes; /* Handed out since the last sample was measured. */
+	unsigned skips, skips_left;
+	_Atomic bool dense;
+};
 
 struct lock density_lock;
-
-/* Guarded by density_lock. */
-static _Atomic uintptr_t sample_start; /* 0 without a sample. */
-static struct range sampled_block;
-static const void *sampler; /* Stands for the thread that was given it. */
-static unsigned excused_looks;
-static size_t bytes_since_sample, trust_bytes, spent_bytes;
-
-/* A whole region if the range has one near its middle, and otherwise as much as can be measured. */
-static struct range
-middle_of(struct range range)
-{
-	uintptr_t start = range.start;
-
-	if (range.end - start >= 2 * REGION_BYTES)
-		start = round_down(start + (range.end - start) / 2, REGION_BYTES);
-	return (struct range){ start, min_size(start + OS_SAMPLE_BYTES, range.end) };
-}
-
-bool
-density_is_filled(struct range range)
-{
-	struct range middle = middle_of(range);
-	size_t bytes = middle.end - middle.start;
-
-	return os_resident_bytes((void *)middle.start, bytes) >= bytes - bytes / 4;
-}
+static struct habit habits[KINDS];
+static size_t credit_bytes = FIRST_CREDIT_BYTES;
 
 static void
-conclude_locked(bool filled)
+settle_locked(struct habit *habit)
 {
-	size_t earned = 2 * max_size(trust_bytes, sampled_block.end - sampled_block.start);
+	unsigned touched = os_touched_share(
+	    (struct range){ peek(&habit->sample_start), peek(&habit->sample_end) });
+	size_t won =
+	    (habit->stake_bytes + habit->bytes / INTEREST_SHARE) / OS_TOUCHED_ALL * touched;
 
-	trust_bytes = 0;
-	if (filled)
-		trust_bytes =
-		    max_size(min_size(earned, 2 * peek(&ledger.peak_bytes)), LEAST_TRUST_BYTES);
-	spent_bytes = 0;
-	poke(&sample_start, 0);
-}
-
-static void
-measure_if_ripe_locked(void)
-{
-	if (peek(&sample_start) == 0 || bytes_since_sample < RIPE_BYTES)
-		return;
-	bool filled = density_is_filled(sampled_block);
-
-	if (filled || sampler == &affinity || ++excused_looks > EXCUSED_LOOKS)
-		conclude_locked(filled);
-	else
-		bytes_since_sample = 0;
+	credit_bytes = min_size(credit_bytes + won,
+	    FIRST_CREDIT_BYTES + peek(&ledger.resident_bytes) / MOST_CREDIT_HEAP_SHARE);
+	poke(&habit->dense, touched >= DENSE_PROBES);
+	habit->skips =
+	    peek(&habit->dense) ? 0 : (unsigned)min_size(2 * habit->skips + 1, MOST_SKIPS);
+	habit->skips_left = habit->skips / 2;
+	habit->bytes = habit->stake_bytes = 0;
+	poke(&habit->sample_end, 0);
 }
 
 static bool
-needs_sample_locked(size_t bytes)
+has_sample(const struct habit *habit)
 {
-	return peek(&sample_start) == 0 && spent_bytes + bytes > trust_bytes;
+	return peek(&habit->sample_end) != 0;
 }
 
 bool
-density_expects_use(struct range fresh, struct range *sample)
+density_is_dense(enum kind kind)
 {
-	size_t bytes = fresh.end - fresh.start;
+	return peek(&habits[kind].dense);
+}
 
-	*sample = (struct range){ 0 };
+bool
+density_bet(enum kind kind, size_t bytes)
+{
+	struct habit *habit = &habits[kind];
+
 	lock_acquire(&density_lock, LOCK_DENSITY);
-	measure_if_ripe_locked();
-	bool trusted = bytes <= trust_bytes;
+	if (has_sample(habit) && habit->bytes >= habit->ripe_bytes &&
+	    (habit->sampler == &affinity || clock_ms() >= habit->sampled_ms + RIPE_MS))
+		settle_locked(habit);
+	/* A small sample is taken early, so that bets can go on while it ripens. */
+	bool sample_is_due =
+	    !has_sample(habit) && bytes < RIPE_BYTES && habit->stake_bytes >= credit_bytes / 2;
+	/* The last two rounds of a loop held these pages too, so they need no stake. */
+	bool is_free = ledger_is_third_use(bytes);
+	bool bets = peek(&habit->dense) && (is_free || (!sample_is_due && bytes <= credit_bytes));
 
-	if (needs_sample_locked(bytes)) {
-		sampled_block = fresh;
-		sampler = &affinity;
-		excused_looks = 0;
-		bytes_since_sample = 0;
-		*sample = middle_of(fresh);
-		poke(&sample_start, sample->start);
+	if (bets && !is_free) {
+		credit_bytes -= bytes;
+		habit->stake_bytes += bytes;
 	}
-	bytes_since_sample += bytes;
-	spent_bytes += bytes;
+	habit->bytes += bytes;
 	lock_release(&density_lock);
-	return trusted;
-}
-
-bool
-density_would_trust(size_t bytes)
-{
-	lock_acquire(&density_lock, LOCK_DENSITY);
-	measure_if_ripe_locked();
-	bool trusted = bytes <= trust_bytes && !needs_sample_locked(bytes);
-
-	lock_release(&density_lock);
-	return trusted;
+	return bets;
 }
 
 void
-density_note_free(struct range freed)
+density_note_cold(enum kind kind, struct range block)
 {
-	if (peek(&sample_start) < freed.start || peek(&sample_start) >= freed.end)
+	struct habit *habit = &habits[kind];
+
+	if (has_sample(habit))
 		return;
 	lock_acquire(&density_lock, LOCK_DENSITY);
-	if (peek(&sample_start) != 0)
-		conclude_locked(density_is_filled(sampled_block));
+	if (habit->skips_left != 0) {
+		habit->skips_left--;
+	} else if (!has_sample(habit)) {
+		poke(&habit->sample_start, block.start);
+		poke(&habit->sample_end, block.end);
+		habit->sampler = &affinity;
+		habit->sampled_ms = clock_ms();
+		habit->ripe_bytes = habit->bytes + excess(RIPE_BYTES, range_bytes(block));
+	}
+	lock_release(&density_lock);
+}
+
+static bool
+has_sample_in(const struct habit *habit, struct range pages)
+{
+	return peek(&habit->sample_end) > pages.start && peek(&habit->sample_start) < pages.end;
+}
+
+void
+density_note_free(enum kind kind, struct range pages)
+{
+	struct habit *habit = &habits[kind];
+
+	if (!has_sample_in(habit, pages))
+		return;
+	lock_acquire(&density_lock, LOCK_DENSITY);
+	if (has_sample_in(habit, pages))
+		settle_locked(habit);
 	lock_release(&density_lock);
 }

@@ -1,27 +1,42 @@
 /*
- * density.h: whether the program fills the blocks it is given, which decides on huge pages.
+ * density.h: whether the program fills the blocks of each kind.
+ *
+ * A block of many pages may be touched all over or hardly at all. Warm pages, huge or still
+ * resident from an earlier use, are faster for the first and wasted on the second, so giving them
+ * is a bet.
  */
 #ifndef UMA_POOL_DENSITY_H
 #define UMA_POOL_DENSITY_H
 
 #include "os/lock.h"
 
-struct range {
-	uintptr_t start, end;
+#define KIND_SIZES 16u
+
+/* Blocks that are likely to be used alike. */
+enum kind {
+	KIND_NONE, /* Needs no bet. */
+	KIND_GROWN,
+	KIND_PLAIN, /* The first of one for each doubling from 4 KiB, as is the next. */
+	KIND_ZEROED = KIND_PLAIN + KIND_SIZES,
+	KINDS = KIND_ZEROED + KIND_SIZES
 };
+
+static inline enum kind
+kind_of_size(enum kind first, size_t bytes)
+{
+	return (enum kind)(
+	    first + min_size(floor_log2((bytes - 1) / (4 * KIB) | 1), KIND_SIZES - 1));
+}
 
 extern HIDDEN struct lock density_lock;
 
-/*
- * Called for fresh pages of unknown use. Returns whether they may be huge, and sets `*sample` to
- * the part, often empty, that must keep small pages so that it can be measured.
- */
-bool density_expects_use(struct range fresh, struct range *sample);
-/* Whether that call would now let all of `bytes` be huge. */
-bool density_would_trust(size_t bytes);
-/* Called before pages are freed, after which a sample in them would mean nothing. */
-void density_note_free(struct range freed);
-/* Measures the middle of a range. */
-bool density_is_filled(struct range range);
+/* Whether the last sample was filled. */
+bool density_is_dense(enum kind kind);
+/* Whether a new block may have warm pages. */
+bool density_bet(enum kind kind, size_t bytes);
+/* Offers a block with only small, untouched pages as a sample. */
+void density_note_cold(enum kind kind, struct range block);
+/* Called before pages are freed or change their kind, when a sample in them would mean nothing. */
+void density_note_free(enum kind kind, struct range pages);
 
 #endif

@@ -11,7 +11,8 @@ enum hook_event {
 	HOOK_GROWING,    /* `bytes` more are about to become resident. */
 	HOOK_EXHAUSTED,  /* `bytes` were refused. Returns whether to try again. */
 	HOOK_FRAGMENTED, /* Free pages must go to fit `bytes`. Returns whether to look again. */
-	HOOK_SURPLUS,    /* A CPU has freed its allowance. Returns the next, in bytes. */
+	HOOK_SURPLUS,    /* A CPU has freed its allowance, the last `bytes` of it just now. */
+	HOOK_WATCH_OVER, /* See cache/watch.h. */
 	HOOK_ALLOC_TIME, /* hook_due_ms has come, in an allocation. */
 	HOOK_FREE_TIME,  /* The same in a free, where libc's locks may be held. */
 	HOOK_OVER_SOFT_LIMIT,

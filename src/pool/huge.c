@@ -8,7 +8,6 @@
 
 #include "os/conf.h"
 #include "pool/ledger.h"
-#include "pool/pagemap.h"
 
 /* Below this, the unused part of one huge page would be a large share of the heap. */
 #define LEAST_HEAP_BYTES (4 * MIB)
@@ -46,26 +45,38 @@ mark(struct range regions, bool huge)
 		(void *)regions.start, regions.end - regions.start, huge ? OS_HUGE : OS_NO_HUGE))
 		return;
 	for (uintptr_t at = regions.start; at < regions.end; at += REGION_BYTES)
-		pagemap_region(at)->huge = huge;
+		poke(&pagemap_region(at)->huge, huge);
 }
 
 void
-huge_enable(struct range regions, struct range sample)
+huge_enable(struct range regions)
 {
-	if (sample.start != 0) {
-		mark((struct range){ regions.start, sample.start }, true);
-		regions.start = sample.end;
-	}
 	mark(regions, true);
 }
 
-void
-huge_disable(struct range purged)
+/* Giving up part of a huge page lazily is what makes the kernel split it at once. */
+static void
+split_at(uintptr_t page, struct range spared)
 {
-	struct range regions = { round_down(purged.start, REGION_BYTES),
-		round_up(purged.end, REGION_BYTES) };
+	uintptr_t region = round_down(page, REGION_BYTES);
 
-	while (regions.start < regions.end && !pagemap_region(regions.start)->huge)
-		regions.start += REGION_BYTES;
-	mark(regions, false);
+	if ((page >= spared.start && page < spared.end) || !peek(&pagemap_region(page)->huge))
+		return;
+	mark((struct range){ region, region + REGION_BYTES }, false);
+	os_advise((void *)page, os_page_size(), OS_FREE_LAZILY);
+}
+
+void
+huge_split_ends(struct range pages)
+{
+	split_at(pages.start, regions_within(pages));
+	split_at(pages.end - os_page_size(), regions_within(pages));
+}
+
+/* Even regions that the pool never marked: the program may have, with a bare system call. */
+void
+huge_disable(struct range pages)
+{
+	huge_split_ends(pages);
+	mark(regions_within(pages), false);
 }

@@ -8,6 +8,7 @@
 
 /* The page map takes 1/512 of the heap; as much again covers the tag map and threads' tables. */
 #define UNCOUNTED_SHARE 256
+#define QUICK_REUSE_MS 2000
 
 struct ledger ledger;
 
@@ -21,17 +22,34 @@ ledger_room(void)
 	return excess(limit - limit / UNCOUNTED_SHARE, peek(&ledger.resident_bytes));
 }
 
-static void
-note_refault_locked(size_t bytes)
+static size_t
+missed_bytes(void)
 {
-	uint64_t second = clock_ms() / 1000;
-	size_t slot = second % LEDGER_MEMORY_S;
+	size_t bytes = peek(&ledger.missed_bytes);
 
-	if (ledger.refaults[slot].second != second)
-		ledger.refaults[slot].bytes = 0;
-	ledger.refaults[slot].second = second;
-	ledger.refaults[slot].bytes += bytes;
-	ledger.owed_bytes -= bytes;
+	return bytes != 0 && clock_ms() < peek(&ledger.lapse_ms) ? bytes : 0;
+}
+
+/* Growth that takes nothing back shows that the kept pages do not serve, and forfeits as many. */
+size_t
+ledger_earned_after(size_t bytes)
+{
+	return excess(peek(&ledger.earned_bytes), excess(bytes, missed_bytes()));
+}
+
+static void
+note_growth_locked(size_t bytes)
+{
+	size_t missed = missed_bytes(), back = min_size(bytes, missed);
+	size_t again = min_size(back, peek(&ledger.repeated_bytes));
+
+	poke(&ledger.earned_bytes, ledger_earned_after(bytes) + again);
+	if (back == 0)
+		return;
+	poke(&ledger.missed_bytes, missed - back);
+	tally(&ledger.repeated_bytes, -again);
+	ledger.refaulted_bytes += back - again;
+	poke(&ledger.lapse_ms, clock_ms() + QUICK_REUSE_MS);
 }
 
 bool
@@ -45,8 +63,7 @@ ledger_charge(size_t bytes)
 
 		poke(&ledger.peak_bytes, max_size(peek(&ledger.peak_bytes), resident));
 		tally(&ledger.grown_bytes, bytes);
-		if (ledger.owed_bytes != 0)
-			note_refault_locked(min_size(bytes, ledger.owed_bytes));
+		note_growth_locked(bytes);
 	}
 	lock_release(&ledger.lock);
 	return fits;
@@ -55,11 +72,8 @@ ledger_charge(size_t bytes)
 void
 ledger_refund(size_t bytes)
 {
-	lock_acquire(&ledger.lock, LOCK_LEDGER);
 	tally(&ledger.resident_bytes, -bytes);
 	tally(&ledger.released_bytes, bytes);
-	ledger.owed_bytes += bytes;
-	lock_release(&ledger.lock);
 }
 
 void
@@ -69,16 +83,30 @@ ledger_add_meta(ptrdiff_t bytes)
 	tally(&ledger.resident_bytes, (size_t)bytes);
 }
 
-size_t
-ledger_recent_refault_bytes(void)
+void
+ledger_note_missed(size_t bytes)
 {
-	uint64_t second = clock_ms() / 1000;
-	size_t bytes = 0;
-
 	lock_acquire(&ledger.lock, LOCK_LEDGER);
-	for (size_t slot = 0; slot < LEDGER_MEMORY_S; slot++)
-		if (second - ledger.refaults[slot].second < LEDGER_MEMORY_S)
-			bytes += ledger.refaults[slot].bytes;
+	poke(&ledger.missed_bytes, missed_bytes() + bytes);
+	poke(&ledger.repeated_bytes,
+	    clock_ms() < peek(&ledger.lapse_ms)
+		? peek(&ledger.repeated_bytes) + ledger.refaulted_bytes
+		: 0);
+	ledger.refaulted_bytes = 0;
+	poke(&ledger.lapse_ms, clock_ms() + QUICK_REUSE_MS);
 	lock_release(&ledger.lock);
-	return bytes;
+}
+
+bool
+ledger_is_third_use(size_t bytes)
+{
+	return min_size(missed_bytes(), peek(&ledger.repeated_bytes)) >= bytes - bytes / 4;
+}
+
+void
+ledger_limit_earned(size_t most_bytes)
+{
+	lock_acquire(&ledger.lock, LOCK_LEDGER);
+	poke(&ledger.earned_bytes, min_size(peek(&ledger.earned_bytes), most_bytes));
+	lock_release(&ledger.lock);
 }

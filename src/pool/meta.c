@@ -6,6 +6,7 @@
 
 #include <string.h>
 
+#include "os/slice.h"
 #include "pool/affinity.h"
 #include "pool/ledger.h"
 
@@ -166,7 +167,7 @@ meta_purge(size_t keep_bytes)
 	size_t page = os_page_size();
 
 	lock_acquire(&meta_sheets_lock, LOCK_META_SHEETS);
-	while (empty_bytes > keep_bytes) {
+	while (empty_bytes > keep_bytes && !slice_is_over()) {
 		struct sheet *sheet = sheet_take_locked();
 
 		if (sheet->page_bytes > page &&

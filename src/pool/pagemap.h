@@ -14,7 +14,7 @@
 #define REGION_SHIFT 21
 #define REGION_BYTES ((size_t)1 << REGION_SHIFT) /* A huge page, and the unit of mapping. */
 
-/* The low bits of an entry; the others hold a pointer or a size in bytes. */
+/* The low bits of an entry; the others hold a pointer, or a block's size and its kind. */
 enum page_kind {
 	PAGE_SLAB,   /* struct slab * */
 	PAGE_FREE,   /* struct run * */
@@ -23,10 +23,11 @@ enum page_kind {
 	PAGE_KIND_MASK = 3
 };
 
-/* Both fields change under the owning arena's lock. */
+/* The owner changes under that arena's lock. */
 struct region {
-	_Atomic uint16_t owner; /* The arena's index plus one; 0 if the pool has not mapped it. */
-	bool huge;
+	_Atomic uint16_t owner;  /* The arena's index plus one; 0 if the pool has not mapped it. */
+	_Atomic bool huge;       /* It asks for a huge page, or may have one. */
+	_Atomic uint16_t advice; /* The bits of os/advice.h. */
 };
 
 struct leaf {
@@ -131,6 +132,12 @@ static inline uintptr_t
 page_value(uintptr_t entry)
 {
 	return entry & ~(uintptr_t)PAGE_KIND_MASK;
+}
+
+static inline size_t
+page_block_bytes(uintptr_t entry)
+{
+	return round_down(entry, 4 * KIB);
 }
 
 #endif

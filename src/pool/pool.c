@@ -4,10 +4,11 @@
  */
 #include "pool/pool.h"
 
-#include <string.h>
-
+#include "os/conf.h"
 #include "os/topology.h"
+#include "pool/advice.h"
 #include "pool/affinity.h"
+#include "pool/contents.h"
 #include "pool/hook.h"
 #include "pool/huge.h"
 #include "pool/ledger.h"
@@ -15,11 +16,12 @@
 #include "pool/purge.h"
 #include "pool/space.h"
 
-/* From here on, a block that was hardly touched is cheaper to purge than to clear. */
-#define PURGE_TO_CLEAR_BYTES MIB
 #define HOLE_SHARE 8
+/* In a heap this small, no waste is worth a page fault. */
+#define SMALL_HEAP_BYTES (8 * MIB)
 
 SPARSE struct pool pool;
+THREAD_LOCAL size_t pool_thread_freed_bytes;
 
 /* Idle threads keep their buckets for ever, and these would cut the other arenas' runs short. */
 enum {
@@ -35,9 +37,13 @@ own_shard(void)
 	return FIRST_SHARD + (unsigned)affinity.lane;
 }
 
-/* A block, and the part of it that may not read as zero. */
+/* One request's progress. */
 struct claim {
-	struct range block, stale;
+	struct range block, stale; /* The part of it that may not read as zero. */
+	size_t dirty_bytes;
+	enum kind kind;
+	bool warm;     /* Any dirty pages will do. */
+	bool huge;     /* Clean ones may be huge. */
 	bool populate; /* One call for all its pages costs less than a fault for each. */
 };
 
@@ -64,19 +70,13 @@ arena_lock_owner(const void *address)
 
 /* Cuts `part` from a clean run. The rest of any region made huge for it becomes dirty. */
 static bool
-take_clean(
-    struct arena *arena, struct run *run, struct range part, struct claim *claim, unsigned flags)
+take_clean(struct arena *arena, struct run *run, struct range part, struct claim *claim)
 {
-	struct range sample = { 0 }, huge = { 0 }, taken = part;
-	/* A sample that is the whole part must not be touched on the program's behalf. */
-	bool dense = flags & POOL_DENSE ||
-	    (!(flags & POOL_SPARSE) && density_expects_use(part, &sample) &&
-		sample.start != part.start);
+	struct range huge = claim->huge ? huge_choose(run->range, part) : (struct range){ 0 };
+	struct range taken = part;
 	bool zeroed = run->zeroed;
 
-	if (dense)
-		huge = huge_choose(run->range, part);
-	if (flags & POOL_DENSE && huge.start == 0 && !peek(&huge_suspended))
+	if (claim->huge && claim->kind == KIND_NONE && huge.start == 0 && !peek(&huge_suspended))
 		claim->populate = true;
 	if (huge.start != 0)
 		taken = (struct range){ min_size(part.start, huge.start),
@@ -85,7 +85,9 @@ take_clean(
 		return false;
 	arena_cut(arena, run, taken);
 	if (huge.start != 0)
-		huge_enable(huge, sample);
+		huge_enable(huge);
+	pool_thread_freed_bytes =
+	    max_size(pool_thread_freed_bytes, range_bytes(taken) - range_bytes(part));
 	if (taken.start < part.start)
 		arena_add(arena, (struct range){ taken.start, part.start }, RUN_DIRTY, zeroed);
 	if (part.end < taken.end)
@@ -106,9 +108,10 @@ free_stretch_end(const struct arena *arena, uintptr_t start, uintptr_t stop)
 
 /* Takes claim->block, which starts in `run` and lies wholly in free runs. */
 static bool
-take(struct arena *arena, struct run *run, struct claim *claim, unsigned flags)
+take(struct arena *arena, struct run *run, struct claim *claim)
 {
 	claim->stale = (struct range){ 0 };
+	claim->dirty_bytes = 0;
 	claim->populate = false;
 	for (uintptr_t at = claim->block.start; at < claim->block.end;) {
 		struct range part = { at, min_size(run->range.end, claim->block.end) };
@@ -118,10 +121,12 @@ take(struct arena *arena, struct run *run, struct claim *claim, unsigned flags)
 			claim->stale =
 			    (struct range){ claim->stale.start != 0 ? claim->stale.start : at,
 				    part.end };
-		if (taken && run->state == RUN_DIRTY)
+		if (taken && run->state == RUN_DIRTY) {
 			arena_cut(arena, run, part);
-		else if (taken)
-			taken = take_clean(arena, run, part, claim, flags);
+			claim->dirty_bytes += range_bytes(part);
+		} else if (taken) {
+			taken = take_clean(arena, run, part, claim);
+		}
 		if (!taken) {
 			if (at > claim->block.start)
 				purge_add_dirty(arena, (struct range){ claim->block.start, at });
@@ -131,21 +136,34 @@ take(struct arena *arena, struct run *run, struct claim *claim, unsigned flags)
 		if (at < claim->block.end)
 			run = arena_run_from(arena, at);
 	}
+	arena->returned_bytes[claim->kind] =
+	    excess(arena->returned_bytes[claim->kind], claim->dirty_bytes);
 	return true;
+}
+
+/* What a growing block leaves behind was in use, which says nothing of its new part. */
+static bool
+may_reuse(const struct arena *arena, const struct claim *claim, size_t bytes)
+{
+	return claim->warm ||
+	    (arena->returned_bytes[claim->kind] >= bytes &&
+		(claim->kind != KIND_GROWN || density_is_dense(KIND_GROWN)));
 }
 
 static bool
 take_from(
     struct arena *arena, struct run *run, const struct pool_request *request, struct claim *claim)
 {
-	if (run == NULL)
+	if (run == NULL ||
+	    (run->state == RUN_DIRTY &&
+		!may_reuse(arena, claim, min_size(range_bytes(run->range), request->bytes))))
 		return false;
 	claim->block.start = round_up(run->range.start, request->align);
 	claim->block.end = claim->block.start + request->bytes;
 	if (claim->block.start >= run->range.end ||
 	    free_stretch_end(arena, run->range.end, claim->block.end) < claim->block.end)
 		return false;
-	return take(arena, run, claim, request->flags);
+	return take(arena, run, claim);
 }
 
 static bool
@@ -167,8 +185,12 @@ take_any_dirty(const struct pool_request *request, struct claim *claim)
 	unsigned first = request->domain * ARENA_SHARDS;
 	bool contended = false;
 
-	if (request->flags & POOL_INTERNAL)
-		return take_dirty(first + INTERNAL_SHARD, request, claim, &contended);
+	if (request->flags & POOL_INTERNAL) {
+		if (take_dirty(first + INTERNAL_SHARD, request, claim, &contended))
+			return true;
+		if (!os_map_was_refused())
+			return false;
+	}
 	bool taken = take_dirty(first + own_shard(), request, claim, &contended);
 
 	if (taken)
@@ -189,11 +211,10 @@ take_any_dirty(const struct pool_request *request, struct claim *claim)
  * pages then serves samples and sparse slabs, so that these spoil no others.
  */
 static struct pool_request
-placed_for_huge_pages(struct pool_request request)
+placed_for_huge_pages(struct pool_request request, const struct claim *claim)
 {
-	if (request.align < REGION_BYTES && request.bytes < REGION_BYTES &&
-	    !(request.flags & POOL_SPARSE) && huge_is_allowed(request.bytes) &&
-	    (request.flags & POOL_DENSE || density_would_trust(request.bytes)))
+	if (claim->huge && request.align < REGION_BYTES && request.bytes < REGION_BYTES &&
+	    huge_is_allowed(request.bytes))
 		request.align = REGION_BYTES;
 	return request;
 }
@@ -233,7 +254,7 @@ take_fresh(const struct pool_request *request, struct claim *claim)
 	bool taken = take_from(arena, arena_largest(arena, RUN_DIRTY), request, claim);
 
 	if (!taken && bytes <= ledger_room()) {
-		const struct pool_request placed = placed_for_huge_pages(*request);
+		const struct pool_request placed = placed_for_huge_pages(*request, claim);
 		size_t slack = request->align > REGION_BYTES ? request->align : 0;
 
 		taken = take_any_clean(arena, &placed, claim) ||
@@ -247,9 +268,8 @@ take_fresh(const struct pool_request *request, struct claim *claim)
 	return taken;
 }
 
-/* Calls the hook if it is due, or if `bytes` more would pass its mark. Returns whether it did. */
-static bool
-announce_growth(size_t bytes)
+bool
+pool_announce_growth(size_t bytes)
 {
 	if (peek(&ledger.grown_bytes) + bytes < peek(&hook.growth_mark) &&
 	    clock_us() < peek(&hook.growth_due_us))
@@ -263,15 +283,28 @@ take_slow(const struct pool_request *request, struct claim *claim)
 {
 	bool quiet = request->flags & POOL_INTERNAL;
 
-	if (!quiet && announce_growth(request->bytes) && take_any_dirty(request, claim))
+	if (!quiet && pool_announce_growth(request->bytes) && take_any_dirty(request, claim))
 		return true;
+	/* With no room to grow, a bet costs nothing. */
+	if (request->bytes > ledger_room() && !claim->warm) {
+		claim->warm = true;
+		if (take_any_dirty(request, claim))
+			return true;
+	}
 	if (!quiet && !(request->flags & POOL_OPTIONAL) && request->bytes > ledger_room() &&
 	    hook.call(HOOK_FRAGMENTED, request->bytes, 0) && take_any_dirty(request, claim))
 		return true;
+	/* The dirty pages that it passes by would only raise the peak. */
+	if (!claim->warm)
+		purge_regions(min_size(request->bytes,
+		    excess(pool_dirty_bytes(), SMALL_HEAP_BYTES + ledger_earned_after(0))));
 	for (unsigned attempt = 0;; attempt++) {
 		/* Free pages in the wrong place can be traded for clean ones. */
 		purge_dirty(excess(request->bytes, ledger_room()));
 		if (take_fresh(request, claim))
+			return true;
+		claim->warm = true;
+		if (take_any_dirty(request, claim))
 			return true;
 		if (quiet || request->flags & POOL_OPTIONAL ||
 		    !hook.call(HOOK_EXHAUSTED, request->bytes, attempt))
@@ -281,67 +314,125 @@ take_slow(const struct pool_request *request, struct claim *claim)
 	}
 }
 
-static void
-clear(struct range stale)
+static bool
+reuses_freely(void)
 {
-	size_t bytes = range_bytes(stale);
+	return conf.hold_free != 0 || peek(&ledger.resident_bytes) < SMALL_HEAP_BYTES;
+}
 
-	if (bytes >= PURGE_TO_CLEAR_BYTES && !density_is_filled(stale) &&
-	    os_advise((void *)stale.start, bytes, OS_PURGE))
-		return;
-	if (bytes != 0)
-		memset((void *)stale.start, 0, bytes);
+static bool
+bet(struct claim *claim, size_t bytes)
+{
+	if (claim->kind == KIND_NONE || !density_bet(claim->kind, bytes))
+		return false;
+	claim->warm = claim->huge = true;
+	return true;
+}
+
+static void
+offer_as_sample(const struct claim *claim)
+{
+	if (claim->kind != KIND_NONE && !claim->huge && claim->dirty_bytes == 0)
+		density_note_cold(claim->kind, claim->block);
 }
 
 void *
 pool_alloc(const struct pool_request *request)
 {
-	struct claim claim;
+	struct claim claim = { .kind = request->kind,
+		.warm = request->kind == KIND_NONE || reuses_freely(),
+		.huge = request->flags & POOL_DENSE };
 
 	if (request->bytes > POOL_MAX_BYTES || request->align > POOL_MAX_BYTES)
 		return NULL;
-	if (!take_any_dirty(request, &claim) && !take_slow(request, &claim))
+	if (!take_any_dirty(request, &claim) &&
+	    !(bet(&claim, request->bytes) && take_any_dirty(request, &claim)) &&
+	    !take_slow(request, &claim))
 		return NULL;
+	offer_as_sample(&claim);
 	if (claim.populate)
 		os_advise((void *)claim.block.start, request->bytes, OS_POPULATE);
 	if (request->flags & POOL_ZERO)
-		clear(claim.stale);
+		contents_clear(claim.stale);
 	return (void *)claim.block.start;
 }
 
-void
-pool_free(void *base, size_t bytes)
+static struct arena *
+lock_for_free(struct range pages, enum kind kind)
 {
-	struct range range = { (uintptr_t)base, (uintptr_t)base + bytes };
+	density_note_free(kind, pages);
+	struct arena *arena = arena_lock_owner((void *)pages.start);
 
-	density_note_free(range);
-	struct arena *arena = arena_lock_owner(base);
+	advice_undo(pages);
+	return arena;
+}
 
-	purge_add_dirty(arena, range);
+void
+pool_free(void *base, size_t bytes, enum kind kind)
+{
+	const struct range pages = { (uintptr_t)base, (uintptr_t)base + bytes };
+	struct arena *arena = lock_for_free(pages, kind);
+
+	purge_add_dirty(arena, pages);
+	arena->returned_bytes[kind] =
+	    min_size(arena->returned_bytes[kind] + bytes, peek(&arena->free_bytes[RUN_DIRTY]));
 	lock_release(&arena->lock);
+	pool_thread_freed_bytes += bytes;
+}
+
+void
+pool_discard(void *base, size_t bytes, enum kind kind, size_t hollow_bytes)
+{
+	const struct range pages = { (uintptr_t)base, (uintptr_t)base + bytes };
+	struct arena *arena = lock_for_free(pages, kind);
+
+	ledger_refund(bytes - hollow_bytes);
+	tally(&ledger.hollow_bytes, -hollow_bytes);
+	purge_add_clean(arena, pages);
+	lock_give_way(&arena->lock);
+}
+
+/* Where the free pages behind the block end, having mapped more if that may help. */
+static uintptr_t
+room_behind(struct arena *arena, struct range wanted)
+{
+	uintptr_t end = free_stretch_end(arena, wanted.start, wanted.end);
+
+	/* At the end of the heap, the next mapping is likely to land right behind. */
+	if (end < wanted.end && pagemap_owner(end) == 0 && wanted.end - end <= ledger_room() &&
+	    arena_grow(arena, wanted.end - end))
+		end = free_stretch_end(arena, wanted.start, wanted.end);
+	return end;
 }
 
 bool
 pool_extend(void *base, size_t bytes, size_t new_bytes)
 {
-	struct claim claim = { .block = { (uintptr_t)base + bytes, (uintptr_t)base + new_bytes } };
+	struct claim claim = { .block = { (uintptr_t)base + bytes, (uintptr_t)base + new_bytes },
+		.kind = KIND_GROWN,
+		.warm = reuses_freely() };
+	const size_t more_bytes = new_bytes - bytes;
 
 	if (new_bytes > POOL_MAX_BYTES)
 		return false;
-	if (pool_dirty_bytes() < new_bytes - bytes)
-		announce_growth(new_bytes - bytes);
+	if (pool_dirty_bytes() < more_bytes)
+		pool_announce_growth(more_bytes);
 	struct arena *arena = arena_lock_owner(base);
-	uintptr_t end = free_stretch_end(arena, claim.block.start, claim.block.end);
+	bool extended = room_behind(arena, claim.block) >= claim.block.end;
 
-	/* At the end of the heap, the next mapping is likely to land right behind. */
-	if (end < claim.block.end && pagemap_owner(end) == 0 &&
-	    claim.block.end - end <= ledger_room() && arena_grow(arena, claim.block.end - end))
-		end = free_stretch_end(arena, claim.block.start, claim.block.end);
-	bool extended = end >= claim.block.end &&
-	    take(arena, arena_run_from(arena, claim.block.start), &claim, 0);
-
+	if (extended && !(claim.warm = may_reuse(arena, &claim, more_bytes)))
+		bet(&claim, more_bytes);
+	extended = extended && take(arena, arena_run_from(arena, claim.block.start), &claim);
 	lock_release(&arena->lock);
-	return extended;
+	if (!extended)
+		return false;
+	/* It cannot choose its pages, so it sheds them, unless they are the rest of its huge page.
+	 */
+	if (!claim.warm && claim.dirty_bytes > (density_is_dense(KIND_GROWN) ? REGION_BYTES : 0) &&
+	    purge_in_use(claim.block))
+		claim.dirty_bytes = 0;
+	offer_as_sample(&claim);
+	return true;
 }
 
 struct arena *
@@ -368,19 +459,14 @@ pool_dirty_bytes(void)
 	return bytes;
 }
 
-bool
-pool_has_dirty_run(size_t bytes)
+size_t
+pool_lazy_bytes(void)
 {
-	bool fits = false;
+	size_t bytes = 0;
 
-	for (struct arena *arena = NULL; !fits && (arena = pool_next_arena(arena)) != NULL;) {
-		lock_acquire(&arena->lock, LOCK_ARENA);
-		const struct run *largest = arena_largest(arena, RUN_DIRTY);
-
-		fits = largest != NULL && range_bytes(largest->range) >= bytes;
-		lock_release(&arena->lock);
-	}
-	return fits;
+	for (const struct arena *arena = NULL; (arena = pool_next_arena(arena)) != NULL;)
+		bytes += peek(&arena->lazy_bytes);
+	return bytes;
 }
 
 size_t

@@ -12,10 +12,9 @@
 
 enum pool_flags {
 	POOL_ZERO = 1,
-	POOL_DENSE = 2,     /* Every page will soon be touched. */
-	POOL_SPARSE = 4,    /* Little of it may be. With neither, the pool goes by its samples. */
-	POOL_INTERNAL = 8,  /* For buckets: never calls the hook, and has an arena to itself. */
-	POOL_OPTIONAL = 16, /* Fail rather than reclaim for it. */
+	POOL_DENSE = 2,    /* Every page will soon be touched. */
+	POOL_INTERNAL = 4, /* For buckets: never calls the hook, and has an arena to itself. */
+	POOL_OPTIONAL = 8, /* Fail rather than reclaim for it. */
 };
 
 struct pool_request {
@@ -23,6 +22,7 @@ struct pool_request {
 	size_t align; /* A power of two, at least a page. */
 	unsigned domain;
 	unsigned flags;
+	enum kind kind;
 };
 
 struct pool {
@@ -32,18 +32,25 @@ struct pool {
 };
 
 extern HIDDEN struct pool pool;
+/* What the thread has freed to the pool since it last told the hook. */
+extern HIDDEN THREAD_LOCAL size_t pool_thread_freed_bytes;
 
 /* NULL only after the hook has had every chance. */
 void *pool_alloc(const struct pool_request *request);
 /* Any part of a block may be freed. */
-void pool_free(void *base, size_t bytes);
-/* Lengthens a block where it lies, if the pages after it are free. */
+void pool_free(void *base, size_t bytes, enum kind kind);
+/* The same, and purges it. `hollow_bytes` of it were purged before, and are not in the ledger. */
+void pool_discard(void *base, size_t bytes, enum kind kind, size_t hollow_bytes);
+/* Lengthens a block of KIND_GROWN where it lies, if the pages after it are free. */
 bool pool_extend(void *base, size_t bytes, size_t new_bytes);
 
 /* The arena in use after `arena`; NULL starts and ends the walk. */
 struct arena *pool_next_arena(const struct arena *arena);
 size_t pool_dirty_bytes(void);
-bool pool_has_dirty_run(size_t bytes);
+/* The part of those that is the kernel's to take. */
+size_t pool_lazy_bytes(void);
+/* Calls the hook if it is due, or if `bytes` more would pass its mark. Returns whether it did. */
+bool pool_announce_growth(size_t bytes);
 /* In slabs and large blocks. */
 size_t pool_used_bytes(void);
 void pool_visit_locks(lock_visitor *visit);

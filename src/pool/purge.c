@@ -3,6 +3,8 @@
  */
 #include "pool/purge.h"
 
+#include "os/conf.h"
+#include "os/slice.h"
 #include "pool/huge.h"
 #include "pool/ledger.h"
 #include "pool/meta.h"
@@ -10,21 +12,15 @@
 #include "pool/space.h"
 
 /* The arena stays locked during a purge, so that the budget never misses pages on their way out. */
-#define MOST_BYTES_PER_LOCK (16 * MIB)
+#define MOST_BYTES_PER_LOCK (4 * MIB)
 /* Larger than a step of growth, and few enough holes for vm.max_map_count. */
 #define LEAST_UNMAP_BYTES (64 * MIB)
+/* The runs among which whole regions are looked for; those just freed are the newest. */
+#define NEWEST_RUNS 64
 #define FRAGMENT_SHARE 4
 /* Blocks of mixed sizes leave a gap in most regions, which sum to less than this share of them. */
 #define GAP_SHARE 32
 #define KEPT_META_BYTES (256 * KIB)
-
-/* If there are none, the end may lie before the start. */
-static struct range
-regions_within(struct range range)
-{
-	return (struct range){ round_up(range.start, REGION_BYTES),
-		round_down(range.end, REGION_BYTES) };
-}
 
 static void
 unmap_regions(struct arena *arena, struct run *run, size_t least_bytes)
@@ -46,7 +42,6 @@ static bool
 purge_range(struct range range)
 {
 	huge_disable(range);
-	ledger_refund(range_bytes(range));
 	return os_advise((void *)range.start, range_bytes(range), OS_PURGE);
 }
 
@@ -55,9 +50,22 @@ purge_add_dirty(struct arena *arena, struct range range)
 {
 	/* Without a record the addresses are lost, but not the memory. */
 	if (!arena_add(arena, range, RUN_DIRTY, false)) {
+		ledger_refund(range_bytes(range));
 		purge_range(range);
 		tally(&arena->mapped_bytes, -range_bytes(range));
 	}
+}
+
+void
+purge_add_clean(struct arena *arena, struct range range)
+{
+	const struct run *after = arena_run_from(arena, range.end);
+	uintptr_t end = after != NULL && after->state == RUN_CLEAN ? after->range.end : range.end;
+
+	if (arena_add(arena, range, RUN_CLEAN, purge_range(range)))
+		unmap_regions(arena, arena_run_to(arena, end), LEAST_UNMAP_BYTES);
+	else
+		tally(&arena->mapped_bytes, -range_bytes(range));
 }
 
 /* Returns its size. A whole run reuses its own record, so purging goes on without memory. */
@@ -66,13 +74,12 @@ purge_part(struct arena *arena, struct run *run, struct range part)
 {
 	if (range_bytes(part) < range_bytes(run->range) && !arena_stock(arena))
 		part = run->range;
-	const struct run *after =
-	    part.end == run->range.end ? arena_run_from(arena, part.end) : NULL;
-	uintptr_t merged_end = after != NULL ? after->range.end : part.end;
-
 	arena_cut(arena, run, part);
-	arena_add(arena, part, RUN_CLEAN, purge_range(part));
-	unmap_regions(arena, arena_run_to(arena, merged_end), LEAST_UNMAP_BYTES);
+	ledger_refund(range_bytes(part));
+	purge_add_clean(arena, part);
+	for (enum kind kind = 0; kind < KINDS; kind++)
+		arena->returned_bytes[kind] =
+		    min_size(arena->returned_bytes[kind], peek(&arena->free_bytes[RUN_DIRTY]));
 	return range_bytes(part);
 }
 
@@ -112,10 +119,11 @@ purge_whole_regions(struct arena *arena, size_t bytes)
 static size_t
 purge_arena(struct arena *arena, size_t bytes, purge_step *step)
 {
-	for (size_t purged = 1; bytes > 0 && purged > 0; bytes = excess(bytes, purged)) {
+	for (size_t purged = 1; bytes > 0 && purged > 0 && !slice_is_over();
+	     bytes = excess(bytes, purged)) {
 		lock_acquire(&arena->lock, LOCK_ARENA);
 		purged = step(arena, min_size(bytes, MOST_BYTES_PER_LOCK));
-		lock_release(&arena->lock);
+		lock_give_way(&arena->lock);
 	}
 	return bytes;
 }
@@ -165,19 +173,85 @@ purge_fragments(size_t bytes)
 	purge_dirty(bytes);
 }
 
-bool
-purge_unused(void)
+static bool
+give_up(struct range pages)
 {
+	if (range_bytes(pages) == 0)
+		return true;
+	huge_split_ends(pages);
+	return os_advise((void *)pages.start, range_bytes(pages), OS_FREE_LAZILY);
+}
+
+/* Widens the lazy part to cover `pages`, and returns by how much. */
+static size_t
+make_lazy(struct arena *arena, struct run *run, struct range pages)
+{
+	struct range old =
+	    range_bytes(run->lazy) != 0 ? run->lazy : (struct range){ pages.end, pages.end };
+	struct range new = { min_size(old.start, pages.start), max_size(old.end, pages.end) };
+
+	if (range_bytes(pages) == 0 || !give_up((struct range){ new.start, old.start }) ||
+	    !give_up((struct range){ old.end, new.end }))
+		return 0;
+	arena_set_lazy(arena, run, new);
+	return range_bytes(new) - range_bytes(old);
+}
+
+static size_t
+make_newest_lazy(struct arena *arena, size_t bytes, bool whole_regions)
+{
+	size_t most_runs = whole_regions ? NEWEST_RUNS : SIZE_MAX;
+
+	lock_acquire(&arena->lock, LOCK_ARENA);
+	for (struct link *link = arena->by_age.first;
+	     link != NULL && bytes > 0 && most_runs-- > 0 && (whole_regions || !slice_is_over());
+	     link = link->next) {
+		struct run *run = CONTAINER_OF(link, struct run, by_age);
+
+		bytes = excess(bytes,
+		    make_lazy(arena, run, whole_regions ? regions_within(run->range) : run->range));
+	}
+	lock_release(&arena->lock);
+	return bytes;
+}
+
+/* Where the kernel refuses, they are purged. */
+void
+purge_lazily(size_t bytes)
+{
+	for (unsigned pass = 0; pass < 2; pass++)
+		for (struct arena *arena = NULL;
+		     bytes > 0 && (arena = pool_next_arena(arena)) != NULL;)
+			bytes = make_newest_lazy(arena, bytes, pass == 0);
+	purge_dirty(bytes);
+}
+
+/* A purge may take a region more than it is asked for. */
+static size_t
+unheld_bytes(void)
+{
+	return excess(pool_dirty_bytes(), conf.hold_free != 0 ? conf.hold_free + REGION_BYTES : 0);
+}
+
+bool
+purge_unused(enum purge_age age)
+{
+	size_t needed_bytes = 0;
 	bool more = false;
 
 	for (struct arena *arena = NULL; (arena = pool_next_arena(arena)) != NULL;) {
 		lock_acquire(&arena->lock, LOCK_ARENA);
+		if (age == PURGE_ALL)
+			arena->unused_bytes = arena->most_dirty_bytes =
+			    peek(&arena->free_bytes[RUN_DIRTY]);
 		size_t swing = excess(arena->most_dirty_bytes, arena->unused_bytes);
 		/* A busy arena needs its fragments too, and a purge may take a region more. */
 		size_t needed = swing != 0 ? swing / FRAGMENT_SHARE + REGION_BYTES : 0;
 		size_t spared = spare_gaps_locked(arena);
-		size_t unused = excess(arena->unused_bytes, needed + spared);
+		size_t unused =
+		    min_size(excess(arena->unused_bytes, needed + spared), unheld_bytes());
 
+		needed_bytes += swing + needed;
 		lock_release(&arena->lock);
 		purge_arena(arena, unused, purge_oldest);
 		lock_acquire(&arena->lock, LOCK_ARENA);
@@ -186,22 +260,16 @@ purge_unused(void)
 		more |= arena->unused_bytes > (unused == 0 ? spared : 0);
 		lock_release(&arena->lock);
 	}
+	ledger_limit_earned(needed_bytes);
 	meta_purge(KEPT_META_BYTES);
-	return more;
+	return more && unheld_bytes() != 0;
 }
 
 bool
 purge_in_use(struct range pages)
 {
-	struct arena *arena = &pool.arenas[pagemap_owner(pages.start) - 1];
-
-	lock_acquire(&arena->lock, LOCK_ARENA);
 	huge_disable(pages);
-	lock_release(&arena->lock);
-	if (!os_advise((void *)pages.start, range_bytes(pages), OS_PURGE))
-		return false;
-	tally(&ledger.hollowed_bytes, range_bytes(pages));
-	return true;
+	return os_advise((void *)pages.start, range_bytes(pages), OS_PURGE);
 }
 
 void

@@ -56,7 +56,8 @@ static void
 set_owner(uintptr_t base, size_t bytes, unsigned owner)
 {
 	for (uintptr_t at = base; at < base + bytes; at += REGION_BYTES) {
-		pagemap_region(at)->huge = false;
+		poke(&pagemap_region(at)->huge, false);
+		poke(&pagemap_region(at)->advice, 0);
 		poke(&pagemap_region(at)->owner, (uint16_t)owner);
 	}
 }

@@ -12,6 +12,9 @@
 #include "reclaim/gauge.h"
 #include "reclaim/reclaim.h"
 
+/* The caches that so many threads leave pin too few slabs to be worth a purge. */
+#define FEW_SPARES 4
+
 /* A callback may be waiting for a lock that the program holds while it joins its thread. */
 static const unsigned join_limits_s[HELPER_ROLES] = { 60, 1 };
 
@@ -88,7 +91,9 @@ company_leave(void)
 	}
 	company_adjust();
 	thread_pause();
-	idle_enforce_bound();
+	if (peek(&vcpus.spare_count) > FEW_SPARES)
+		caches_purge(&(struct sweep){ .filter = idle_feeds_pool, .domain = UMA_ANYDOMAIN });
+	keep_enforce(0);
 	thread_resume();
 }
 

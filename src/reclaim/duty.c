@@ -2,6 +2,7 @@
  * duty.c: work that falls due with time. The helper thread does it if there is one, and otherwise
  * whichever slow path notices, or the caller of uma_clock_step().
  */
+#include "os/slice.h"
 #include "reclaim/reclaim.h"
 
 #define RECLAIM_INTERVAL_MS 1000
@@ -62,6 +63,8 @@ duty_reclaim_is_requested(void)
 uint64_t
 duty_due_ms(void)
 {
+	if (idle_tick_is_unfinished())
+		return 0;
 	if (atomic_load(&reclaim_wanted))
 		return min_size(peek(&next_tick_ms), peek(&next_reclaim_ms));
 	return peek(&next_tick_ms);
@@ -85,13 +88,19 @@ duty_run(enum reach reach)
 	    claim(&next_reclaim_ms, RECLAIM_INTERVAL_MS)) {
 		atomic_store(&reclaim_wanted, false);
 		tally(&reclaim_counts.worker_runs, 1);
+		slice_lift();
 		lowmem_notify(UMA_PRESSURE_CRITICAL);
 		reclaim_all(UMA_RECLAIM_DRAIN_CPU, UMA_ANYDOMAIN);
 	}
+	/* Only calls bring a tick on time where there is no helper. */
+	const bool after_sleep = !thread_is_helper && clock_ms() >= peek(&next_tick_ms) + TICK_MS;
+
 	if (claim(&next_tick_ms, TICK_MS)) {
 		pressure_tick(reach);
-		poke(&more_to_release, idle_tick(reach));
+		poke(&more_to_release, idle_tick(reach, after_sleep));
 		duty_tell_observer(DUTY_TICK);
+	} else {
+		idle_finish_tick(reach);
 	}
 	return peek(&more_to_release) || atomic_load(&reclaim_wanted);
 }

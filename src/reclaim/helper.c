@@ -153,6 +153,7 @@ run_round(enum reach reach, bool *settled)
 	begin_round();
 	bool busy = duty_run(reach);
 
+	keep_enforce(0);
 	atomic_fetch_sub(&in_round, 1);
 	if (ticks != peek(&reclaim_counts.ticks))
 		*settled = settle(busy);

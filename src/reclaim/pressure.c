@@ -3,6 +3,7 @@
  * little, and only in zones whose policy has it.
  */
 #include "os/conf.h"
+#include "os/slice.h"
 #include "pool/huge.h"
 #include "pool/ledger.h"
 #include "pool/purge.h"
@@ -120,7 +121,7 @@ pressure_apply(enum uma_pressure level, enum reach reach)
 	purge_dirty(SIZE_MAX);
 	ZONE_FOREACH (zone, slot) {
 		if (level >= UMA_PRESSURE_HIGH && zone_is_within(zone, REACH_PLAIN_ZONES))
-			keg_hollow(zone->keg, KEG_DRAIN_ALL);
+			keg_hollow(zone->keg, KEG_DRAIN_ALL, SIZE_MAX);
 	}
 }
 
@@ -150,6 +151,11 @@ escalate(size_t bytes, enum uma_pressure at_least, enum reach reach)
 	enum uma_pressure found = gauge_cgroup(bytes);
 
 	for (enum uma_pressure step = UMA_PRESSURE_LOW; step <= found || step <= at_least; step++) {
+		/* A stall is better than being killed. */
+		if (found == UMA_PRESSURE_CRITICAL)
+			slice_lift();
+		else if (slice_is_over())
+			break;
 		pressure_apply(step, reach == REACH_ALL_ZONES ? reach : reach_inside_malloc(step));
 		found = gauge_cgroup(bytes);
 	}

@@ -47,18 +47,32 @@ reclaim_end_quarantine(void)
 
 /* request.c: FreeBSD's three requests. */
 bool zone_is_within(const struct uma_zone *zone, enum reach reach);
-void reclaim_zone(struct uma_zone *zone, int request, int domain);
+/* The program's own, of one zone or with NULL of all. It pauses the thread itself. */
+void reclaim_on_request(struct uma_zone *zone, int request, int domain);
 void reclaim_all(int request, int domain);
 
+/* trim.c: malloc_trim(). Returns whether memory went back. It pauses the thread itself. */
+bool trim_heap(void);
+
 /* idle.c: memory that nobody is using. */
+/* Whether draining it gives pages to the pool at once. */
+bool idle_feeds_pool(const struct uma_zone *zone);
+/* In its bucket caches and its empty slabs. */
+size_t idle_free_bytes(const struct uma_zone *zone);
 /* The periodic work. Returns whether a later tick could give more back. */
-bool idle_tick(enum reach reach);
+bool idle_tick(enum reach reach, bool after_sleep);
+/* For a tick that outlasted its slice. */
+bool idle_tick_is_unfinished(void);
+void idle_finish_tick(enum reach reach);
 /* Robs other CPUs of their idle items if they hold many. Returns how long to rest, in us. */
 uint64_t idle_recover_stranded(void);
 /* Frees what lay unused since the last sweep. Returns the growth that should pay for the next. */
 size_t idle_sweep_before_growth(size_t bytes);
-/* Enforces keep_free. Returns how much more may be freed before it must be called again. */
-size_t idle_enforce_bound(void);
+
+/* keep.c: keep_free. */
+/* Also sets what the caller may free before the next call. It has just freed `freed_bytes`. */
+void keep_enforce(size_t freed_bytes);
+void keep_before_growth(size_t bytes);
 
 /* pressure.c: memory that is wanted elsewhere. */
 extern HIDDEN struct lock pressure_lock;
@@ -101,6 +115,8 @@ uint64_t duty_due_ms(void);
 void reclaim_init(void);
 /* Has the next slow path look at what is due. */
 void reclaim_poke(void);
+/* The same, or the helper if there is one. */
+void reclaim_hurry(void);
 /* Brings the heap within limits that have just been set. */
 void reclaim_note_settings(void);
 /* FreeBSD's uma_reclaim_wakeup(). */

@@ -1,6 +1,7 @@
 /*
  * request.c: TRIM, DRAIN and DRAIN_CPU.
  */
+#include "os/slice.h"
 #include "pool/purge.h"
 #include "reclaim/reclaim.h"
 
@@ -35,14 +36,14 @@ drain_buckets(struct uma_zone *zone, int request, int domain)
 		keg_drain(zone->keg, domain, KEG_DRAIN_ALL);
 }
 
-void
+static void
 reclaim_zone(struct uma_zone *zone, int request, int domain)
 {
 	if (request == UMA_RECLAIM_DRAIN_CPU)
 		caches_purge(&(struct sweep){ .zone = zone, .domain = domain });
 	drain_buckets(zone, request, domain);
 	if (zone->keg != NULL)
-		keg_hollow(zone->keg, KEG_DRAIN_ALL);
+		keg_hollow(zone->keg, KEG_DRAIN_ALL, SIZE_MAX);
 	purge_dirty(SIZE_MAX);
 }
 
@@ -72,8 +73,23 @@ reclaim_all(int request, int domain)
 	ZONE_FOREACH (zone, slot) {
 		if (is_asked(zone, request) && zone->keg != NULL) {
 			keg_drain(zone->keg, domain, KEG_DRAIN_ALL);
-			keg_hollow(zone->keg, KEG_DRAIN_ALL);
+			keg_hollow(zone->keg, KEG_DRAIN_ALL, SIZE_MAX);
 		}
 	}
 	purge_dirty(SIZE_MAX);
+}
+
+void
+reclaim_on_request(struct uma_zone *zone, int request, int domain)
+{
+	slice_lift(); /* A callback may be asking. */
+	helper_stand_aside();
+	thread_pause();
+	if (zone != NULL)
+		reclaim_zone(zone, request, domain);
+	else
+		reclaim_all(request, domain);
+	thread_resume();
+	helper_carry_on();
+	pool_thread_freed_bytes = 0;
 }

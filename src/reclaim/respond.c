@@ -4,12 +4,11 @@
 #include <errno.h>
 
 #include "os/conf.h"
+#include "os/slice.h"
 #include "pool/ledger.h"
 #include "reclaim/reclaim.h"
 
 #define FIRST_GROWTH_STEP_BYTES (2 * MIB)
-/* While the helper is in charge. Small, so that keep_free holds again soon after it has left. */
-#define ALLOWANCE_WITH_HELPER_BYTES (4 * MIB)
 /* Threads without a virtual CPU have no allowance, so they share this one. */
 #define SHARED_ALLOWANCE_BYTES MIB
 
@@ -18,6 +17,15 @@ reclaim_poke(void)
 {
 	atomic_store(&hook.alloc_due_ms, 0);
 	atomic_store(&hook.free_due_ms, 0);
+}
+
+void
+reclaim_hurry(void)
+{
+	if (helper_is_running())
+		helper_wake();
+	else
+		reclaim_poke();
 }
 
 /* In each case one thread acts for all. */
@@ -35,26 +43,23 @@ on_growth(size_t bytes)
 		return;
 	size_t step = idle_sweep_before_growth(bytes);
 
+	keep_before_growth(bytes);
 	step = min_size(step, pressure_check_growth(bytes));
 	duty_tell_observer(DUTY_GROWTH);
 	poke(&hook.growth_mark, grown + step + (bytes < step ? bytes : 0));
 }
 
-static size_t
+static void
 on_surplus(size_t bytes)
 {
 	static _Atomic size_t shared_bytes;
 
-	/* Under the stepped clock, virtual CPUs stand for threads, and steps for their helper. */
-	if (helper_is_running() ||
-	    (clock_is_stepped() && peek(&vcpus.in_use) > peek(&vcpus.threads) + 1))
-		return ALLOWANCE_WITH_HELPER_BYTES;
 	if (thread_bound() == &vcpu_placeholder) {
 		if (tally(&shared_bytes, bytes) + bytes < SHARED_ALLOWANCE_BYTES)
-			return 0;
+			return;
 		poke(&shared_bytes, 0);
 	}
-	return idle_enforce_bound();
+	keep_enforce(bytes);
 }
 
 static void
@@ -64,20 +69,12 @@ on_time(enum hook_event event)
 		helper_note_activity();
 		return;
 	}
-	uint64_t ticks = peek(&reclaim_counts.ticks);
-
 	duty_run(REACH_PLAIN_ZONES);
 	/* A free leaves the other deadline alone, since it cannot start a helper. */
 	poke(&hook.free_due_ms, duty_due_ms());
 	if (event == HOOK_ALLOC_TIME)
 		poke(&hook.alloc_due_ms, duty_due_ms());
-	if (ticks != peek(&reclaim_counts.ticks)) {
-		size_t allowance = idle_enforce_bound();
-		struct uma_vcpu *vcpu = thread_bound();
-
-		if (vcpu != &vcpu_placeholder)
-			vcpu->allowance_bytes = vcpu->full_allowance_bytes = allowance;
-	}
+	keep_enforce(0);
 	company_note_allocation();
 }
 
@@ -93,10 +90,7 @@ void
 reclaim_request(void)
 {
 	duty_request_reclaim();
-	if (helper_is_running())
-		helper_wake();
-	else
-		reclaim_poke();
+	reclaim_hurry();
 }
 
 void
@@ -121,12 +115,16 @@ respond_paused(enum hook_event event, size_t bytes, unsigned attempt)
 		return pressure_exhausted(bytes, attempt);
 	if (event == HOOK_FRAGMENTED)
 		return pressure_fragmented(bytes);
-	if (event == HOOK_SURPLUS)
-		return on_surplus(bytes);
-	if (event == HOOK_GROWING)
+	slice_begin();
+	if (event == HOOK_WATCH_OVER)
+		ledger_limit_earned(0);
+	if (event == HOOK_SURPLUS || event == HOOK_WATCH_OVER)
+		on_surplus(bytes);
+	else if (event == HOOK_GROWING)
 		on_growth(bytes);
 	else
 		on_time(event);
+	slice_lift();
 	return 0;
 }
 

@@ -452,7 +452,8 @@ add_arenas(const struct view *view, struct uma_heap_stats *heap)
 	}
 }
 
-static void
+/* Returns the bytes that are purged inside slabs. */
+static size_t
 collect_globals(const struct view *view, struct uma_heap_stats *heap)
 {
 	const struct heap_root *root = view->root;
@@ -490,17 +491,19 @@ collect_globals(const struct view *view, struct uma_heap_stats *heap)
 		    &heap->meta_lock, heap);
 	add_lock(&heap->ledger_lock, &books.lock);
 	add_arenas(view, heap);
+	return peek(&books.hollow_bytes);
 }
 
 void
 collect(const struct view *view, struct sink *sink, struct uma_heap_stats *heap)
 {
 	size_t end = min_size(read_unsigned(view, AT(view->root->slots, end)), SLOT_COUNT);
+	size_t hollow_bytes = collect_globals(view, heap);
 
-	collect_globals(view, heap);
 	for (unsigned slot = 0; slot < end; slot++)
 		collect_slot(view, sink, slot, heap);
 	/* So far `slab_free_bytes` has whole slabs, and `in_use_bytes` only items. */
+	heap->slab_free_bytes = excess(heap->slab_free_bytes, hollow_bytes);
 	heap->large_bytes = excess(heap->resident_bytes,
 	    heap->slab_free_bytes + heap->pool_free_bytes + heap->metadata_bytes);
 	heap->slab_free_bytes = excess(heap->slab_free_bytes,

@@ -5,6 +5,7 @@
  * kept, a scrambled heap would stay scrambled. What does not fit is sorted back into slabs.
  * Retired buckets of an SMR zone queue in its first shard, whatever their items' domains.
  */
+#include "os/slice.h"
 #include "os/topology.h"
 #include "zone/limit.h"
 #include "zone/zone.h"
@@ -16,6 +17,7 @@
  * slabs, it would only trade warm lines with the others. Chosen on order/random-2-threads.
  */
 #define PRIVATE_HEAP_BYTES MIB
+#define BUCKETS_PER_SLICE 64
 #define FETCHES_PER_GROWTH 4
 /* A poll interrupts every running thread, so it waits until this many buckets share the cost. */
 #define RETIRED_PER_POLL 8
@@ -326,10 +328,13 @@ add_surplus(struct zone_shard *cache, enum surplus which, struct bucket *surplus
 	if (which == SURPLUS_UNUSED && peek(&cache->items) == 0)
 		return surplus;
 	lock_acquire(&cache->shard.lock, LOCK_ZONE);
-	size_t target = target_locked(cache, which);
+	size_t target = target_locked(cache, which), most = slice_limit(BUCKETS_PER_SLICE);
 
-	while (cache->buckets != NULL && peek(&cache->items) >= target + cache->buckets->count)
+	while (cache->buckets != NULL && peek(&cache->items) >= target + cache->buckets->count &&
+	    --most != 0)
 		surplus = evict_locked(cache, surplus);
+	if (most == 0)
+		slice_use_up();
 	if (which == SURPLUS_UNUSED)
 		cache->unused_items = peek(&cache->items);
 	lock_release(&cache->shard.lock);

@@ -54,7 +54,7 @@ main(void)
 	REQUIRE(IS_EMULATED() || pthread_join(thread, NULL) == 0);
 	REQUIRE(waitpid(pid, &status, 0) == pid && status == 0);
 #ifdef __GLIBC__
-	REQUIRE(mallopt(M_ARENA_MAX, 1) == 1 && mallinfo2().arena > 0);
+	REQUIRE(mallopt(M_MMAP_MAX, 0) == 1 && mallinfo2().arena > 0);
 	malloc_stats();
 	REQUIRE(malloc_info(0, stdout) == 0);
 #endif

@@ -38,6 +38,18 @@ rss_bytes(void)
 }
 
 size_t
+lazy_bytes(void)
+{
+	return read_kib_field("smaps_rollup", "\nLazyFree:");
+}
+
+size_t
+peak_rss_bytes(void)
+{
+	return read_kib_field("status", "\nVmHWM:");
+}
+
+size_t
 address_space_bytes(void)
 {
 	return read_kib_field("status", "\nVmSize:");

@@ -15,6 +15,9 @@
 size_t rss_bytes(void);
 size_t address_space_bytes(void);
 size_t data_bytes(void);
+size_t peak_rss_bytes(void);
+/* Given up with MADV_FREE. */
+size_t lazy_bytes(void);
 
 /* The bytes of the mappings with `flag`, such as " hg"; if `address` is not NULL, of its alone. */
 size_t flagged_bytes(const char *flag, const void *address);

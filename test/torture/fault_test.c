@@ -33,7 +33,7 @@ fail_as_planned(enum os_call call)
 	    calls_made - plan.first <= plan.count;
 }
 
-/* The pool asks how much of a large block is resident before it clears it. */
+/* The pool measures how much of the first was touched. */
 static void
 clear_a_used_block(void)
 {
@@ -52,7 +52,7 @@ run_plan(void *unused)
 {
 	(void)unused;
 	model_run(&dice, &(struct model_options){ test_length(STEPS), 10, fail_as_planned });
-	if (plan.call == OS_MINCORE)
+	if (plan.call == OS_USAGE)
 		clear_a_used_block();
 	if (calls_made <= plan.first)
 		_Exit(NEVER_REACHED);
@@ -98,9 +98,9 @@ any_madvise_may_fail(NO_STATE)
 }
 
 static void
-any_mincore_may_fail(NO_STATE)
+any_getrusage_may_fail(NO_STATE)
 {
-	fail_at_each_point(OS_MINCORE);
+	fail_at_each_point(OS_USAGE);
 }
 
 static void
@@ -118,7 +118,7 @@ main(void)
 		cmocka_unit_test(any_mmap_may_fail),
 		cmocka_unit_test(any_munmap_may_fail),
 		cmocka_unit_test(any_madvise_may_fail),
-		cmocka_unit_test(any_mincore_may_fail),
+		cmocka_unit_test(any_getrusage_may_fail),
 		cmocka_unit_test(any_mbind_may_fail),
 	};
 

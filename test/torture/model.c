@@ -29,20 +29,20 @@
 #define BLOCKS 200
 #define FILLED_BYTES (16 * KIB) /* Of a longer block, only this much at each end. */
 
-enum kind {
+enum zone_kind {
 	KIND_KEG,
 	KIND_SECONDARY,
 	KIND_CACHE,
 	KIND_ALLOCF,
 	KIND_KVA,
 	KIND_PCPU,
-	KINDS
+	ZONE_KINDS
 };
 
 /* A zone under test. */
 struct subject {
 	uma_zone_t zone;
-	enum kind kind;
+	enum zone_kind kind;
 	struct subject *primary;
 	size_t size, align, limit, secondaries;
 	uint32_t flags;
@@ -221,7 +221,7 @@ describe(struct subject *subject)
 {
 	struct subject *other = &subjects[below(SUBJECTS)];
 
-	subject->kind = one_in(3) ? KIND_KEG : (enum kind)below(KINDS);
+	subject->kind = one_in(3) ? KIND_KEG : (enum zone_kind)below(ZONE_KINDS);
 	subject->stages = one_in(2) ? (unsigned)below(STAGE_HELD) : 0;
 	subject->limit = 0;
 	if (subject->kind == KIND_SECONDARY && other->zone != NULL &&

@@ -58,13 +58,13 @@ a_failed_purge_taints_a_neighbour_on_either_side(NO_STATE)
 
 		assert_ptr_equal(fence, pair + 2 * BLOCK_BYTES);
 		memset(pair, 1, 2 * BLOCK_BYTES);
-		pool_free(pair + failing * BLOCK_BYTES, BLOCK_BYTES);
+		pool_free(pair + failing * BLOCK_BYTES, BLOCK_BYTES, KIND_NONE);
 		purge_with_refusal(OS_MADVISE);
-		pool_free(pair + !failing * BLOCK_BYTES, BLOCK_BYTES);
+		pool_free(pair + !failing * BLOCK_BYTES, BLOCK_BYTES, KIND_NONE);
 		purge_dirty(SIZE_MAX);
 		assert_ptr_equal(take(2 * BLOCK_BYTES, POOL_ZERO), pair);
 		assert_true(block_is_filled(pair, 2 * BLOCK_BYTES, 0));
-		pool_free(pair, 3 * BLOCK_BYTES);
+		pool_free(pair, 3 * BLOCK_BYTES, KIND_NONE);
 		start_afresh(NULL);
 	}
 }
@@ -72,7 +72,7 @@ a_failed_purge_taints_a_neighbour_on_either_side(NO_STATE)
 static void
 space_that_cannot_be_unmapped_stays_free(NO_STATE)
 {
-	pool_free(take(128 * MIB, 0), 128 * MIB);
+	pool_free(take(128 * MIB, 0), 128 * MIB, KIND_NONE);
 	purge_with_refusal(OS_MUNMAP);
 	assert_int_equal(heap_validate(), 0);
 }
@@ -83,12 +83,12 @@ growth_that_fails_halfway_takes_nothing(NO_STATE)
 {
 	char *block = take(2 * BLOCK_BYTES, 0);
 
-	pool_free(block + BLOCK_BYTES, BLOCK_BYTES);
+	pool_free(block + BLOCK_BYTES, BLOCK_BYTES, KIND_NONE);
 	conf.memory_limit = peek(&ledger.resident_bytes) + BLOCK_BYTES / 2;
 	assert_false(pool_extend(block, BLOCK_BYTES, 3 * BLOCK_BYTES));
 	conf.memory_limit = 0;
 	assert_int_equal(heap_validate(), BLOCK_BYTES);
-	pool_free(block, BLOCK_BYTES);
+	pool_free(block, BLOCK_BYTES, KIND_NONE);
 }
 
 static void

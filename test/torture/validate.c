@@ -92,7 +92,8 @@ check_pool(void)
 	}
 	REQUIRE(mapped <= peek(&space_mapped_bytes));
 	/* Of the memory from elsewhere, the ledger counts all but a caller's own pages. */
-	REQUIRE(peek(&ledger.resident_bytes) - charged <= peek(&pool.outside_bytes));
+	REQUIRE(peek(&ledger.resident_bytes) + peek(&ledger.hollow_bytes) - charged <=
+	    peek(&pool.outside_bytes));
 }
 
 static void

@@ -149,7 +149,8 @@ threads_are_recorded_in_an_order_that_happened(NO_STATE)
 
 	assert_int_equal(reader.threads, PRODUCERS + 1);
 	assert_int_equal(totals.resizes, PRODUCERS * 20000);
-	assert_int_equal(totals.cross_thread_frees, PRODUCERS * 20000);
+	/* libc has a block for the helper, which the last producer joins. */
+	assert_in_range(totals.cross_thread_frees, PRODUCERS * 20000, PRODUCERS * 20001);
 	assert_int_equal(totals.unknown_frees, 0);
 	assert_child_ended(replay(TRACE), 0, "replay/trace");
 }

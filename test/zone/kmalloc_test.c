@@ -48,11 +48,11 @@ type_is_charged_each_blocks_usable_size(void)
 }
 
 static void
-realloc_stays_put_until_half_the_block_is_spare(void)
+realloc_stays_put_while_little_of_the_block_is_spare(void)
 {
 	void *block = memset(uma_kmalloc(128, M_TEST, M_WAITOK), 3, 128);
 
-	assert_ptr_equal(uma_krealloc(block, 65, M_TEST, M_WAITOK), block);
+	assert_ptr_equal(uma_krealloc(block, 100, M_TEST, M_WAITOK), block);
 	void *moved = uma_krealloc(block, 64, M_TEST, M_WAITOK);
 
 	assert_ptr_not_equal(moved, block);
@@ -114,7 +114,7 @@ main(void)
 {
 	const struct CMUnitTest tests[] = {
 		POLICY_TEST(type_is_charged_each_blocks_usable_size, DEFAULTS),
-		POLICY_TEST(realloc_stays_put_until_half_the_block_is_spare, DEFAULTS),
+		POLICY_TEST(realloc_stays_put_while_little_of_the_block_is_spare, DEFAULTS),
 		POLICY_TEST(failed_realloc_keeps_the_block_and_reallocf_frees_it, DEFAULTS),
 		POLICY_TEST(m_zero_clears_blocks_of_any_size_and_alignment, DEFAULTS),
 		POLICY_TEST(kzfree_wipes_the_block, DEFAULTS),

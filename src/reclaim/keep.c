@@ -1,0 +1,165 @@
+/*
+ * keep.c: how much free memory stays between the ticks.
+ *
+ * The heap keeps keep_free, and beyond it what quick reuse has earned. A process without a helper
+ * may sleep at any moment, so it leaves that surplus to the kernel at once, and watches for the
+ * next call, which ends the surplus if that has expired.
+ */
+#include "os/conf.h"
+#include "os/slice.h"
+#include "pool/ledger.h"
+#include "pool/purge.h"
+#include "reclaim/reclaim.h"
+
+/* Of keep_free: the least allowance, and what an enforcement leaves unused. */
+#define LEAST_ALLOWANCE_SHARE 32
+#define SLACK_SHARE 8
+/* glibc unmaps blocks from this size on, so their free items count even in a slab that is in use.
+ */
+#define LOOSE_ITEM_BYTES (128 * KIB)
+
+static bool
+has_loose_items(const struct uma_zone *zone)
+{
+	return zone->size > LOOSE_ITEM_BYTES && zone_owns_keg(zone);
+}
+
+/* Free memory above the pool. */
+static size_t
+cached_bytes(void)
+{
+	struct sweep sweep = { .filter = idle_feeds_pool, .domain = UMA_ANYDOMAIN };
+	struct uma_zone *zone;
+
+	caches_weigh(&sweep);
+	ZONE_FOREACH (zone, slot) {
+		if (idle_feeds_pool(zone))
+			sweep.bytes += idle_free_bytes(zone) +
+			    (has_loose_items(zone) ? keg_loose_bytes(zone->keg) : 0);
+	}
+	return sweep.bytes;
+}
+
+static void
+drain_zones(void)
+{
+	struct uma_zone *zone;
+
+	ZONE_FOREACH (zone, slot) {
+		if (!idle_feeds_pool(zone))
+			continue;
+		if (idle_free_bytes(zone) != 0) {
+			bucket_drain_surplus(zone, UMA_ANYDOMAIN, SURPLUS_ALL);
+			keg_drain(zone->keg, UMA_ANYDOMAIN, KEG_DRAIN_ALL);
+		}
+		if (has_loose_items(zone))
+			keg_hollow(zone->keg, KEG_DRAIN_ALL, SIZE_MAX);
+	}
+}
+
+/* Returns what they hold afterwards. */
+static size_t
+fit_caches(size_t target)
+{
+	size_t cached = cached_bytes();
+
+	if (cached > target) {
+		drain_zones();
+		cached = cached_bytes();
+	}
+	/* They still count, since their next buckets fill before any slow path says so. */
+	if (cached > target)
+		caches_purge(&(struct sweep){ .filter = idle_feeds_pool, .domain = UMA_ANYDOMAIN });
+	return cached;
+}
+
+static size_t
+slack_bytes(void)
+{
+	return conf.keep_free / SLACK_SHARE;
+}
+
+static size_t
+least_allowance(void)
+{
+	return max_size(conf.keep_free / LEAST_ALLOWANCE_SHARE, 64 * KIB);
+}
+
+static size_t
+bound_bytes(void)
+{
+	return conf.keep_free - slack_bytes() + conf.hold_free;
+}
+
+/* How much of `held` must go to fit `room` with some to spare; 0 if it fits. */
+static size_t
+overflow(size_t held, size_t room)
+{
+	return held + least_allowance() > room ? excess(held + slack_bytes(), room) : 0;
+}
+
+/* The first `own_bytes` are what the caller has just freed, and no later call may come for them. */
+static void
+purge(size_t bytes, size_t own_bytes)
+{
+	const uint64_t released = peek(&ledger.released_bytes);
+
+	if (bytes == 0)
+		return;
+	if (own_bytes != 0) {
+		const uint64_t slice = slice_lift();
+
+		bytes += purge_regions(own_bytes) - own_bytes;
+		slice_resume(slice);
+	}
+	purge_fragments(purge_regions(bytes));
+	ledger_note_missed(peek(&ledger.released_bytes) - released);
+}
+
+void
+keep_before_growth(size_t bytes)
+{
+	purge_fragments(purge_regions(
+	    overflow(pool_dirty_bytes(), bound_bytes() + ledger_earned_after(bytes))));
+}
+
+/* Under the stepped clock, virtual CPUs stand for threads, and steps for their helper. */
+static bool
+is_swept(void)
+{
+	return helper_is_running() ||
+	    (clock_is_stepped() && peek(&vcpus.in_use) > peek(&vcpus.threads) + 1);
+}
+
+void
+keep_enforce(size_t freed_bytes)
+{
+	const bool swept = is_swept();
+	struct uma_vcpu *vcpu = thread_bound();
+	const size_t room =
+	    excess(bound_bytes(), swept ? 0 : fit_caches(excess(bound_bytes(), slack_bytes())));
+	const size_t earned = ledger_earned_after(0);
+	size_t over = overflow(pool_dirty_bytes(), room + earned);
+
+	/* Part of a block that large would serve nobody. */
+	if (over != 0 && freed_bytes > room + earned)
+		over = max_size(over, freed_bytes);
+	purge(over, swept ? 0 : min_size(over, freed_bytes));
+	if (!swept)
+		purge_lazily(overflow(excess(pool_dirty_bytes(), pool_lazy_bytes()), room));
+	pool_thread_freed_bytes = 0;
+	const size_t dirty = pool_dirty_bytes();
+
+	if (slice_is_over() && dirty > room + earned)
+		reclaim_hurry();
+	if (vcpu == &vcpu_placeholder)
+		return;
+	size_t headroom = excess(room + earned, dirty);
+
+	if (!swept)
+		headroom = min_size(headroom, excess(room + pool_lazy_bytes(), dirty));
+	vcpu->allowance_bytes = vcpu->full_allowance_bytes =
+	    max_size(headroom / max_size(peek(&vcpus.in_use), 1), least_allowance());
+	if (!swept && dirty > bound_bytes())
+		watch_begin(vcpu, bound_bytes(), (dirty + earned) >> os_page_shift);
+}
