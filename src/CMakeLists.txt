@@ -1,37 +1,18 @@
 # The layers, lowest first. Each calls only those before it.
-add_library(uma_objects OBJECT
-	os/advice.c os/touched.c os/cgroup.c os/clock.c os/conf.c os/conf_keys.c os/lock.c os/os.c os/psi.c os/report.c
-	os/owner.c os/textfile.c os/thread.c os/topology.c os/utf8.c
-	pool/advice.c pool/contents.c pool/affinity.c pool/arena.c pool/density.c pool/hook.c pool/huge.c pool/ledger.c pool/meta.c
-	pool/pagemap.c pool/pool.c pool/purge.c pool/shard.c pool/space.c
-	pool/callout.c pool/family.c
-	keg/hash.c keg/hollow.c keg/import.c keg/keg.c keg/layout.c keg/release.c keg/slab.c
-	vcpu/epoch.c vcpu/slot.c vcpu/vcpu.c
-	zone/bucket_cache.c zone/items.c zone/limit.c zone/sizing.c zone/working_set.c zone/zone.c
-	cache/admit.c cache/alloc.c cache/dispatch.c cache/free.c cache/steal.c cache/supply.c
-	cache/shortage.c cache/spare.c cache/thread.c cache/watch.c
-	reclaim/company.c reclaim/duty.c reclaim/gauge.c reclaim/helper.c reclaim/idle.c reclaim/keep.c reclaim/lowmem.c
-	reclaim/pressure.c reclaim/request.c reclaim/respond.c reclaim/trim.c
-	process/boot.c process/fork.c
-	malloc/block.c malloc/class.c malloc/large.c
-	stats/at_exit.c stats/collect.c stats/file.c stats/kegs.c stats/print.c stats/root.c
-	stats/format.c stats/snapshot.c stats/text.c
-	debug/backtrace.c debug/blocks.c debug/cfi.c debug/checker.c debug/find.c debug/items.c
-	debug/leaks.c debug/mode.c debug/object.c debug/piece.c debug/quarantine.c debug/slabs.c
-	debug/symbol.c debug/walk.c
-	trace/file.c trace/recorder.c
-	api/heap.c api/configure.c api/cpu.c api/create.c api/inline.c api/item.c api/kmalloc.c api/malloc.c
-	api/lifetime.c api/memory.c api/process.c api/settings.c api/smr.c api/statistics.c
-	os/closed.c) # Last: see the file.
-add_library(uma_libc_objects OBJECT libc/info.c libc/names.c
-	libc/displace.c libc/stand_ins.c libc/threads.c process/symbols.c)
-add_library(uma_atfork_objects OBJECT libc/atfork.c)
+set(layers base os conf policy pool keg vcpu zone cache reclaim process malloc observe api)
+list(TRANSFORM layers APPEND /*.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${layers})
+list(REMOVE_ITEM sources process/symbols.c process/twin.c os/closed.c)
+add_library(uma_objects OBJECT ${sources} os/closed.c) # Last: see the file.
+add_library(uma_libc_objects OBJECT compat/libc/info.c compat/libc/names.c
+	compat/libc/displace.c compat/libc/stand_ins.c compat/libc/threads.c process/symbols.c)
+add_library(uma_atfork_objects OBJECT compat/libc/atfork.c)
 
 # These are for the shared libraries only.
 add_library(uma_symbol_objects OBJECT process/symbols.c)
 add_library(uma_twin_objects OBJECT process/twin.c)
-add_library(uma_relay_objects OBJECT libc/relays.c)
-add_library(uma_operator_objects OBJECT libc/operators.c)
+add_library(uma_relay_objects OBJECT compat/libc/relays.c)
+add_library(uma_operator_objects OBJECT compat/libc/operators.c)
 
 foreach(objects uma_objects uma_libc_objects uma_atfork_objects uma_symbol_objects uma_twin_objects
 		uma_relay_objects uma_operator_objects)
@@ -43,7 +24,7 @@ endforeach()
 target_compile_definitions(uma_objects PRIVATE UMA_VERSION="${PROJECT_VERSION}")
 # Or clang would inline the calls by which an idle copy of the library reaches the one in use,
 # and those by which libc's rarer names reach the malloc in use.
-set_source_files_properties(api/lifetime.c libc/names.c
+set_source_files_properties(api/lifetime.c compat/libc/names.c
 	PROPERTIES COMPILE_OPTIONS -fsemantic-interposition)
 # Or the compiler could turn the body of calloc into a call to calloc.
 target_compile_options(uma_libc_objects PRIVATE -fno-builtin)
@@ -62,7 +43,7 @@ function(uma_optional_header header macro source message)
 	endif()
 endfunction()
 
-uma_optional_header(valgrind/memcheck.h UMA_HAVE_VALGRIND debug/checker.c
+uma_optional_header(valgrind/memcheck.h UMA_HAVE_VALGRIND observe/debug/checker.c
 	"support for Valgrind: it needs its headers (valgrind)")
 
 function(uma_version_script library script)
@@ -126,8 +107,8 @@ check_symbol_exists(__GLIBC__ features.h UMA_HAVE_GLIBC)
 if(UMA_HAVE_GLIBC)
 	target_compile_options(uma_operator_objects PRIVATE -fexceptions)
 	target_sources(uma_malloc_shared PRIVATE $<TARGET_OBJECTS:uma_operator_objects>)
-	uma_version_script(uma_malloc_shared libc/operators.map)
-	target_sources(uma_libc_objects PRIVATE libc/wrappers.c)
+	uma_version_script(uma_malloc_shared compat/libc/operators.map)
+	target_sources(uma_libc_objects PRIVATE compat/libc/wrappers.c)
 	target_sources(uma_malloc_static PRIVATE $<TARGET_OBJECTS:uma_atfork_objects>)
 else()
 	target_sources(uma_malloc_shared PRIVATE $<TARGET_OBJECTS:uma_atfork_objects>)

@@ -14,7 +14,7 @@
 #undef KIB
 #undef MIB
 #undef GIB
-#include "os/conf.h"
+#include "conf/conf.h"
 #include "os/os.h"
 #include "os/topology.h"
 #include "pool/space.h"

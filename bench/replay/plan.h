@@ -7,7 +7,7 @@
 #ifndef REPLAY_PLAN_H
 #define REPLAY_PLAN_H
 
-#include "../../src/trace/format.h"
+#include "../../src/observe/trace/format.h"
 
 #define PLAN_FD 100 /* The player inherits it. */
 #define ROUND_MAX_STEPS 16384u

@@ -8,7 +8,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-#include "../../src/trace/format.h"
+#include "../../src/observe/trace/format.h"
 
 enum ending {
 	ENDING_UNKNOWN,

@@ -1,6 +1,5 @@
 /*
- * cost.c: libuma as it is, and while uma stat watches it, against a build whose fast path counts
- * nothing. The slow paths' counters are in all three, since the policies read many of them.
+ * cost.c: libuma as it is, and while uma stat watches it.
  */
 #include "cost.h"
 
@@ -19,15 +18,11 @@ run(json_t *results)
 	struct contenders contenders;
 
 	contenders_choose_libuma(&contenders);
-	struct contender watched = contenders.items[0], uncounted = watched;
+	struct contender watched = contenders.items[0];
 
 	watched.name = "watched";
 	watched.preload = format("%s:%s", helper_path("libwatch.so"), watched.preload);
-	uncounted.name = "uncounted";
-	uncounted.role = ROLE_PEER;
-	uncounted.preload = uncounted.malloc_file = helper_path("libuncounted.so");
-	contenders =
-	    (struct contenders){ .count = 3, .items = { contenders.items[0], watched, uncounted } };
+	contenders = (struct contenders){ .count = 2, .items = { contenders.items[0], watched } };
 	for (size_t i = 0; i < COUNT_OF(names); i++)
 		chosen[i] = row_find(names[i]);
 	json_object_update(results, suite_conditions());
@@ -35,6 +30,6 @@ run(json_t *results)
 }
 
 const struct scenario stats_cost_scenario = { .name = "stats-cost",
-	.summary = "libuma, alone and under uma stat --watch, against a build without its counter",
+	.summary = "libuma, alone and under uma stat --watch",
 	.run = run,
 	.print = render_tables };

@@ -150,9 +150,7 @@ uma_cache_pop(struct uma_cache *cache, size_t count, void ***items)
 		__atomic_store_n(&cache->top, top + count * sizeof(void *), __ATOMIC_RELEASE);
 		return false;
 	}
-#ifndef UMA_BENCH_UNCOUNTED /* Only to measure what this costs: statistics are then wrong. */
 	cache->allocs += count;
-#endif
 	*items = (void **)top;
 	return true;
 }

@@ -4,9 +4,9 @@
 #include <limits.h>
 
 #include "api/api.h"
+#include "conf/conf.h"
 #include "keg/slab.h"
-#include "os/conf.h"
-#include "stats/collect.h"
+#include "observe/stats/collect.h"
 
 static void
 require_cold(const struct uma_zone *zone, const char *call)

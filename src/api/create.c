@@ -2,8 +2,8 @@
  * create.c: creating and destroying zones, and refusing what the kernel would panic on.
  */
 #include "api/api.h"
-#include "debug/mode.h"
-#include "os/conf.h"
+#include "conf/conf.h"
+#include "observe/debug/mode.h"
 #include "os/topology.h"
 #include "process/boot.h"
 

@@ -3,10 +3,10 @@
  */
 #include "api/heap.h"
 
-#include "debug/backtrace.h"
-#include "debug/mode.h"
+#include "observe/debug/backtrace.h"
+#include "observe/debug/mode.h"
+#include "observe/trace/recorder.h"
 #include "process/boot.h"
-#include "trace/recorder.h"
 
 enum diversion {
 	DECIDED = 1,

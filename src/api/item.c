@@ -3,9 +3,9 @@
  * flags, ctor and dtor, and M_ZERO.
  */
 #include "api/api.h"
-#include "debug/backtrace.h"
-#include "debug/mode.h"
-#include "os/conf.h"
+#include "conf/conf.h"
+#include "observe/debug/backtrace.h"
+#include "observe/debug/mode.h"
 #include "os/topology.h"
 #include "pool/callout.h"
 

@@ -5,10 +5,10 @@
 
 #include "api/api.h"
 #include "api/heap.h"
-#include "debug/mode.h"
+#include "observe/debug/mode.h"
+#include "observe/stats/collect.h"
 #include "pool/meta.h"
 #include "process/boot.h"
-#include "stats/collect.h"
 #include "vcpu/account.h"
 
 UMA_MALLOC_DEFINE(UMA_M_CACHE, "cache", "caches of no particular subsystem");

@@ -1,10 +1,10 @@
 /*
  * lifetime.c: what the library does as it is loaded, and as the process exits.
  */
+#include "observe/stats/at_exit.h"
+#include "observe/stats/file.h"
 #include "process/boot.h"
 #include "reclaim/reclaim.h"
-#include "stats/at_exit.h"
-#include "stats/file.h"
 
 UMA_BEGIN_API
 /* Exported, so that with both libraries loaded each constructor starts the copy that is in use. */

@@ -3,7 +3,7 @@
  */
 #include <errno.h>
 
-#include "os/conf_keys.h"
+#include "conf/conf_keys.h"
 #include "process/boot.h"
 #include "reclaim/reclaim.h"
 

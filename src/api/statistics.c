@@ -2,9 +2,9 @@
  * statistics.c: the public calls on statistics.
  */
 #include "malloc/class.h"
+#include "observe/stats/collect.h"
+#include "observe/stats/print.h"
 #include "process/boot.h"
-#include "stats/collect.h"
-#include "stats/print.h"
 
 struct uma_snapshot *
 uma_snapshot_take(void)

@@ -5,7 +5,7 @@
  * moves single items, so the recursion is two deep at most.
  */
 #include "cache/cache.h"
-#include "os/conf.h"
+#include "conf/conf.h"
 
 static_assert(SLOT_FIRST_BUCKET + BUCKET_CLASSES <= SLOT_FIRST_SIDE, "they fit their slots");
 

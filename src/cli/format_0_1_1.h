@@ -4,7 +4,7 @@
 #ifndef CLI_FORMAT_0_1_1_H
 #define CLI_FORMAT_0_1_1_H
 
-#include "stats/format.h"
+#include "observe/stats/format.h"
 
 /* clang-format off */
 static const struct format_field fields_0_1_1[] = {

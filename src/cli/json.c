@@ -7,8 +7,8 @@
 #include <jansson.h>
 #include <stdlib.h>
 
-#include "stats/print.h"
-#include "stats/text.h"
+#include "observe/stats/print.h"
+#include "observe/stats/text.h"
 
 struct count {
 	const char *key;

@@ -4,7 +4,7 @@
 #include "record.h"
 
 #include "../os/owner.h"
-#include "../trace/format.h"
+#include "../observe/trace/format.h"
 #include "command.h"
 
 #include <err.h>

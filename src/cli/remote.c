@@ -7,8 +7,8 @@
 #include <elf.h>
 #include <string.h>
 
+#include "observe/stats/collect.h"
 #include "pool/ledger.h"
-#include "stats/collect.h"
 #include "vcpu/vcpu.h"
 
 #define MOST_SEGMENTS 64

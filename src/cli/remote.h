@@ -6,7 +6,7 @@
 
 #include <uma/stats.h>
 
-#include "stats/root.h"
+#include "observe/stats/root.h"
 
 /* Enough for 100 zones on 5000 threads. It bounds the time and memory that garbage can take. */
 #define REMOTE_MOST_READS 4000000

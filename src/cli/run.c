@@ -9,7 +9,7 @@
 #include "program.h"
 #include "record.h"
 
-#include "os/conf.h"
+#include "conf/conf.h"
 
 #include <err.h>
 #include <errno.h>

@@ -4,8 +4,8 @@
 #ifndef CLI_SAVED_H
 #define CLI_SAVED_H
 
+#include "observe/stats/format.h"
 #include "remote.h"
-#include "stats/format.h"
 
 #define SAVED_MOST_BYTES (256 * MIB)
 

@@ -9,8 +9,8 @@
 
 #include "command.h"
 #include "json.h"
-#include "stats/file.h"
-#include "stats/print.h"
+#include "observe/stats/file.h"
+#include "observe/stats/print.h"
 #include "watch.h"
 
 #define LEAST_INTERVAL_S 0.01

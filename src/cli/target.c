@@ -11,9 +11,9 @@
 #include <unistd.h>
 
 #include "command.h"
+#include "observe/stats/file.h"
+#include "observe/stats/text.h"
 #include "os/clock.h"
-#include "stats/file.h"
-#include "stats/text.h"
 
 static struct text
 version_of(const struct stamp *stamp)

@@ -10,8 +10,8 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "stats/collect.h"
-#include "stats/text.h"
+#include "observe/stats/collect.h"
+#include "observe/stats/text.h"
 
 #define CLEAR_SCREEN "\033[H\033[J"
 /* The title, the summary, the heading, a file's age and the cursor's. */

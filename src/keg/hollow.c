@@ -6,8 +6,8 @@
  */
 #include <string.h>
 
+#include "conf/conf.h"
 #include "keg/lists.h"
-#include "os/conf.h"
 #include "os/slice.h"
 #include "pool/ledger.h"
 #include "pool/purge.h"

@@ -9,7 +9,7 @@
 
 #include <uma/uma.h>
 
-#include "os/report.h"
+#include "base/report.h"
 #include "os/topology.h"
 #include "pool/pool.h"
 #include "pool/shard.h"

@@ -8,7 +8,7 @@
 #ifndef UMA_MALLOC_CLASS_H
 #define UMA_MALLOC_CLASS_H
 
-#include "os/conf.h"
+#include "conf/conf.h"
 #include "pool/space.h"
 #include "vcpu/slot.h"
 

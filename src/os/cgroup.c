@@ -12,7 +12,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "os/base.h"
+#include "base/base.h"
 
 /* v1 spells "no limit" as INT64_MAX rounded down to a page, whatever the page size. */
 #define NO_LIMIT ((uint64_t)1 << 62)

@@ -4,7 +4,7 @@
 #ifndef UMA_OS_CLOCK_H
 #define UMA_OS_CLOCK_H
 
-#include "os/base.h"
+#include "base/base.h"
 
 /* How often the clock has been stepped; 0 while it is real. */
 extern HIDDEN _Atomic uint64_t clock_steps;

@@ -4,7 +4,7 @@
 #ifndef UMA_OS_CLOSED_H
 #define UMA_OS_CLOSED_H
 
-#include "os/base.h"
+#include "base/base.h"
 
 #define TABLE_BYTES (2 * MIB + 16 * KIB)
 

@@ -18,8 +18,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "conf/conf.h"
 #include "os/clock.h"
-#include "os/conf.h"
 #include "os/textfile.h"
 #include "os/thread.h"
 

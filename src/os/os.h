@@ -4,7 +4,7 @@
 #ifndef UMA_OS_OS_H
 #define UMA_OS_OS_H
 
-#include "os/base.h"
+#include "base/base.h"
 
 enum os_call {
 	OS_MMAP,

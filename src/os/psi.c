@@ -9,7 +9,7 @@
 
 #include <string.h>
 
-#include "os/base.h"
+#include "base/base.h"
 
 /* "some avg10=0.00 avg60=0.00 avg300=0.00 total=0" */
 static bool

@@ -12,7 +12,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "os/conf.h"
+#include "conf/conf.h"
 
 /* libc takes static TLS out of the stack that it is told of, so this much lies below that one. */
 #define STACK_BYTES MIB

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "os/conf.h"
+#include "conf/conf.h"
 #include "os/os.h"
 #include "os/textfile.h"
 

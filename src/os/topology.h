@@ -4,7 +4,7 @@
 #ifndef UMA_OS_TOPOLOGY_H
 #define UMA_OS_TOPOLOGY_H
 
-#include "os/base.h"
+#include "base/base.h"
 
 struct topology {
 	unsigned domains;

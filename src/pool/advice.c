@@ -5,7 +5,7 @@
 
 #include <sys/mman.h>
 
-#include "os/conf.h"
+#include "conf/conf.h"
 #include "pool/huge.h"
 
 static _Atomic bool any_was_given;

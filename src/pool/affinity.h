@@ -4,7 +4,7 @@
 #ifndef UMA_POOL_AFFINITY_H
 #define UMA_POOL_AFFINITY_H
 
-#include "os/lock.h"
+#include "base/lock.h"
 
 #define CPUS_PER_GROUP 8u
 #define MOST_GROUPS 64u

@@ -7,7 +7,7 @@
 #ifndef UMA_POOL_ARENA_H
 #define UMA_POOL_ARENA_H
 
-#include "os/lock.h"
+#include "base/lock.h"
 #include "pool/density.h"
 
 #define ARENA_SHARDS 64u /* In each domain. */

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-#include "os/conf.h"
+#include "conf/conf.h"
 #include "pool/purge.h"
 
 #define STEP_BYTES (4 * KIB)

@@ -4,7 +4,7 @@
 #ifndef UMA_POOL_CONTENTS_H
 #define UMA_POOL_CONTENTS_H
 
-#include "os/base.h"
+#include "base/base.h"
 
 /* Whole pages of a block of the pool. */
 void contents_clear(struct range pages);

@@ -8,7 +8,7 @@
 #ifndef UMA_POOL_DENSITY_H
 #define UMA_POOL_DENSITY_H
 
-#include "os/lock.h"
+#include "base/lock.h"
 
 #define KIND_SIZES 16u
 

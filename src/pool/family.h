@@ -8,7 +8,7 @@
 #ifndef UMA_POOL_FAMILY_H
 #define UMA_POOL_FAMILY_H
 
-#include "os/base.h"
+#include "base/base.h"
 
 #define NO_FAMILY 0u
 #define FAMILIES 64u

@@ -3,8 +3,8 @@
  */
 #include "pool/hook.h"
 
-#include "os/conf.h"
-#include "os/report.h"
+#include "base/report.h"
+#include "conf/conf.h"
 #include "pool/ledger.h"
 #include "pool/pool.h"
 

@@ -6,7 +6,7 @@
  */
 #include "pool/huge.h"
 
-#include "os/conf.h"
+#include "conf/conf.h"
 #include "pool/ledger.h"
 
 /* Below this, the unused part of one huge page would be a large share of the heap. */

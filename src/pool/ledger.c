@@ -4,7 +4,7 @@
  */
 #include "pool/ledger.h"
 
-#include "os/conf.h"
+#include "conf/conf.h"
 
 /* The page map takes 1/512 of the heap; as much again covers the tag map and threads' tables. */
 #define UNCOUNTED_SHARE 256

@@ -4,7 +4,7 @@
 #ifndef UMA_POOL_LEDGER_H
 #define UMA_POOL_LEDGER_H
 
-#include "os/lock.h"
+#include "base/lock.h"
 
 /* Guarded by `lock`; the atomic fields may be read without it. */
 struct ledger {

@@ -4,7 +4,7 @@
 #ifndef UMA_POOL_META_H
 #define UMA_POOL_META_H
 
-#include "os/lock.h"
+#include "base/lock.h"
 
 #define META_MAX_BYTES 2048
 

@@ -4,7 +4,7 @@
  */
 #include "pool/pool.h"
 
-#include "os/conf.h"
+#include "conf/conf.h"
 #include "os/topology.h"
 #include "pool/advice.h"
 #include "pool/affinity.h"

@@ -3,7 +3,7 @@
  */
 #include "pool/purge.h"
 
-#include "os/conf.h"
+#include "conf/conf.h"
 #include "os/slice.h"
 #include "pool/huge.h"
 #include "pool/ledger.h"

@@ -7,7 +7,7 @@
 #ifndef UMA_POOL_SPACE_H
 #define UMA_POOL_SPACE_H
 
-#include "os/lock.h"
+#include "base/lock.h"
 
 #define GRANULE_SHIFT 16
 #define GRANULE_BYTES ((size_t)1 << GRANULE_SHIFT)

@@ -6,7 +6,7 @@
 
 #include <unistd.h>
 
-#include "os/conf.h"
+#include "conf/conf.h"
 #include "os/topology.h"
 #include "reclaim/reclaim.h"
 

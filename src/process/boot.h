@@ -4,7 +4,7 @@
 #ifndef UMA_PROCESS_BOOT_H
 #define UMA_PROCESS_BOOT_H
 
-#include "os/base.h"
+#include "base/base.h"
 
 enum boot_stage {
 	BOOT_COLD,

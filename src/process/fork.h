@@ -4,7 +4,7 @@
 #ifndef UMA_PROCESS_FORK_H
 #define UMA_PROCESS_FORK_H
 
-#include "os/base.h"
+#include "base/base.h"
 
 UMA_BEGIN_API
 /*

@@ -7,7 +7,7 @@
 
 #include <link.h>
 
-#include "os/base.h"
+#include "base/base.h"
 
 struct image {
 	uintptr_t base;

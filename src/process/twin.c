@@ -6,7 +6,7 @@
 #include <dlfcn.h>
 #include <string.h>
 
-#include "os/report.h"
+#include "base/report.h"
 #include "process/boot.h"
 #include "process/symbols.h"
 

@@ -7,7 +7,7 @@
  */
 #include <errno.h>
 
-#include "os/conf.h"
+#include "conf/conf.h"
 #include "pool/meta.h"
 #include "reclaim/gauge.h"
 #include "reclaim/reclaim.h"

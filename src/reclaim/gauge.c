@@ -3,8 +3,8 @@
  */
 #include "reclaim/gauge.h"
 
+#include "conf/conf.h"
 #include "os/cgroup.h"
-#include "os/conf.h"
 #include "os/psi.h"
 #include "pool/ledger.h"
 #include "reclaim/reclaim.h"

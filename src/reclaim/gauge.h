@@ -6,7 +6,7 @@
 
 #include <uma/pressure.h>
 
-#include "os/lock.h"
+#include "base/lock.h"
 
 /* Reads the cgroup's files. The level is what `bytes` more would lead to. */
 enum uma_pressure gauge_cgroup(size_t bytes);

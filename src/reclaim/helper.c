@@ -2,7 +2,7 @@
  * helper.c: what the helpers do. They block every signal and have no virtual CPU. With nothing left
  * to release they sleep until the next slow path.
  */
-#include "os/conf.h"
+#include "conf/conf.h"
 #include "reclaim/reclaim.h"
 
 #define COARSE_CLOCK_MS 10

@@ -5,7 +5,7 @@
  * may sleep at any moment, so it leaves that surplus to the kernel at once, and watches for the
  * next call, which ends the surplus if that has expired.
  */
-#include "os/conf.h"
+#include "conf/conf.h"
 #include "os/slice.h"
 #include "pool/ledger.h"
 #include "pool/purge.h"

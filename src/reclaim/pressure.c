@@ -2,7 +2,7 @@
  * pressure.c: the steps taken as room runs out. Each is taken only if the one before left too
  * little, and only in zones whose policy has it.
  */
-#include "os/conf.h"
+#include "conf/conf.h"
 #include "os/slice.h"
 #include "pool/huge.h"
 #include "pool/ledger.h"

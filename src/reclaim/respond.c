@@ -3,7 +3,7 @@
  */
 #include <errno.h>
 
-#include "os/conf.h"
+#include "conf/conf.h"
 #include "os/slice.h"
 #include "pool/ledger.h"
 #include "reclaim/reclaim.h"

@@ -4,7 +4,7 @@
 #ifndef UMA_VCPU_ACCOUNT_H
 #define UMA_VCPU_ACCOUNT_H
 
-#include "os/report.h"
+#include "base/report.h"
 
 /* One virtual CPU's share, in the type's slot. Only its thread writes it. */
 struct account_counts {

@@ -6,7 +6,7 @@
 
 #include <uma/smr.h>
 
-#include "os/report.h"
+#include "base/report.h"
 #include "vcpu/vcpu.h"
 
 /* A context's slot in a virtual CPU. */

@@ -9,8 +9,8 @@
 
 #include <string.h>
 
+#include "base/lock.h"
 #include "os/closed.h"
-#include "os/lock.h"
 
 #define SLOT_BYTES 64u
 #define SLOT_COUNT ((unsigned)(TABLE_BYTES / SLOT_BYTES))

@@ -6,7 +6,7 @@
 
 #include <uma/smr.h>
 
-#include "os/base.h"
+#include "base/base.h"
 
 #define BUCKET_CLASSES 10u
 #define BUCKET_KERNEL_MAX_ITEMS 254u

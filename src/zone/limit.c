@@ -3,7 +3,7 @@
  */
 #include "zone/limit.h"
 
-#include "os/conf.h"
+#include "conf/conf.h"
 #include "pool/callout.h"
 #include "pool/hook.h"
 

@@ -1,7 +1,7 @@
 /*
  * sizing.c: how many items a zone's buckets hold. Updates may race; any result is a valid size.
  */
-#include "os/conf.h"
+#include "conf/conf.h"
 #include "os/topology.h"
 #include "zone/zone.h"
 

@@ -7,7 +7,7 @@
 #ifndef UMA_ZONE_WORKING_SET_H
 #define UMA_ZONE_WORKING_SET_H
 
-#include "os/base.h"
+#include "base/base.h"
 
 /* FreeBSD's names, which statistics use, are in the comments. */
 struct working_set {

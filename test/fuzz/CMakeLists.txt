@@ -36,7 +36,7 @@ function(uma_fuzzer name)
 	uma_check(fuzz_${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run.sh ${program} -runs=${arg_RUNS})
 endfunction()
 
-uma_fuzzer(settings RUNS 10000 SOURCES src/os/conf.c src/os/conf_keys.c src/os/report.c src/os/utf8.c)
+uma_fuzzer(settings RUNS 10000 SOURCES src/conf/conf.c src/conf/conf_keys.c src/base/report.c src/base/utf8.c)
 uma_fuzzer(cgroup RUNS 50000 SOURCES src/os/cgroup.c src/os/psi.c src/os/textfile.c
 	FLAGS -Dsyscall=fuzz_syscall)
 uma_fuzzer(trace RUNS 2000
@@ -44,6 +44,6 @@ uma_fuzzer(trace RUNS 2000
 	FLAGS -Derrx=fuzz_errx)
 # The collector does arithmetic on the other process's addresses, which need not be valid here.
 uma_fuzzer(view RUNS 3000 DEPENDS uma_internal
-	SOURCES src/cli/remote.c src/cli/saved.c src/stats/collect.c src/stats/kegs.c src/stats/print.c
-		src/stats/snapshot.c src/stats/text.c
+	SOURCES src/cli/remote.c src/cli/saved.c src/observe/stats/collect.c src/observe/stats/kegs.c src/observe/stats/print.c
+		src/observe/stats/snapshot.c src/observe/stats/text.c
 	FLAGS -DNDEBUG -fno-sanitize=alignment,null,pointer-overflow $<TARGET_FILE:uma_internal>)

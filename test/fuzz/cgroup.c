@@ -11,8 +11,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/base.h"
 #include "fuzz.h"
-#include "os/base.h"
 #include "os/psi.h"
 
 #define THE_DESCRIPTOR 3

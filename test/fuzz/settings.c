@@ -3,9 +3,9 @@
  */
 #include <string.h>
 
+#include "conf/conf.h"
+#include "conf/conf_keys.h"
 #include "fuzz.h"
-#include "os/conf.h"
-#include "os/conf_keys.h"
 #include "os/os.h"
 
 /* Stands in for stderr. */

@@ -10,7 +10,7 @@
 #include "../stat/image.h"
 #include "cli/saved.h"
 #include "fuzz.h"
-#include "stats/print.h"
+#include "observe/stats/print.h"
 
 #define MOST_BYTES_SET 16
 #define BYTES_PER_SETTING 3

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "stats/format.h"
+#include "observe/stats/format.h"
 
 /* The caller frees it. */
 static inline char *

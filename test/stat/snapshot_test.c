@@ -9,7 +9,7 @@
 #include "cli/saved.h"
 #include "image.h"
 #include "known.h"
-#include "stats/text.h"
+#include "observe/stats/text.h"
 #include "support/proc.h"
 #include "support/test.h"
 

@@ -16,7 +16,7 @@
 
 #include "cache/thread.h"
 #include "known.h"
-#include "stats/root.h"
+#include "observe/stats/root.h"
 #include "support/mockfs.h"
 #include "support/test.h"
 #include "zone/zone.h"

@@ -11,8 +11,8 @@
 #include <uma/malloc.h>
 #include <uma/vcpu.h>
 
+#include "conf/conf.h"
 #include "length.h"
-#include "os/conf.h"
 
 #define STEPS 60
 #define NEVER_REACHED 3 /* An exit status. */

@@ -10,7 +10,7 @@
 #include <uma/malloc.h>
 #include <uma/smr.h>
 
-#include "os/lock.h"
+#include "base/lock.h"
 #include "support/mockfs.h"
 #include "support/zone.h"
 #include "zone/zone.h"

@@ -13,9 +13,9 @@
 #include <uma/stats.h>
 #include <uma/vcpu.h>
 
+#include "conf/conf.h"
 #include "keg/slab.h"
 #include "life.h"
-#include "os/conf.h"
 #include "scatter.h"
 #include "support/block.h"
 #include "support/require.h"

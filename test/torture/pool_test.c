@@ -3,7 +3,7 @@
  */
 #include "pool/pool.h"
 
-#include "os/conf.h"
+#include "conf/conf.h"
 #include "os/os.h"
 #include "pool/ledger.h"
 #include "pool/meta.h"

@@ -18,7 +18,7 @@
 #include <uma/stats.h>
 #include <unistd.h>
 
-#include "os/base.h"
+#include "base/base.h"
 #include "os/os.h"
 #include "scatter.h"
 #include "support/policy.h"

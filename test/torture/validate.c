@@ -8,12 +8,12 @@
 
 #include "cache/cache.h"
 #include "keg/lists.h"
+#include "observe/stats/collect.h"
 #include "os/topology.h"
 #include "pool/ledger.h"
 #include "pool/pool.h"
 #include "pool/space.h"
 #include "reclaim/reclaim.h"
-#include "stats/collect.h"
 #include "support/require.h"
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name to declare. */

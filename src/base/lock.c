@@ -1,0 +1,98 @@
+/*
+ * lock.c: the slow halves of the mutex.
+ */
+#include "base/lock.h"
+
+#include "base/report.h"
+
+/* Longer than a bucket takes to drain, which is the longest common hold. */
+#define SPINS 200
+/* Longer than a sleeper takes to wake. */
+#define GIVE_WAY_US 50
+
+THREAD_LOCAL bool lock_thread_is_forking;
+THREAD_LOCAL const void *lock_thread_vcpu;
+
+void
+lock_wait(struct lock *lock)
+{
+	/* Fork handlers registered before ours run while we hold every lock, and may allocate. */
+	if (lock_thread_is_forking && lock->held_for_fork)
+		return;
+	for (unsigned i = 0; i < SPINS; i++) {
+		uint32_t expected = LOCK_FREE;
+
+		os_back_off(0);
+		if (peek(&lock->state) == LOCK_FREE &&
+		    atomic_compare_exchange_strong(&lock->state, &expected, LOCK_HELD))
+			return;
+	}
+	while (atomic_exchange(&lock->state, LOCK_WAITED_FOR) != LOCK_FREE)
+		os_wait(&lock->state, LOCK_WAITED_FOR, OS_FOREVER);
+}
+
+void
+lock_give_way(struct lock *lock)
+{
+	bool waited_for = peek(&lock->state) == LOCK_WAITED_FOR && !lock->held_for_fork;
+
+	lock_release(lock);
+	if (waited_for)
+		os_wait(&(_Atomic uint32_t){ 0 }, 0, GIVE_WAY_US);
+}
+
+bool
+lock_was_shared_this_step(struct lock *lock)
+{
+	uint64_t step = peek(&clock_steps);
+	bool shared = lock->last_step == step && lock->last_vcpu != lock_thread_vcpu;
+
+	lock->last_step = step;
+	lock->last_vcpu = lock_thread_vcpu;
+	return shared;
+}
+
+void
+lock_hold_for_fork(struct lock *lock, enum lock_rank rank)
+{
+	lock_acquire(lock, rank);
+	lock->held_for_fork = true;
+	lock_release(lock);
+}
+
+void
+lock_release_after_fork(struct lock *lock, enum lock_rank rank)
+{
+	/* A lock made since the first handler ran was never taken. */
+	if (!lock->held_for_fork)
+		return;
+	lock_check_order(lock, rank);
+	lock->held_for_fork = false;
+	lock_release(lock);
+}
+
+#ifndef NDEBUG
+static THREAD_LOCAL uint32_t ranks_held;
+
+void
+lock_check_order(struct lock *lock, enum lock_rank rank)
+{
+	if (ranks_held >> rank != 0)
+		panic("lock of rank %u taken while holding ranks %#x", rank, ranks_held);
+	ranks_held |= 1u << rank;
+	lock->rank = (uint8_t)rank;
+}
+
+void
+lock_check_release(const struct lock *lock)
+{
+	assert(ranks_held & 1u << lock->rank);
+	ranks_held &= ~(1u << lock->rank);
+}
+
+void
+lock_check_none_held(void)
+{
+	assert(ranks_held == 0);
+}
+#endif

@@ -1,0 +1,121 @@
+/*
+ * lock.h: a mutex that spins briefly and then sleeps. All zeroes is unlocked.
+ */
+#ifndef UMA_BASE_LOCK_H
+#define UMA_BASE_LOCK_H
+
+#include "os/clock.h"
+#include "os/os.h"
+
+/*
+ * The lock order: a thread takes only locks of a later rank than any it holds. None is held across
+ * a callback or the pool's hook. Builds without NDEBUG check the order.
+ */
+enum lock_rank {
+	LOCK_SETUP,    /* Start-up, settings and the making of the allocator's own zones. */
+	LOCK_PRESSURE, /* Readings of the cgroup; the list of low-memory callbacks. */
+	LOCK_SLOTS,
+	LOCK_VCPU_LIST,
+	LOCK_VCPU,
+	LOCK_ZONE,
+	LOCK_KEG,
+	LOCK_KEG_HASH,
+	LOCK_ARENA,
+	LOCK_SPACE,
+	LOCK_DENSITY,
+	LOCK_META,
+	LOCK_META_SHEETS,
+	LOCK_LEDGER,
+	LOCK_RECORDER,
+};
+
+enum lock_state {
+	LOCK_FREE,
+	LOCK_HELD,
+	LOCK_WAITED_FOR
+};
+
+/* Every field but `state` is guarded by the lock itself. */
+struct lock {
+	_Atomic uint32_t state;
+	uint8_t rank;
+	bool held_for_fork;
+	uint64_t acquisitions;
+	uint64_t contentions;
+	const void *last_vcpu; /* With last_step, kept under the stepped clock only. */
+	uint64_t last_step;
+};
+
+/* What the fork handlers do to each lock; every layer offers its locks to one, in order. */
+typedef void lock_visitor(struct lock *lock, enum lock_rank rank);
+
+void lock_wait(struct lock *lock);
+/* Releases a lock that the caller is about to take again, and lets a sleeping waiter go first. */
+void lock_give_way(struct lock *lock);
+bool lock_was_shared_this_step(struct lock *lock);
+/* Who takes a lock, for that. It outlasts a pause, or a lone thread would contend with itself. */
+extern HIDDEN THREAD_LOCAL const void *lock_thread_vcpu;
+
+/* Between these, the forking thread passes through the locks that it holds. */
+void lock_hold_for_fork(struct lock *lock, enum lock_rank rank);
+void lock_release_after_fork(struct lock *lock, enum lock_rank rank);
+extern HIDDEN THREAD_LOCAL bool lock_thread_is_forking;
+
+#ifdef NDEBUG
+static inline void
+lock_check_order(struct lock *lock, enum lock_rank rank)
+{
+	(void)lock, (void)rank;
+}
+
+static inline void
+lock_check_release(const struct lock *lock)
+{
+	(void)lock;
+}
+
+static inline void
+lock_check_none_held(void)
+{
+}
+#else
+void lock_check_order(struct lock *lock, enum lock_rank rank);
+void lock_check_release(const struct lock *lock);
+void lock_check_none_held(void);
+#endif
+
+/* Returns whether the lock was contended. */
+static inline bool
+lock_acquire(struct lock *lock, enum lock_rank rank)
+{
+	uint32_t expected = LOCK_FREE;
+	bool contended = false;
+
+	/* No thread is ever created under a lock, so a lone thread needs no atomics. */
+	if (!os_never_threaded() &&
+	    unlikely(!atomic_compare_exchange_strong_explicit(
+		&lock->state, &expected, LOCK_HELD, memory_order_acquire, memory_order_relaxed))) {
+		lock_wait(lock);
+		contended = true;
+	}
+	if (unlikely(clock_is_stepped()))
+		contended = lock_was_shared_this_step(lock);
+	lock_check_order(lock, rank);
+	lock->acquisitions++;
+	if (unlikely(contended))
+		lock->contentions++;
+	return contended;
+}
+
+static inline void
+lock_release(struct lock *lock)
+{
+	lock_check_release(lock);
+	if (os_never_threaded() || unlikely(lock->held_for_fork))
+		return;
+	if (atomic_exchange_explicit(&lock->state, LOCK_FREE, memory_order_release) ==
+	    LOCK_WAITED_FOR)
+		os_wake(&lock->state, 1);
+}
+
+#endif

@@ -1,0 +1,21 @@
+/*
+ * report.h: one line on stderr, without allocating.
+ */
+#ifndef UMA_BASE_REPORT_H
+#define UMA_BASE_REPORT_H
+
+#include "base/base.h"
+
+#define NAME_SIZE 64
+
+/* Control characters in the result are replaced, since names are users' text. */
+COLD void report(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* The same after "uma: ", and then abort(). */
+COLD _Noreturn void panic(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* Runs between the two, if set. */
+extern HIDDEN void (*panic_epilogue)(void);
+
+/* Copies as much of `name` as fits without cutting a UTF-8 character. NULL is allowed. */
+void name_copy(char copy[NAME_SIZE], const char *name);
+
+#endif

@@ -1,0 +1,70 @@
+/*
+ * conf.h: the settings in force.
+ */
+#ifndef UMA_CONF_CONF_H
+#define UMA_CONF_CONF_H
+
+#include <uma/conf.h>
+#include <uma/policy.h>
+
+#include "base/base.h"
+
+#define CONF_PATH_SIZE 256
+#define BUCKET_MAX_ITEMS 1022u
+#define DEBUG_MAX_FRAMES 64u
+#define MALLOC_ZONE_MAX (256 * KIB)
+
+enum conf_preset {
+	PRESET_DEFAULT,
+	PRESET_FREEBSD
+};
+enum conf_large {
+	LARGE_POOL,
+	LARGE_MMAP
+};
+enum conf_numa {
+	NUMA_AUTO,
+	NUMA_ON,
+	NUMA_OFF
+};
+
+/* Written under LOCK_SETUP and read without it: any mix of old and new fields is valid. */
+struct conf {
+	unsigned preset; /* enum conf_preset */
+	struct uma_policy policy;
+	size_t memory_limit;
+	size_t keep_free, hold_free;
+	size_t zone_max;
+	size_t cpus;
+	unsigned large; /* enum conf_large */
+	unsigned numa;  /* enum conf_numa */
+	bool huge_pages;
+	bool background;
+	bool watch_pressure;
+	bool membarrier;
+	bool extras;
+	bool zone_warnings;
+	bool stats_at_exit;
+	bool debug;
+	bool checkers;
+	bool fail_malloc;
+	size_t debug_sample, debug_frames, debug_quarantine;
+	size_t fail_one_in, fail_seed;
+	char system_root[CONF_PATH_SIZE];
+	char stats_file[CONF_PATH_SIZE];
+};
+
+enum conf_time {
+	CONF_STARTUP,
+	CONF_RUNNING
+};
+
+extern HIDDEN struct conf conf;
+
+/* Applies UMA_CONF, reporting and skipping each bad setting. */
+void conf_load(void);
+/* Applies `settings` to `target` up to the first bad one, which `error` then describes. */
+bool conf_parse(struct conf *target, const char *settings, enum conf_time time,
+    char error[UMA_CONF_ERROR_SIZE]);
+
+#endif

@@ -1,0 +1,281 @@
+/*
+ * blocks.c: checked blocks of malloc's. They have zones of their own, so that the blocks which a
+ * sample leaves out cost no memory.
+ */
+#include <stdio.h>
+#include <string.h>
+
+#include "cache/cache.h"
+#include "malloc/block.h"
+#include "observe/debug/backtrace.h"
+#include "observe/debug/find.h"
+#include "observe/debug/leaks.h"
+#include "observe/debug/quarantine.h"
+#include "process/boot.h"
+
+#define SLACK_MAX_BYTES GIB
+
+static struct uma_zone *_Atomic zones[CLASS_COUNT];
+
+static COLD struct uma_zone *
+create_zone(unsigned index)
+{
+	const size_t size = class_size(index);
+	char name[NAME_SIZE];
+	const struct zone_args args = { .name = name,
+		.size = size,
+		.align = min_size(size & -size, os_page_size()),
+		.flags = UMA_ZONE_MALLOC | UMA_ZONE_FIRSTTOUCH,
+		.policy = &conf.policy,
+		.watcher = &block_watcher };
+
+	if (!boot_heap())
+		return NULL;
+	(void)snprintf(name, sizeof(name), "malloc-%zu-checked", size);
+	lock_acquire(&setup_lock, LOCK_SETUP);
+	if (peek(&zones[index]) == NULL)
+		atomic_store(&zones[index], zone_create(&args));
+	lock_release(&setup_lock);
+	return peek(&zones[index]);
+}
+
+static COLD void
+report_if_inside(const char *address)
+{
+	struct piece piece;
+
+	if (!find_around(address, &piece))
+		return;
+	if (address == piece.base)
+		piece_fault(&piece, "Free of", " to the wrong owner, malloc");
+	piece_fault(&piece, "Unaligned free of", " + %td", address - piece.base);
+}
+
+/* False for a block that is not checked, and for an address that the plain calls will refuse. */
+static inline bool
+find(const char *block, struct piece *piece)
+{
+	const struct slab *slab = slab_in_pool(block);
+	const struct keg *keg = slab != NULL ? slab->keg : NULL;
+
+	if (likely(keg != NULL && keg->watcher == &block_watcher)) {
+		size_t index = slab_index(&keg->layout, (size_t)(block - slab->base));
+
+		if (likely(index < keg->layout.slab_items))
+			return slabs_piece(slab, index, piece);
+	} else if (keg != NULL && keg->watcher == NULL) {
+		return false;
+	} else if (keg == NULL && find_large(block, piece)) {
+		return true;
+	}
+	if ((uintptr_t)block % os_page_size() != 0 ||
+	    page_kind(pagemap_get((uintptr_t)block)) < PAGE_LARGE)
+		report_if_inside(block);
+	return false;
+}
+
+static void
+check(void *block)
+{
+	struct piece piece;
+
+	if (find(block, &piece))
+		piece_check(&piece);
+}
+
+/* A small block keeps its pattern, and is checked when it is next used or its slab goes. */
+static void
+release(void *block)
+{
+	const struct slab *slab = slab_in_pool(block);
+
+	if (likely(slab != NULL)) {
+		/* It is the next to be used, and has been out of the processor's cache for long. */
+		struct piece next;
+
+		if (slabs_piece(slab,
+			slab_index(&slab->keg->layout, (size_t)((char *)block - slab->base)),
+			&next)) {
+			__builtin_prefetch(next.history);
+			__builtin_prefetch(next.base);
+			__builtin_prefetch(next.base + next.capacity - 1);
+		}
+		cache_free(slab->keg->primary, block, 0);
+		return;
+	}
+	struct piece piece;
+
+	if (!find_large(block, &piece))
+		panic("%p was freed behind the quarantine's back", block);
+	piece_expose(&piece);
+	if (debug.checker != CHECKER_NONE)
+		checker_show(block, piece.capacity);
+	piece.history->slack = 0;
+	block_free(block);
+}
+
+void
+debug_release_blocks(void)
+{
+	quarantine_empty(release);
+}
+
+static bool
+obtain_large(size_t bytes, size_t align, int flags, struct piece *piece)
+{
+	void *block = large_alloc(bytes, align, flags);
+
+	if (block == NULL)
+		return false;
+	if (!find_new_large(block, piece)) {
+		block_free(block);
+		return false;
+	}
+	if (debug.checker != CHECKER_NONE)
+		checker_add_roots(block, piece->capacity);
+	return true;
+}
+
+static inline bool
+is_small(size_t bytes, size_t align)
+{
+	return bytes <= conf.zone_max && align <= os_page_size();
+}
+
+static inline bool
+obtain(size_t bytes, size_t align, int flags, struct piece *piece)
+{
+	if (!is_small(bytes, align))
+		return obtain_large(bytes, align, flags, piece);
+	unsigned index = class_of(bytes);
+	struct uma_zone *zone = atomic_load_explicit(&zones[index], memory_order_acquire);
+
+	if (unlikely(zone == NULL) && (zone = create_zone(index)) == NULL)
+		return false;
+	void *block = cache_alloc(zone, flags & ~M_ZERO);
+
+	return block != NULL && find(block, piece);
+}
+
+/* At random, since a fixed stride could fall in step with a loop. */
+static inline bool
+is_sampled(void)
+{
+	static THREAD_LOCAL size_t to_skip;
+	static _Atomic uint64_t draws;
+
+	if (likely(debug.sample == 1))
+		return true;
+	if (to_skip == 0)
+		to_skip = 1 + scramble(tally(&draws, 1) + clock_real_ms()) % (2 * debug.sample - 1);
+	return --to_skip == 0;
+}
+
+/* `room` is what it should be able to grow by where it is. */
+static void *
+alloc_checked(size_t size, size_t room, size_t align, int flags, unsigned type, uint32_t backtrace)
+{
+	/* The commonest stale write comes straight after the free. */
+	void *leaving = quarantine_review(check);
+	size_t bytes = round_up(size + REDZONE_BYTES, min_size(align, os_page_size()));
+	struct piece piece;
+
+	if (leaving != NULL)
+		release(leaving);
+	if (size > POOL_MAX_BYTES)
+		return NULL;
+	if ((room == 0 || !obtain_large(bytes + room, align, M_NOWAIT | M_OPTIONAL, &piece)) &&
+	    !obtain(bytes, align, flags, &piece))
+		return NULL;
+	piece_allocate(&piece, size, type, backtrace);
+	if (flags & M_ZERO && slab_in_pool(piece.base) != NULL)
+		memset(piece.base, 0, size);
+	else if (flags & M_ZERO && debug.checker != CHECKER_NONE)
+		checker_show(piece.base, size);
+	return piece.base;
+}
+
+void *
+debug_block_alloc(size_t size, size_t align, int flags, struct caller caller)
+{
+	if (!is_sampled())
+		return block_alloc(size, align, flags);
+	return alloc_checked(max_size(size, 1), 0, max_size(align, MALLOC_ALIGN), flags,
+	    caller.type, backtrace_take(caller.origin));
+}
+
+static inline void
+retire(const struct piece *piece)
+{
+	piece_bury(piece);
+	void *leaving = quarantine_add(piece->base, piece->capacity);
+
+	if (leaving != NULL)
+		release(leaving);
+}
+
+void
+debug_block_free(void *block, struct caller caller)
+{
+	struct piece piece;
+
+	if (!find(block, &piece)) {
+		block_free(block);
+		return;
+	}
+	__builtin_prefetch(piece.history);
+	__builtin_prefetch(piece.base + piece.capacity - 1);
+	piece_free(&piece, caller.type, backtrace_take(caller.origin));
+	retire(&piece);
+}
+
+/* A freed block has a size too: those who ask before they free should hear of the second free. */
+size_t
+debug_block_size(const void *block)
+{
+	struct piece piece;
+
+	return find(block, &piece) ? piece_size(&piece) : block_size(block);
+}
+
+void *
+debug_block_resize(void *block, size_t size, int flags, struct caller caller)
+{
+	struct piece piece;
+
+	if (!find(block, &piece))
+		return block_resize(block, size, flags);
+	const uint32_t backtrace = backtrace_take(caller.origin);
+	const uint32_t allocated_at = piece.history->allocated_at;
+	const size_t old = piece_size(&piece);
+
+	size = max_size(size, 1);
+	piece_free(&piece, caller.type, backtrace);
+	if (size <= piece.capacity - REDZONE_BYTES && size > piece.capacity / 4 &&
+	    piece.capacity - size <= 2 * SLACK_MAX_BYTES) {
+		piece_resize(&piece, size, backtrace);
+		return block;
+	}
+	/* Pages, unlike classes, are too fine a step to keep repeated growth linear. */
+	size_t room = size > old && size > conf.zone_max ? min_size(size / 2, SLACK_MAX_BYTES) : 0;
+	void *moved = alloc_checked(size, room, MALLOC_ALIGN, flags, caller.type, backtrace);
+
+	if (moved == NULL) {
+		piece_resize(&piece, old, allocated_at);
+		return NULL;
+	}
+	memcpy(moved, block, min_size(old, size));
+	retire(&piece);
+	return moved;
+}
+
+void
+debug_report_type_leaks(unsigned type)
+{
+	struct leaks leaks = { .owner = type };
+
+	for (unsigned i = 0; i < CLASS_COUNT; i++)
+		if (atomic_load(&zones[i]) != NULL)
+			leaks_gather(&leaks, peek(&zones[i])->keg);
+	leaks_print(&leaks);
+}

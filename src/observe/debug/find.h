@@ -1,0 +1,16 @@
+/*
+ * find.h: from an address to its piece, where the slab does not tell.
+ */
+#ifndef UMA_DEBUG_FIND_H
+#define UMA_DEBUG_FIND_H
+
+#include "observe/debug/piece.h"
+
+/* For a large block that is to be checked. False if there is no memory for its history. */
+bool find_new_large(const void *block, struct piece *piece);
+/* False unless a checked large block starts there, or did. */
+bool find_large(const void *block, struct piece *piece);
+/* For reports: the block, or item of the pool, that `address` lies in, if it was ever used. */
+bool find_around(const char *address, struct piece *piece);
+
+#endif

@@ -1,0 +1,53 @@
+/*
+ * mode.h: debug mode, memory checkers and injected failures, for the public calls to use.
+ *
+ * None of it is on a fast path: a zone is diverted when it is created, and malloc at start-up.
+ * It has no lock of its own, so fork needs no care.
+ */
+#ifndef UMA_DEBUG_MODE_H
+#define UMA_DEBUG_MODE_H
+
+#include "conf/conf.h"
+#include "observe/debug/checker.h"
+#include "observe/debug/piece.h"
+#include "zone/zone.h"
+
+/* Constant once `on` is set. */
+struct debug {
+	_Atomic bool on;
+	enum checker checker;
+	size_t sample; /* One piece in this many is checked. */
+};
+
+extern HIDDEN struct debug debug;
+
+/* mode.c. Call after boot_process(), with no lock. Returns whether pieces are checked. */
+bool debug_start(void);
+/* Whether an allocation with these flags is to fail. */
+bool debug_injects_failure(int flags);
+
+/* items.c. `origin` is BACKTRACE_ORIGIN. Only diverted zones need the calls on items. */
+void debug_prepare_zone(struct zone_args *args);
+/* Before the ctor. */
+void debug_item_allocated(struct uma_zone *zone, void *item, const void *origin);
+/* Before the dtor, and after it. */
+void debug_item_freed(struct uma_zone *zone, void *item, const void *origin);
+void debug_item_destructed(const struct uma_zone *zone, void *item);
+void debug_report_leaks(const struct uma_zone *zone);
+
+/* Who calls for a block: the slot of a malloc type or SLOT_NONE, and BACKTRACE_ORIGIN. */
+struct caller {
+	unsigned type;
+	const void *origin;
+};
+
+/* blocks.c: as malloc/block.h, for blocks that are checked and for those that are not. */
+void *debug_block_alloc(size_t size, size_t align, int flags, struct caller caller);
+void debug_block_free(void *block, struct caller caller);
+size_t debug_block_size(const void *block);
+void *debug_block_resize(void *block, size_t size, int flags, struct caller caller);
+void debug_report_type_leaks(unsigned type);
+/* Ends the quarantine of every block. */
+void debug_release_blocks(void);
+
+#endif

@@ -1,0 +1,124 @@
+/*
+ * walk.c: a stack walk, with each return address's step remembered.
+ *
+ * A step outlives a library that is unloaded, and may then be wrong. So no step is trusted to stay
+ * on the stack: the kernel is asked about each page once.
+ */
+#include "observe/debug/walk.h"
+
+#include <string.h>
+
+#include "observe/debug/cfi.h"
+#include "pool/pagemap.h"
+
+#define STEPS_LOG2 16
+#define STEP_BITS 32
+/* Above these, arm64 may sign a return address. */
+#define PC_MASK (((uintptr_t)1 << ADDRESS_BITS) - 1)
+/* Frames hold redzones and unset words, which a comparison may meet. */
+#define READS_ANY_FRAME __attribute__((no_sanitize("address", "thread")))
+
+static_assert(sizeof(struct step) * 8 == STEP_BITS && ADDRESS_BITS - STEPS_LOG2 + STEP_BITS <= 64,
+    "a step fits one word, with the address bits that its index does not give");
+
+SPARSE HIDDEN _Atomic uint64_t walk_steps[1 << STEPS_LOG2];
+/* Whole pages of the stack on which this thread last walked. */
+static THREAD_LOCAL uintptr_t readable_from, readable_to;
+
+static inline struct step
+step_for(uintptr_t pc)
+{
+	_Atomic uint64_t *entry = &walk_steps[(pc ^ pc >> STEPS_LOG2) % COUNT_OF(walk_steps)];
+	uint64_t known = peek(entry);
+	uint32_t bits = (uint32_t)known;
+	struct step step;
+
+	if (likely(known >> STEP_BITS == pc >> STEPS_LOG2)) {
+		memcpy(&step, &bits, sizeof(step));
+		return step;
+	}
+	step = cfi_step(pc);
+	memcpy(&bits, &step, sizeof(step));
+	poke(entry, (uint64_t)(pc >> STEPS_LOG2) << STEP_BITS | bits);
+	return step;
+}
+
+static NOINLINE bool
+learn_readable(uintptr_t origin, uintptr_t end)
+{
+	const size_t page = os_page_size();
+
+	/* The known pages are kept only if they join up with these. */
+	if (origin < readable_from && readable_from - origin <= WALK_MAX_WORDS * sizeof(void *))
+		while (origin < readable_from && os_is_readable(readable_from - page))
+			readable_from -= page;
+	if (origin < readable_from || origin >= readable_to) {
+		readable_from = round_down(origin, page);
+		readable_to = readable_from + page;
+	}
+	while (readable_to < end && os_is_readable(readable_to))
+		readable_to += page;
+	return end <= readable_to;
+}
+
+static inline bool
+can_read(const struct walk *walk, size_t words)
+{
+	uintptr_t origin = (uintptr_t)walk->origin, end = origin + words * sizeof(void *);
+
+	return likely(origin >= readable_from && end <= readable_to) || learn_readable(origin, end);
+}
+
+READS_ANY_FRAME void
+walk_start(struct walk *walk, const void *origin)
+{
+	walk->origin = origin;
+	walk->sp = STEP_BY_FRAME_POINTER.words;
+	walk->fp_at = 0;
+	walk->frames[0] = (struct frame){ .pc = walk->origin[1] & PC_MASK, .pc_at = 1 };
+	walk->count = 1;
+}
+
+READS_ANY_FRAME void
+walk_to(struct walk *walk, size_t count)
+{
+	const uintptr_t *origin = walk->origin;
+	size_t sp = walk->sp, fp_at = walk->fp_at, done = walk->count;
+
+	for (uintptr_t pc = walk->frames[done - 1].pc; done < count; done++) {
+		struct step step = step_for(pc);
+		size_t fp =
+		    step.is_from_fp ? (origin[fp_at] - (uintptr_t)origin) / sizeof(void *) : 0;
+		size_t next = (step.is_from_fp ? fp : sp) + step.words;
+
+		if (step.words == 0 || next <= sp || next > WALK_MAX_WORDS ||
+		    step.fp_words > next || !can_read(walk, next))
+			break;
+		pc = origin[next - 1] & PC_MASK;
+		if (pc == 0)
+			break;
+		walk->frames[done] = (struct frame){ pc, (uint32_t)next - 1,
+			step.is_from_fp ? (uint16_t)fp_at : 0, (uint16_t)fp };
+		sp = next;
+		if (step.fp_words != 0)
+			fp_at = next - step.fp_words;
+	}
+	walk->sp = sp;
+	walk->fp_at = fp_at;
+	walk->count = done;
+}
+
+/* Each step depends only on what is compared here, and no load waits for another. */
+READS_ANY_FRAME bool
+walk_leads_to(const struct walk *walk, const struct frame *frames, size_t count)
+{
+	const uintptr_t *origin = walk->origin;
+
+	if (count < walk->count || !can_read(walk, frames[count - 1].pc_at + (size_t)1))
+		return false;
+	for (const struct frame *frame = frames; frame < frames + count; frame++)
+		if ((origin[frame->pc_at] & PC_MASK) != frame->pc ||
+		    (frame->fp != 0 && origin[frame->fp_at] != (uintptr_t)(origin + frame->fp)))
+			return false;
+	return true;
+}

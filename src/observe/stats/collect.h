@@ -1,0 +1,47 @@
+/*
+ * collect.h: the one collector. It copies the allocator's structures through a view, which may be
+ * of this process or of another, and hands what it finds to a sink.
+ */
+#ifndef UMA_STATS_COLLECT_H
+#define UMA_STATS_COLLECT_H
+
+#include <uma/stats.h>
+
+#include "observe/stats/root.h"
+#include "vcpu/account.h"
+#include "zone/zone.h"
+
+struct view {
+	/* Fills `to` with zeroes where it cannot read. */
+	void (*read)(const struct view *view, void *to, const void *from, size_t bytes);
+	const struct heap_root *root;
+	bool is_own; /* Then the collector takes locks and holds, so nothing vanishes under it. */
+};
+
+/* Any may be NULL. They are called with no lock held; a zone's caches come before the zone. */
+struct sink {
+	void (*cache)(struct sink *sink, const struct uma_cache_stats *stats);
+	void (*zone)(struct sink *sink, const struct uma_zone_stats *stats);
+	void (*type)(struct sink *sink, const struct uma_type_stats *stats);
+};
+
+extern HIDDEN const struct view own_view;
+
+void collect(const struct view *view, struct sink *sink, struct uma_heap_stats *heap);
+void collect_own_zone(const struct uma_zone *zone, struct uma_zone_stats *stats);
+void collect_own_type(const struct account *account, struct uma_type_stats *stats);
+
+/* The memory that one item takes, with its padding and all its per-CPU copies. */
+static inline uint64_t
+collect_item_bytes(const struct uma_zone_stats *zone, const struct uma_heap_stats *heap)
+{
+	if (zone->flags & UMA_ZONE_PCPU)
+		return zone->rsize * (zone->ppera * heap->page_size / UMA_PCPU_ALLOC_SIZE);
+	return zone->keg_id != 0 ? zone->rsize : zone->size;
+}
+
+/* snapshot.c */
+struct uma_snapshot *snapshot_take(const struct view *view);
+void snapshot_free(struct uma_snapshot *snapshot);
+
+#endif
