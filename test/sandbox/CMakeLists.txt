@@ -17,4 +17,7 @@ endforeach()
 # A sanitizer's runtime makes calls of its own.
 if(NOT UMA_SANITIZE)
 	uma_test(strict LIBS uma_tested PkgConfig::SECCOMP)
+	add_executable(as_a_service as_a_service.c)
+	target_link_libraries(as_a_service PRIVATE PkgConfig::SECCOMP)
+	uma_test(service LIBS Threads::Threads DEFINES LAUNCHER="$<TARGET_FILE:as_a_service>")
 endif()
