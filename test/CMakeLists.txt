@@ -48,43 +48,16 @@ function(uma_test name)
 	uma_check(${name} COMMAND ${name}_test ENV ${arg_ENV})
 endfunction()
 
-add_subdirectory(zone)
-add_subdirectory(torture)
-add_subdirectory(cxx)
-add_subdirectory(sandbox)
-foreach(name budget cgroup helper huge idle policy_large policy_order policy_pressure policy_reuse
-		pressure shard slice)
-	uma_test(${name})
+# A folder for each layer of src, then the tests of the whole.
+foreach(folder os conf policy pool keg vcpu zone cache reclaim malloc observe api compat
+		torture bench)
+	add_subdirectory(${folder})
 endforeach()
-
+if(NOT sanitizer_has_malloc)
+	add_subdirectory(programs)
+endif()
 if(NOT UMA_SANITIZE)
-	uma_test(platform)
-	target_link_options(platform_test PRIVATE LINKER:--wrap=mmap,--wrap=madvise,--wrap=syscall
-		LINKER:--wrap=prctl,--wrap=sysconf)
 	add_subdirectory(fuzz)
 	add_subdirectory(model)
 	add_subdirectory(package)
 endif()
-
-# Or the compiler would fold away the calls under test, and assume their results.
-set_source_files_properties(malloc_test.c malloc_glibc_test.c malloc_process_test.c
-	footprint_test.c PROPERTIES COMPILE_OPTIONS -fno-builtin)
-uma_test(malloc_uma_names SOURCES malloc_test.c DEFINES UMA_NAMES)
-if(NOT sanitizer_has_malloc)
-	uma_test(malloc LIBS uma_malloc_shared)
-	if(UMA_HAVE_GLIBC)
-		uma_test(malloc_glibc LIBS uma_malloc_shared ${CMAKE_DL_LIBS}
-			DEFINES ZONE_LIBRARY="$<TARGET_FILE:uma_shared>")
-	endif()
-	uma_test(footprint SOURCES footprint_test.c ../bench/held.c LIBS uma_malloc_shared)
-	uma_test(company LIBS uma_malloc_shared ${CMAKE_DL_LIBS})
-	uma_test(company_big_tls SOURCES company_test.c LIBS uma_malloc_shared ${CMAKE_DL_LIBS}
-		DEFINES BIG_TLS)
-	uma_test(malloc_process LIBS uma_malloc_shared)
-	uma_test(malloc_process_uma_names SOURCES malloc_process_test.c DEFINES UMA_NAMES)
-	add_subdirectory(programs)
-	add_subdirectory(debug)
-	add_subdirectory(stat)
-endif()
-add_subdirectory(bench)
-add_subdirectory(trace)

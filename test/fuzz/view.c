@@ -7,7 +7,7 @@
  */
 #include <string.h>
 
-#include "../stat/image.h"
+#include "../observe/stats/image.h"
 #include "cli/saved.h"
 #include "fuzz.h"
 #include "observe/stats/print.h"

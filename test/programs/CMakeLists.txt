@@ -70,7 +70,7 @@ if(NOT UMA_SANITIZE)
 	uma_program(probe_static probe.c -static)
 	uma_program(probe_static_pie probe.c -static-pie)
 	set_target_properties(probe_static_pie PROPERTIES POSITION_INDEPENDENT_CODE ON)
-	uma_test(cli SOURCES ../cli_test.c
+	uma_test(cli SOURCES ../cli/cli_test.c
 		DEFINES VERSION="${PROJECT_VERSION}" LIB_DIR="${CMAKE_INSTALL_FULL_LIBDIR}"
 			LIBRARY_NAME="$<TARGET_SONAME_FILE_NAME:uma_malloc_shared>"
 		ENV UMA=$<TARGET_FILE:uma_cli> LIBRARY=$<TARGET_SONAME_FILE:uma_malloc_shared>

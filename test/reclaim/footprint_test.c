@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
-#include "../bench/held.h"
+#include "../../bench/held.h"
 #include "support/block.h"
 #include "support/heap.h"
 

@@ -1,0 +1,23 @@
+foreach(subject kmalloc misuse)
+	uma_test(${subject})
+endforeach()
+
+set(header_sources headers.c)
+if(CMAKE_CXX_COMPILER)
+	configure_file(headers.c headers.cc COPYONLY)
+	list(APPEND header_sources headers.cc)
+endif()
+foreach(source ${header_sources})
+	foreach(form inline no_inline)
+		string(MAKE_C_IDENTIFIER ${source}_${form} name)
+		uma_test(${name} SOURCES ${source} LIBS uma_shared
+			DEFINES $<$<STREQUAL:${form},no_inline>:UMA_NO_INLINE>)
+		set_target_properties(${name}_test PROPERTIES C_EXTENSIONS OFF CXX_EXTENSIONS OFF)
+		target_compile_options(${name}_test PRIVATE -pedantic-errors)
+	endforeach()
+endforeach()
+
+foreach(example connections own_pool packets smr_table)
+	uma_test(example_${example} SOURCES ${PROJECT_SOURCE_DIR}/docs/examples/${example}.c
+		LIBS uma_shared)
+endforeach()

@@ -1,0 +1,5 @@
+if(NOT sanitizer_has_malloc)
+	add_subdirectory(debug)
+	add_subdirectory(stats)
+endif()
+add_subdirectory(trace)

@@ -1,0 +1,1 @@
+uma_test(huge)
