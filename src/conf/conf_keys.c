@@ -23,7 +23,7 @@ static const struct uma_policy presets[] = {
 };
 
 struct conf conf = {
-	.policy = DEFAULT_POLICY, .keep_free = 24 * MIB, .zone_max = MALLOC_ZONE_MAX,
+	.policy = DEFAULT_POLICY, .keep_free = 32 * MIB, .zone_max = MALLOC_ZONE_MAX,
 	.huge_pages = true, .background = true, .watch_pressure = true, .membarrier = true,
 	.extras = true, .zone_warnings = true,
 	.checkers = true, .debug_sample = 1, .debug_frames = 16, .debug_quarantine = 16 * MIB,
@@ -44,7 +44,7 @@ static const struct conf_key keys[] = {
 	KEY("memory_limit", memory_limit, RUNNING, CONF_BYTES, "0, or a size from 1M such as 512M",
 	    1 * MIB, SIZE_MAX, "hard budget for the resident heap; 0, the default, is none"),
 	KEY("keep_free", keep_free, RUNNING, CONF_BYTES, ANY_SIZE, 0, SIZE_MAX / 4,
-	    "free memory that may be kept for a few seconds without earning it; default 24M"),
+	    "free memory that may be kept for a few seconds without earning it; default 32M"),
 	KEY("hold_free", hold_free, RUNNING, CONF_BYTES, ANY_SIZE, 0, SIZE_MAX / 4,
 	    "free pages kept for good, as with mallopt's M_TRIM_THRESHOLD; default 0"),
 	SWITCH(background, RUNNING,

@@ -146,16 +146,32 @@ arena_find(struct arena *arena, enum run_state state, size_t bytes, size_t align
 	return NULL;
 }
 
+static struct run *
+largest_below(const struct bins *bins, unsigned end_bin)
+{
+	for (unsigned word = (end_bin + 63) / 64; word-- > 0;) {
+		uint64_t bits = bins->occupied[word];
+
+		if (word == end_bin / 64)
+			bits &= (UINT64_C(1) << end_bin % 64) - 1;
+		if (bits != 0)
+			return run_of(bins->lists[word * 64 + floor_log2(bits)].first);
+	}
+	return NULL;
+}
+
 struct run *
 arena_largest(struct arena *arena, enum run_state state)
 {
-	const struct bins *bins = &arena->bins[state];
+	return largest_below(&arena->bins[state], BINS);
+}
 
-	for (unsigned word = ARENA_BIN_WORDS; word-- > 0;)
-		if (bins->occupied[word] != 0)
-			return run_of(
-			    bins->lists[word * 64 + floor_log2(bins->occupied[word])].first);
-	return NULL;
+struct run *
+arena_next_smaller(struct arena *arena, const struct run *run)
+{
+	return run->by_size.next != NULL
+	    ? run_of(run->by_size.next)
+	    : largest_below(&arena->bins[run->state], bin_of(range_bytes(run->range)));
 }
 
 static bool

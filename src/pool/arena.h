@@ -47,6 +47,7 @@ struct arena {
 	size_t spare_count;
 	/* Dirty pages that each kind has freed, and so may take again without a bet. */
 	size_t returned_bytes[KINDS];
+	enum kind last_freed_kind;
 	struct bins bins[RUN_STATES];
 };
 
@@ -61,6 +62,8 @@ arena_used_bytes(const struct arena *arena)
 /* The smallest run of that state, near enough, with room for an aligned block. */
 struct run *arena_find(struct arena *arena, enum run_state state, size_t bytes, size_t align);
 struct run *arena_largest(struct arena *arena, enum run_state state);
+/* The next one down from arena_largest(), near enough; or NULL. */
+struct run *arena_next_smaller(struct arena *arena, const struct run *run);
 /* Makes the smallest dirty runs in huge pages the newest, up to `most_bytes`. Returns their sum. */
 size_t arena_renew_gaps(struct arena *arena, size_t most_bytes);
 /* The free run that starts or ends at `address`, or NULL. */

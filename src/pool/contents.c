@@ -31,30 +31,35 @@ is_mostly_zero(struct range pages)
 	return zero > PROBES / 2;
 }
 
+/* Makes `to` equal to `from`, or with NULL to zeroes, in one call for each stretch that needs it.
+ */
+static void
+overwrite(char *to, const char *from, size_t bytes)
+{
+	for (size_t start = 0, at = 0; start < bytes; at += STEP_BYTES) {
+		const size_t step = min_size(excess(bytes, at), STEP_BYTES);
+
+		if (step != 0 &&
+		    ((from != NULL && !is_zero(from + at, step)) || !is_zero(to + at, step)))
+			continue;
+		if (from != NULL)
+			memcpy(to + start, from + start, min_size(at, bytes) - start);
+		else
+			memset(to + start, 0, min_size(at, bytes) - start);
+		start = at + STEP_BYTES;
+	}
+}
+
 void
 contents_clear(struct range pages)
 {
-	char *written = (char *)pages.start, *const end = (char *)pages.end;
-
-	if (range_bytes(pages) >= PURGE_TO_CLEAR_BYTES && conf.hold_free == 0 &&
-	    is_mostly_zero(pages) && purge_in_use(pages))
-		return;
-	/* One memset for each stretch of written pages. */
-	for (char *at = written; written < end; at += STEP_BYTES) {
-		if (at < end && !is_zero(at, STEP_BYTES))
-			continue;
-		memset(written, 0, (size_t)(at - written));
-		written = at + STEP_BYTES;
-	}
+	if (range_bytes(pages) < PURGE_TO_CLEAR_BYTES || conf.hold_free != 0 ||
+	    !is_mostly_zero(pages) || !purge_in_use(pages))
+		overwrite((char *)pages.start, NULL, range_bytes(pages));
 }
 
 void
 contents_copy(char *to, const char *from, size_t bytes)
 {
-	for (size_t done = 0; done < bytes; done += STEP_BYTES) {
-		size_t step = min_size(bytes - done, STEP_BYTES);
-
-		if (!is_zero(from + done, step) || !is_zero(to + done, step))
-			memcpy(to + done, from + done, step);
-	}
+	overwrite(to, from, bytes);
 }

@@ -97,6 +97,16 @@ ledger_note_missed(size_t bytes)
 	lock_release(&ledger.lock);
 }
 
+void
+ledger_note_exchange(size_t bytes)
+{
+	ledger_note_missed(bytes);
+	lock_acquire(&ledger.lock, LOCK_LEDGER);
+	tally(&ledger.repeated_bytes, bytes);
+	poke(&ledger.earned_bytes, excess(peek(&ledger.earned_bytes), bytes));
+	lock_release(&ledger.lock);
+}
+
 bool
 ledger_is_third_use(size_t bytes)
 {

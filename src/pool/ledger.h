@@ -38,6 +38,8 @@ void ledger_add_meta(ptrdiff_t bytes);
 
 /* Called after a purge for keep_free. */
 void ledger_note_missed(size_t bytes);
+/* Called after a purge of earned pages, which are to come back as huge ones. */
+void ledger_note_exchange(size_t bytes);
 /* Whether charging `bytes` would mostly earn them. */
 bool ledger_is_third_use(size_t bytes);
 /* The free pages that may be kept beyond keep_free, once `bytes` more have been charged. */

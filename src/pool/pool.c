@@ -146,7 +146,7 @@ static bool
 may_reuse(const struct arena *arena, const struct claim *claim, size_t bytes)
 {
 	return claim->warm ||
-	    (arena->returned_bytes[claim->kind] >= bytes &&
+	    (arena->returned_bytes[claim->kind] >= bytes - bytes / 4 &&
 		(claim->kind != KIND_GROWN || density_is_dense(KIND_GROWN)));
 }
 
@@ -172,8 +172,11 @@ take_dirty(unsigned index, const struct pool_request *request, struct claim *cla
 	if (peek(&pool.arenas[index].free_bytes[RUN_DIRTY]) < request->bytes)
 		return false;
 	struct arena *arena = arena_lock(index, contended);
-	bool taken = take_from(
-	    arena, arena_find(arena, RUN_DIRTY, request->bytes, request->align), request, claim);
+	struct run *run = arena_find(arena, RUN_DIRTY, request->bytes, request->align);
+	/* A block that has grown is likely to go on, and needs the room behind it. */
+	bool taken = take_from(arena,
+	    run != NULL && claim->kind == KIND_GROWN ? arena_largest(arena, RUN_DIRTY) : run,
+	    request, claim);
 
 	lock_release(&arena->lock);
 	return taken;
@@ -374,8 +377,9 @@ pool_free(void *base, size_t bytes, enum kind kind)
 	struct arena *arena = lock_for_free(pages, kind);
 
 	purge_add_dirty(arena, pages);
+	arena->last_freed_kind = kind;
 	arena->returned_bytes[kind] =
-	    min_size(arena->returned_bytes[kind] + bytes, peek(&arena->free_bytes[RUN_DIRTY]));
+	    min_size(arena->returned_bytes[kind] + bytes, arena->most_dirty_bytes);
 	lock_release(&arena->lock);
 	pool_thread_freed_bytes += bytes;
 }

@@ -15,8 +15,6 @@
 #define MOST_BYTES_PER_LOCK (4 * MIB)
 /* Larger than a step of growth, and few enough holes for vm.max_map_count. */
 #define LEAST_UNMAP_BYTES (64 * MIB)
-/* The runs among which whole regions are looked for; those just freed are the newest. */
-#define NEWEST_RUNS 64
 #define FRAGMENT_SHARE 4
 /* Blocks of mixed sizes leave a gap in most regions, which sum to less than this share of them. */
 #define GAP_SHARE 32
@@ -68,8 +66,8 @@ purge_add_clean(struct arena *arena, struct range range)
 		tally(&arena->mapped_bytes, -range_bytes(range));
 }
 
-/* Returns its size. A whole run reuses its own record, so purging goes on without memory. */
-static size_t
+/* A whole run reuses its own record, so purging goes on without memory. */
+size_t
 purge_part(struct arena *arena, struct run *run, struct range part)
 {
 	if (range_bytes(part) < range_bytes(run->range) && !arena_stock(arena))
@@ -77,9 +75,11 @@ purge_part(struct arena *arena, struct run *run, struct range part)
 	arena_cut(arena, run, part);
 	ledger_refund(range_bytes(part));
 	purge_add_clean(arena, part);
-	for (enum kind kind = 0; kind < KINDS; kind++)
-		arena->returned_bytes[kind] =
-		    min_size(arena->returned_bytes[kind], peek(&arena->free_bytes[RUN_DIRTY]));
+	/* The pages may have been any kind's, and each is sure of no more than are left. */
+	for (size_t *returned = arena->returned_bytes; returned < arena->returned_bytes + KINDS;
+	     returned++)
+		*returned = clamp_size(peek(&arena->free_bytes[RUN_DIRTY]),
+		    excess(*returned, range_bytes(part)), *returned);
 	return range_bytes(part);
 }
 
@@ -170,59 +170,6 @@ purge_fragments(size_t bytes)
 		spare_gaps_locked(arena);
 		lock_release(&arena->lock);
 	}
-	purge_dirty(bytes);
-}
-
-static bool
-give_up(struct range pages)
-{
-	if (range_bytes(pages) == 0)
-		return true;
-	huge_split_ends(pages);
-	return os_advise((void *)pages.start, range_bytes(pages), OS_FREE_LAZILY);
-}
-
-/* Widens the lazy part to cover `pages`, and returns by how much. */
-static size_t
-make_lazy(struct arena *arena, struct run *run, struct range pages)
-{
-	struct range old =
-	    range_bytes(run->lazy) != 0 ? run->lazy : (struct range){ pages.end, pages.end };
-	struct range new = { min_size(old.start, pages.start), max_size(old.end, pages.end) };
-
-	if (range_bytes(pages) == 0 || !give_up((struct range){ new.start, old.start }) ||
-	    !give_up((struct range){ old.end, new.end }))
-		return 0;
-	arena_set_lazy(arena, run, new);
-	return range_bytes(new) - range_bytes(old);
-}
-
-static size_t
-make_newest_lazy(struct arena *arena, size_t bytes, bool whole_regions)
-{
-	size_t most_runs = whole_regions ? NEWEST_RUNS : SIZE_MAX;
-
-	lock_acquire(&arena->lock, LOCK_ARENA);
-	for (struct link *link = arena->by_age.first;
-	     link != NULL && bytes > 0 && most_runs-- > 0 && (whole_regions || !slice_is_over());
-	     link = link->next) {
-		struct run *run = CONTAINER_OF(link, struct run, by_age);
-
-		bytes = excess(bytes,
-		    make_lazy(arena, run, whole_regions ? regions_within(run->range) : run->range));
-	}
-	lock_release(&arena->lock);
-	return bytes;
-}
-
-/* Where the kernel refuses, they are purged. */
-void
-purge_lazily(size_t bytes)
-{
-	for (unsigned pass = 0; pass < 2; pass++)
-		for (struct arena *arena = NULL;
-		     bytes > 0 && (arena = pool_next_arena(arena)) != NULL;)
-			bytes = make_newest_lazy(arena, bytes, pass == 0);
 	purge_dirty(bytes);
 }
 

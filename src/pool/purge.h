@@ -13,8 +13,8 @@ void purge_dirty(size_t bytes);
 size_t purge_regions(size_t bytes);
 /* Like purge_dirty(), but small gaps in huge pages go last. */
 void purge_fragments(size_t bytes);
-/* Leaves it to the kernel whether to purge `bytes` more. Whole regions go first. */
-void purge_lazily(size_t bytes);
+/* Purges part of a run of a locked arena, and returns how many bytes. */
+size_t purge_part(struct arena *arena, struct run *run, struct range part);
 
 enum purge_age {
 	PURGE_UNUSED, /* What has lain unused since the last call. */

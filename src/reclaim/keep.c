@@ -7,6 +7,7 @@
  */
 #include "conf/conf.h"
 #include "os/slice.h"
+#include "pool/lazy.h"
 #include "pool/ledger.h"
 #include "pool/purge.h"
 #include "reclaim/reclaim.h"
@@ -98,9 +99,14 @@ overflow(size_t held, size_t room)
 	return held + least_allowance() > room ? excess(held + slack_bytes(), room) : 0;
 }
 
+enum reach_of_purge {
+	WHOLE_REGIONS,
+	ANY_PAGES
+};
+
 /* The first `own_bytes` are what the caller has just freed, and no later call may come for them. */
 static void
-purge(size_t bytes, size_t own_bytes)
+purge(size_t bytes, size_t own_bytes, enum reach_of_purge which)
 {
 	const uint64_t released = peek(&ledger.released_bytes);
 
@@ -112,15 +118,17 @@ purge(size_t bytes, size_t own_bytes)
 		bytes += purge_regions(own_bytes) - own_bytes;
 		slice_resume(slice);
 	}
-	purge_fragments(purge_regions(bytes));
+	bytes = purge_regions(bytes);
+	if (which == ANY_PAGES)
+		purge_fragments(bytes);
 	ledger_note_missed(peek(&ledger.released_bytes) - released);
 }
 
 void
 keep_before_growth(size_t bytes)
 {
-	purge_fragments(purge_regions(
-	    overflow(pool_dirty_bytes(), bound_bytes() + ledger_earned_after(bytes))));
+	purge(
+	    overflow(pool_dirty_bytes(), bound_bytes() + ledger_earned_after(bytes)), 0, ANY_PAGES);
 }
 
 /* Under the stepped clock, virtual CPUs stand for threads, and steps for their helper. */
@@ -136,17 +144,23 @@ keep_enforce(size_t freed_bytes)
 {
 	const bool swept = is_swept();
 	struct uma_vcpu *vcpu = thread_bound();
-	const size_t room =
-	    excess(bound_bytes(), swept ? 0 : fit_caches(excess(bound_bytes(), slack_bytes())));
 	const size_t earned = ledger_earned_after(0);
+	/* Beside a surplus the pool needs room for its ends, or each round would split huge pages.
+	 */
+	const size_t for_caches = excess(bound_bytes(), slack_bytes() * (earned != 0 ? 3 : 1));
+	const size_t room = excess(bound_bytes(), swept ? 0 : fit_caches(for_caches));
 	size_t over = overflow(pool_dirty_bytes(), room + earned);
 
 	/* Part of a block that large would serve nobody. */
 	if (over != 0 && freed_bytes > room + earned)
 		over = max_size(over, freed_bytes);
-	purge(over, swept ? 0 : min_size(over, freed_bytes));
+	/* Fragments often merge soon, and a tick will come for those that do not. */
+	if (swept)
+		purge(over, 0, WHOLE_REGIONS);
+	else
+		purge(over, min_size(over, freed_bytes), ANY_PAGES);
 	if (!swept)
-		purge_lazily(overflow(excess(pool_dirty_bytes(), pool_lazy_bytes()), room));
+		lazy_give_up(overflow(excess(pool_dirty_bytes(), pool_lazy_bytes()), room));
 	pool_thread_freed_bytes = 0;
 	const size_t dirty = pool_dirty_bytes();
 

@@ -5,7 +5,7 @@
 #include "support/heap.h"
 #include "vcpu/vcpu.h"
 
-#define KEEP_FREE (24 * MIB)
+#define KEEP_FREE (32 * MIB)
 #define PROMISED_MS 10000
 #define LARGE MIB
 
@@ -74,19 +74,19 @@ free_and_check_all_the_way(size_t size, size_t bound)
 }
 
 static void
-one_thread_keeps_24m_of_small_blocks(void)
+one_thread_keeps_32m_of_small_blocks(void)
 {
 	free_and_check_all_the_way(128, KEEP_FREE);
 }
 
 static void
-one_thread_keeps_24m_of_mixed_blocks(void)
+one_thread_keeps_32m_of_mixed_blocks(void)
 {
 	free_and_check_all_the_way(MIXED_SIZES, KEEP_FREE);
 }
 
 static void
-one_thread_keeps_24m_of_large_blocks(void)
+one_thread_keeps_32m_of_large_blocks(void)
 {
 	free_and_check_all_the_way(LARGE, KEEP_FREE);
 	assert_true(free_bytes() > KEEP_FREE / 2);
@@ -302,9 +302,9 @@ main(void)
 		POLICY_TEST(blocked_threads_lose_their_caches_within_ten_seconds, ""),
 		POLICY_TEST(zone_with_an_init_loses_its_slabs_within_ten_seconds, ""),
 		POLICY_TEST(busy_zones_keep_their_working_set, ""),
-		POLICY_TEST(one_thread_keeps_24m_of_small_blocks, ""),
-		POLICY_TEST(one_thread_keeps_24m_of_mixed_blocks, ""),
-		POLICY_TEST(one_thread_keeps_24m_of_large_blocks, ""),
+		POLICY_TEST(one_thread_keeps_32m_of_small_blocks, ""),
+		POLICY_TEST(one_thread_keeps_32m_of_mixed_blocks, ""),
+		POLICY_TEST(one_thread_keeps_32m_of_large_blocks, ""),
 		POLICY_TEST(keep_free_moves_the_bound, "keep_free=4M"),
 		POLICY_TEST(a_lone_thread_does_not_contend_with_its_own_sweeps, "keep_free=4M"),
 		POLICY_TEST(pages_that_were_faulted_back_in_twice_are_kept, ""),
