@@ -2,8 +2,8 @@
  * cpu.c: the public calls on virtual CPUs, domains and the clock.
  */
 #include "api/api.h"
+#include "keg/callback.h"
 #include "os/topology.h"
-#include "pool/callout.h"
 #include "process/boot.h"
 #include "reclaim/reclaim.h"
 
@@ -46,7 +46,7 @@ uma_vcpu_bind(uma_vcpu_t vcpu)
 {
 	struct uma_vcpu *previous = thread_bound();
 
-	if (thread_is_paused() || callout_is_running())
+	if (thread_is_paused() || callback_is_running())
 		panic("uma_vcpu_bind: called from a callback");
 	if (!thread_bind(vcpu))
 		panic("uma_vcpu_bind: the virtual CPU is bound to another thread");
@@ -91,20 +91,20 @@ uma_clock_step(uint64_t ms)
 {
 	boot_process();
 	if (!clock_is_stepped()) {
-		company_suspend();
+		helpers_suspend();
 		clock_step(0);
-		duty_restart();
-		company_resume();
+		timer_restart();
+		helpers_resume();
 	}
 	thread_pause();
 	for (unsigned ticks = 0; ticks == 0 || ms > 0; ticks++) {
 		uint64_t step = ticks < MOST_TICKS_PER_STEP
-		    ? min_size(ms, excess(duty_due_ms(), clock_ms()))
+		    ? min_size(ms, excess(timer_due_ms(), clock_ms()))
 		    : ms;
 
 		clock_step(step);
 		ms -= step;
-		duty_run(REACH_ALL_ZONES);
+		timer_run(REACH_ALL_ZONES);
 	}
 	thread_resume();
 }

@@ -196,7 +196,7 @@ uma_zdestroy(uma_zone_t zone)
 	bucket_drain_surplus(zone, UMA_ANYDOMAIN, SURPLUS_ALL);
 	zone_destroy(zone);
 	thread_note_freed(thread_vcpu(), bytes);
-	hook_poll(HOOK_FREE_TIME);
+	upcall_if_due(IN_FREE);
 }
 
 void

@@ -4,10 +4,10 @@
  */
 #include "api/api.h"
 #include "conf/conf.h"
+#include "keg/callback.h"
 #include "observe/debug/backtrace.h"
 #include "observe/debug/mode.h"
 #include "os/topology.h"
-#include "pool/callout.h"
 
 void
 api_check_flags_slow(const char *who, int flags)
@@ -84,7 +84,7 @@ construct(struct uma_zone *zone, void *item, void *arg, int flags)
 static NOINLINE void
 note_holder(struct uma_zone *zone)
 {
-	unsigned holder = callout_family();
+	unsigned holder = callback_family();
 
 	if (holder != NO_FAMILY)
 		family_note_supplier(holder, zone_join_family(zone));
@@ -94,7 +94,7 @@ note_holder(struct uma_zone *zone)
 static inline void
 note_caller(struct uma_zone *zone)
 {
-	if (unlikely(hook_callback_depth != 0))
+	if (unlikely(this_thread.callback_depth != 0))
 		note_holder(zone);
 }
 

@@ -4,8 +4,8 @@
 #include <uma/kmalloc.h>
 
 #include "api/api.h"
-#include "api/heap.h"
 #include "observe/debug/mode.h"
+#include "observe/divert.h"
 #include "observe/stats/collect.h"
 #include "pool/meta.h"
 #include "process/boot.h"
@@ -106,9 +106,10 @@ alloc(size_t size, size_t align, struct uma_malloc_type *type, int flags)
 	if (unlikely(account == NULL))
 		return refuse(type, size, flags);
 	if (align > MALLOC_ALIGN || !malloc_fast(size, &block))
-		block = heap_alloc(size, align,
-		    flags & ~(M_INTERNAL_FLAGS | (size <= MALLOC_ZONE_MAX ? M_ZERO : 0)),
-		    account->slot);
+		block = heap_alloc(&(struct block_request){ .size = size,
+		    .align = align,
+		    .flags = flags & ~(M_INTERNAL_FLAGS | (size <= MALLOC_ZONE_MAX ? M_ZERO : 0)),
+		    .type = account->slot });
 	if (unlikely(block == NULL))
 		return refuse(type, size, flags);
 	size_t bytes = size_of(block);
@@ -181,8 +182,11 @@ uma_krealloc(void *block, size_t size, struct uma_malloc_type *type, int flags)
 		return uma_kmalloc(size, type, flags);
 	api_check_flags(type->shortdesc, flags);
 	size_t old = size_of(block);
-	char *resized = heap_resize(
-	    block, size, flags & ~(M_ZERO | M_INTERNAL_FLAGS), account_in_use(type)->slot);
+	char *resized = heap_resize(block,
+	    &(struct block_request){ .size = size,
+		.align = MALLOC_ALIGN,
+		.flags = flags & ~(M_ZERO | M_INTERNAL_FLAGS),
+		.type = account_in_use(type)->slot });
 
 	if (resized == NULL)
 		return refuse(type, size, flags);

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <uma/malloc.h>
 
-#include "api/heap.h"
+#include "observe/divert.h"
 #include "process/boot.h"
 #include "reclaim/reclaim.h"
 
@@ -20,7 +20,8 @@ static NOINLINE void *
 alloc_slow(size_t size, size_t align, int flags)
 {
 	int saved_errno = errno; /* A zone's callback, in a reclaim, may change it. */
-	void *block = heap_alloc(size, align, M_NOWAIT | flags, SLOT_NONE);
+	void *block = heap_alloc(
+	    &(struct block_request){ .size = size, .align = align, .flags = M_NOWAIT | flags });
 
 	errno = block != NULL ? saved_errno : ENOMEM;
 	return block;
@@ -74,7 +75,8 @@ realloc_slow(void *block, size_t size)
 		uma_mfree(block);
 		return NULL;
 	}
-	void *resized = heap_resize(block, size, M_NOWAIT, SLOT_NONE);
+	void *resized = heap_resize(block,
+	    &(struct block_request){ .size = size, .align = MALLOC_ALIGN, .flags = M_NOWAIT });
 
 	return resized != NULL ? resized : fail(ENOMEM);
 }

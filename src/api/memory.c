@@ -51,7 +51,7 @@ uma_reclaim_wakeup(void)
 {
 	boot_process();
 	reclaim_request();
-	hook_poll(HOOK_ALLOC_TIME);
+	upcall_if_due(IN_ALLOC);
 }
 
 unsigned long
@@ -63,13 +63,13 @@ uma_size(void)
 unsigned long
 uma_limit(void)
 {
-	return peek(&hook.soft_limit_bytes);
+	return peek(&upcall_marks.soft_limit_bytes);
 }
 
 void
 uma_set_limit(unsigned long limit)
 {
-	poke(&hook.soft_limit_bytes, min_size(limit, NO_SOFT_LIMIT));
+	poke(&upcall_marks.soft_limit_bytes, min_size(limit, NO_SOFT_LIMIT));
 }
 
 long
@@ -86,7 +86,7 @@ uma_lowmem_register(uma_lowmem_fn callback, void *arg)
 	boot_process();
 	int error = lowmem_register(callback, arg);
 
-	company_note_callbacks();
+	threads_note_callbacks();
 	if (helper_is_running())
 		helper_note_activity();
 	return error;

@@ -10,20 +10,20 @@ int
 uma_process_spawn(thread_creator *create, pthread_t *thread, const pthread_attr_t *attributes,
     void *(*body)(void *), void *arg)
 {
-	company_expect_spawns();
+	threads_expect_spawns();
 	if (create == NULL)
 		return 0;
 	boot_process();
-	return company_spawn(create, thread, attributes, body, arg);
+	return threads_spawn(create, thread, attributes, body, arg);
 }
 
 void
 uma_process_suspend(bool suspended)
 {
 	if (suspended)
-		company_suspend();
+		helpers_suspend();
 	else
-		company_resume();
+		helpers_resume();
 }
 
 void

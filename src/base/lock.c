@@ -10,14 +10,11 @@
 /* Longer than a sleeper takes to wake. */
 #define GIVE_WAY_US 50
 
-THREAD_LOCAL bool lock_thread_is_forking;
-THREAD_LOCAL const void *lock_thread_vcpu;
-
 void
 lock_wait(struct lock *lock)
 {
 	/* Fork handlers registered before ours run while we hold every lock, and may allocate. */
-	if (lock_thread_is_forking && lock->held_for_fork)
+	if (this_thread.is_forking && lock->held_for_fork)
 		return;
 	for (unsigned i = 0; i < SPINS; i++) {
 		uint32_t expected = LOCK_FREE;
@@ -38,17 +35,18 @@ lock_give_way(struct lock *lock)
 
 	lock_release(lock);
 	if (waited_for)
-		os_wait(&(_Atomic uint32_t){ 0 }, 0, GIVE_WAY_US);
+		os_sleep(GIVE_WAY_US);
 }
 
+/* The holder outlasts a pause, or a lone thread would contend with itself. */
 bool
 lock_was_shared_this_step(struct lock *lock)
 {
 	uint64_t step = peek(&clock_steps);
-	bool shared = lock->last_step == step && lock->last_vcpu != lock_thread_vcpu;
+	bool shared = lock->last_step == step && lock->last_vcpu != this_thread.lock_holder;
 
 	lock->last_step = step;
-	lock->last_vcpu = lock_thread_vcpu;
+	lock->last_vcpu = this_thread.lock_holder;
 	return shared;
 }
 
@@ -72,27 +70,26 @@ lock_release_after_fork(struct lock *lock, enum lock_rank rank)
 }
 
 #ifndef NDEBUG
-static THREAD_LOCAL uint32_t ranks_held;
-
 void
 lock_check_order(struct lock *lock, enum lock_rank rank)
 {
-	if (ranks_held >> rank != 0)
-		panic("lock of rank %u taken while holding ranks %#x", rank, ranks_held);
-	ranks_held |= 1u << rank;
+	if (this_thread.ranks_held >> rank != 0)
+		panic(
+		    "lock of rank %u taken while holding ranks %#x", rank, this_thread.ranks_held);
+	this_thread.ranks_held |= 1u << rank;
 	lock->rank = (uint8_t)rank;
 }
 
 void
 lock_check_release(const struct lock *lock)
 {
-	assert(ranks_held & 1u << lock->rank);
-	ranks_held &= ~(1u << lock->rank);
+	assert(this_thread.ranks_held & 1u << lock->rank);
+	this_thread.ranks_held &= ~(1u << lock->rank);
 }
 
 void
 lock_check_none_held(void)
 {
-	assert(ranks_held == 0);
+	assert(this_thread.ranks_held == 0);
 }
 #endif

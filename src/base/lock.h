@@ -9,7 +9,7 @@
 
 /*
  * The lock order: a thread takes only locks of a later rank than any it holds. None is held across
- * a callback or the pool's hook. Builds without NDEBUG check the order.
+ * a callback or an upcall. Builds without NDEBUG check the order.
  */
 enum lock_rank {
 	LOCK_SETUP,    /* Start-up, settings and the making of the allocator's own zones. */
@@ -53,13 +53,10 @@ void lock_wait(struct lock *lock);
 /* Releases a lock that the caller is about to take again, and lets a sleeping waiter go first. */
 void lock_give_way(struct lock *lock);
 bool lock_was_shared_this_step(struct lock *lock);
-/* Who takes a lock, for that. It outlasts a pause, or a lone thread would contend with itself. */
-extern HIDDEN THREAD_LOCAL const void *lock_thread_vcpu;
 
 /* Between these, the forking thread passes through the locks that it holds. */
 void lock_hold_for_fork(struct lock *lock, enum lock_rank rank);
 void lock_release_after_fork(struct lock *lock, enum lock_rank rank);
-extern HIDDEN THREAD_LOCAL bool lock_thread_is_forking;
 
 #ifdef NDEBUG
 static inline void

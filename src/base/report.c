@@ -9,12 +9,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/upcall.h"
 #include "base/utf8.h"
 #include "os/os.h"
 
 #define LINE_SIZE 1200
-
-void (*panic_epilogue)(void);
 
 static void __attribute__((format(printf, 2, 0)))
 write_line(const char *prefix, const char *format, va_list arguments)
@@ -48,8 +47,8 @@ panic(const char *format, ...)
 	va_start(arguments, format);
 	write_line("uma: ", format, arguments);
 	va_end(arguments);
-	if (panic_epilogue != NULL)
-		panic_epilogue();
+	if (upcalls.before_abort != NULL)
+		upcalls.before_abort();
 	abort();
 }
 

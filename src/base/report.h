@@ -12,8 +12,6 @@
 COLD void report(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* The same after "uma: ", and then abort(). */
 COLD _Noreturn void panic(const char *format, ...) __attribute__((format(printf, 1, 2)));
-/* Runs between the two, if set. */
-extern HIDDEN void (*panic_epilogue)(void);
 
 /* Copies as much of `name` as fits without cutting a UTF-8 character. NULL is allowed. */
 void name_copy(char copy[NAME_SIZE], const char *name);

@@ -83,7 +83,7 @@ sleep_until_charged(struct shortage *shortage)
 		if (charge_with_relief(shortage))
 			break;
 		os_wait(&limit->wakeups, wakeups,
-		    (shortage->claimed | family_suspects()) != 0 ? nap_us : OS_FOREVER);
+		    (shortage->recalled | family_suspects()) != 0 ? nap_us : OS_FOREVER);
 	}
 	atomic_fetch_sub(&limit->sleepers, 1);
 }

@@ -14,7 +14,7 @@ static bool
 recalls_when_short(const struct uma_zone *zone, int flags)
 {
 	return zone->policy.pressure_purge_cpus && zone->policy.release_idle &&
-	    !zone_has(zone, ZONE_BUCKET) && !lock_thread_is_forking &&
+	    !zone_has(zone, ZONE_BUCKET) && !this_thread.is_forking &&
 	    (zone->slot >= SLOT_FIRST_FREE || flags & M_NOVM);
 }
 
@@ -91,7 +91,7 @@ recall_before_growth(struct uma_zone *zone, int flags)
 {
 	struct sweep sweep = { .zone = zone, .domain = UMA_ANYDOMAIN, .others_only = true };
 
-	if (flags & M_NOVM || lock_thread_is_forking || zone_has_callbacks(zone) ||
+	if (flags & M_NOVM || this_thread.is_forking || zone_has_callbacks(zone) ||
 	    zone_has(zone, UMA_ZONE_SMR | UMA_ZONE_UNMANAGED | ZONE_BUCKET | ZONE_LIMIT) ||
 	    zone->keg->layout.slab_items == 1 || keg_free_items(zone->keg) != 0)
 		return;
@@ -267,7 +267,7 @@ cache_alloc_many(struct uma_zone *zone, void **items, size_t count, int flags)
 
 	/* A bucket is wanted in the middle of other work, which has had its turn at this. */
 	if (!zone_has(zone, ZONE_BUCKET)) {
-		hook_poll(HOOK_ALLOC_TIME);
+		upcall_if_due(IN_ALLOC);
 		if (vcpu == vcpu_current())
 			thread_note_refill(vcpu);
 	}

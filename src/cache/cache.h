@@ -1,5 +1,5 @@
 /*
- * cache.h: the per-CPU layer. Call with no lock held: any function may run a callback or the hook,
+ * cache.h: the per-CPU layer. Call with no lock held: any function may run a callback or an upcall,
  * and so re-enter the allocator.
  */
 #ifndef UMA_CACHE_CACHE_H
@@ -77,7 +77,7 @@ struct shortage {
 		SHORT_OF_SOURCE /* An import found nothing. */
 	} kind;
 	int flags;
-	family_set claimed, sources;
+	family_set recalled, sources;
 };
 
 /* Recalls whatever could help, and keeps it from being cached. Returns whether a callback ran. */
@@ -108,7 +108,7 @@ bool bucket_drain_expired(struct uma_zone *zone);
 /* The same for a share of the bucket caches. Here the caller need not be in transit. */
 void bucket_drain_surplus(struct uma_zone *zone, int domain, enum surplus which);
 
-/* steal.c */
+/* flush.c, sweep.c and steal.c */
 typedef bool zone_filter(const struct uma_zone *zone);
 
 /* Which caches a sweep visits: one zone's, or those of every zone that passes the filter. */

@@ -181,7 +181,7 @@ free_slow(struct uma_zone *zone, unsigned slot, void **items, size_t count, int 
 	/* A bucket is freed in the middle of other work, which will have its turn at this. */
 	if (!zone_has(zone, ZONE_BUCKET)) {
 		thread_note_freed(thread_vcpu(), bytes);
-		hook_poll(HOOK_FREE_TIME);
+		upcall_if_due(IN_FREE);
 		watch_call(thread_vcpu(), slot, WATCH_PUSHES);
 	}
 }

@@ -1,11 +1,11 @@
 /*
  * shortage.c: recalling what other zones have, for an allocation that is about to fail or sleep.
  *
- * The families concerned are claimed, so that they cache nothing more, and then emptied. Once none
- * of their buckets is in transit, every free item that could help is back at its source.
+ * The families concerned are marked as recalled, so that they cache nothing more, and then emptied.
+ * Once none of their buckets is in transit, every free item that could help is back at its source.
  */
 #include "cache/cache.h"
-#include "pool/callout.h"
+#include "keg/callback.h"
 
 /* Each round follows one more link of a chain through slabs, or of one that was not yet known. */
 #define MOST_ROUNDS FAMILIES
@@ -32,7 +32,7 @@ rivals_for_source(const struct uma_zone *zone)
 }
 
 static void
-claim_relatives(struct shortage *shortage)
+recall_relatives(struct shortage *shortage)
 {
 	struct uma_zone *zone = shortage->zone;
 	family_set own = family_bit(zone_join_family(zone)), wanted = 0;
@@ -42,9 +42,9 @@ claim_relatives(struct shortage *shortage)
 	if (shortage->kind == SHORT_OF_SOURCE && zone_has_source(zone))
 		wanted |= rivals_for_source(zone);
 	wanted |= family_holders(own | wanted);
-	wanted &= ~shortage->claimed;
-	family_claim(wanted);
-	shortage->claimed |= wanted;
+	wanted &= ~shortage->recalled;
+	family_begin_recall(wanted);
+	shortage->recalled |= wanted;
 }
 
 static bool
@@ -57,7 +57,7 @@ is_among(const struct shortage *shortage, const struct uma_zone *zone, family_se
 	/* A cold zone may be in the middle of being set up. */
 	return (atomic_load(&zone->warm) || (zone->keg != NULL && keg_bytes(zone->keg) != 0)) &&
 	    (!zone_is_plain(zone) ? !zone_has(zone, UMA_ZONE_UNMANAGED)
-				  : (family_bit(zone_family(zone)) & shortage->claimed) != 0);
+				  : (family_bit(zone_family(zone)) & shortage->recalled) != 0);
 }
 
 static void
@@ -69,7 +69,7 @@ empty(const struct shortage *shortage, struct uma_zone *zone)
 
 	caches_purge(&(struct sweep){ .zone = zone, .domain = UMA_ANYDOMAIN });
 	bucket_drain_surplus(zone, UMA_ANYDOMAIN, SURPLUS_ALL);
-	while (family & shortage->claimed && atomic_load(&zone->limit.transits) != 0 &&
+	while (family & shortage->recalled && atomic_load(&zone->limit.transits) != 0 &&
 	    !limit_transits_may_wait_for_caller(zone) && os_wait_longer(&patience))
 		continue;
 	if (zone->smr != NULL) {
@@ -85,23 +85,23 @@ empty(const struct shortage *shortage, struct uma_zone *zone)
 	if (keg != NULL && (keg->fini != NULL || keg->freef != NULL) &&
 	    !(family & shortage->sources) &&
 	    (!peek(&keg->preallocated) ||
-		(family & shortage->claimed && family_has_suppliers(zone_family(zone)))))
+		(family & shortage->recalled && family_has_suppliers(zone_family(zone)))))
 		keg_drain(keg, UMA_ANYDOMAIN, KEG_DRAIN_ALL);
 }
 
 bool
 shortage_relieve(struct shortage *shortage)
 {
-	unsigned first_count = callout_count();
+	unsigned first_count = callback_count();
 	struct uma_zone *zone;
 
-	claim_relatives(shortage);
+	recall_relatives(shortage);
 	thread_pause();
 	for (unsigned round = 0; round < MOST_ROUNDS; round++) {
-		unsigned count = callout_count();
-		/* Suspects are not claimed, so they would have more in every round. */
-		family_set families = shortage->claimed |
-		    (round == 0 && !callout_is_running() ? family_suspects() : 0);
+		unsigned count = callback_count();
+		/* Suspects go on caching, so they would have more in every round. */
+		family_set families = shortage->recalled |
+		    (round == 0 && !callback_is_running() ? family_suspects() : 0);
 
 		if (families == 0)
 			break;
@@ -109,16 +109,16 @@ shortage_relieve(struct shortage *shortage)
 			if (is_among(shortage, zone, families))
 				empty(shortage, zone);
 		}
-		if (count == callout_count())
+		if (count == callback_count())
 			break;
-		claim_relatives(shortage);
+		recall_relatives(shortage);
 	}
 	thread_resume();
-	return first_count != callout_count();
+	return first_count != callback_count();
 }
 
 void
 shortage_end(const struct shortage *shortage)
 {
-	family_unclaim(shortage->claimed);
+	family_end_recall(shortage->recalled);
 }

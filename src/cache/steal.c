@@ -6,99 +6,11 @@
  * stays, since the owner may be in the middle of a push. Only the owner reopens, so a cache that is
  * still closed at the next sweep has not been used since. test/model has the model.
  */
-#include <limits.h>
-
-#include "cache/cache.h"
-#include "os/slice.h"
+#include "cache/steal.h"
 
 #define STOLEN_AT_ONCE 126
-/* In one bucket. On server/requests, more would buy a few percent with twice the memory. */
-#define MOST_HERITABLE_BYTES (32 * KIB)
 
 static _Atomic uint64_t fences_begun, fences_done;
-
-static struct uma_zone *
-hold_zone(unsigned slot)
-{
-	struct uma_zone *zone = slot_hold(slot, SLOT_ZONE);
-
-	return zone != NULL ? zone : slot_hold(slot, SLOT_ZONE_SIDE);
-}
-
-/* Both buckets; either may be NULL. */
-struct loot {
-	struct bucket *active, *spare;
-};
-
-static struct loot
-take_buckets_locked(struct uma_vcpu *vcpu, unsigned slot)
-{
-	struct cache *cache = cache_of(vcpu, slot);
-
-	stack_settle(cache);
-	vcpu_note_use_locked(vcpu, slot, false);
-	return (struct loot){ stack_replace(cache, NULL), stack_take_spare(cache) };
-}
-
-void
-cache_flush(struct uma_zone *zone, struct uma_vcpu *vcpu, unsigned slot, int flags)
-{
-	bool counted = limit_begin_transit(zone);
-
-	lock_acquire(&vcpu->lock, LOCK_VCPU);
-	struct loot loot = take_buckets_locked(vcpu, slot);
-
-	lock_release(&vcpu->lock);
-	if (slot != zone->slot) {
-		bucket_put_side(zone, loot.active, flags);
-	} else {
-		bucket_put(zone, cache_domain(zone, vcpu), loot.spare, PUT_BY_FREE, flags);
-		bucket_put(zone, cache_domain(zone, vcpu), loot.active, PUT_BY_FREE, flags);
-	}
-	limit_end_transit(zone, counted);
-}
-
-static void
-flush_slot(struct uma_vcpu *vcpu, unsigned slot, zone_filter *filter)
-{
-	struct uma_zone *zone = hold_zone(slot);
-
-	if (zone == NULL)
-		return;
-	if (filter == NULL || filter(zone))
-		cache_flush(zone, vcpu, slot, 0);
-	slot_drop(slot);
-}
-
-void
-cache_flush_all(struct uma_vcpu *vcpu, zone_filter *filter)
-{
-	for (unsigned slot = SLOT_NONE; (slot = vcpu_next_used(vcpu, slot)) != SLOT_NONE;)
-		flush_slot(vcpu, slot, filter);
-}
-
-/*
- * A program can tell where its own zones' items are. Sweeps may pass a closed cache by, and items
- * that share lines are safe from false sharing only in a thread that starts without a bucket.
- */
-static bool
-is_heritable(struct uma_vcpu *vcpu, unsigned slot)
-{
-	const struct uma_zone *zone = slot_fixed_owner(slot);
-	size_t capacity = stack_open_capacity(cache_of(vcpu, slot));
-
-	return slot < SLOT_FIRST_BUCKET && zone != NULL && zone->policy.release_idle &&
-	    zone->size >= CACHE_LINE && capacity != 0 &&
-	    capacity * zone->size <= MOST_HERITABLE_BYTES;
-}
-
-void
-cache_bequeath(struct uma_vcpu *vcpu)
-{
-	for (unsigned slot = SLOT_NONE; (slot = vcpu_next_used(vcpu, slot)) != SLOT_NONE;)
-		if (!is_heritable(vcpu, slot))
-			flush_slot(vcpu, slot, NULL);
-}
 
 static void
 close_locked(struct cache *cache)
@@ -199,9 +111,6 @@ steal_and_retire(struct uma_zone *zone, struct uma_vcpu *vcpu, uint64_t fence_nu
 	}
 }
 
-typedef void cache_visitor(
-    struct sweep *sweep, struct uma_zone *zone, struct uma_vcpu *vcpu, unsigned slot);
-
 static void
 rob(struct sweep *sweep, struct uma_zone *zone, struct uma_vcpu *vcpu, unsigned slot)
 {
@@ -235,64 +144,6 @@ rob(struct sweep *sweep, struct uma_zone *zone, struct uma_vcpu *vcpu, unsigned 
 	else if (items_left)
 		steal_and_release(zone, vcpu, slot, sweep->fence);
 	limit_end_transit(zone, counted);
-}
-
-static void
-visit_zone(struct sweep *sweep, struct uma_vcpu *vcpu, cache_visitor *visit)
-{
-	/* Even an unused one: its lock orders this against an owner that is just opening it. */
-	visit(sweep, sweep->zone, vcpu, sweep->zone->slot);
-	if (sweep->zone->side_slot != SLOT_NONE)
-		visit(sweep, sweep->zone, vcpu, sweep->zone->side_slot);
-}
-
-static void
-visit_filtered(struct sweep *sweep, struct uma_vcpu *vcpu, cache_visitor *visit)
-{
-	for (unsigned slot = SLOT_NONE; (slot = vcpu_next_used(vcpu, slot)) != SLOT_NONE;) {
-		if (!sweep->thorough && FAST(cache_of(vcpu, slot), floor) == EMPTIED_FLOOR)
-			continue;
-		struct uma_zone *zone = hold_zone(slot);
-
-		if (zone == NULL)
-			continue;
-		sweep->visited++;
-		if (sweep->filter(zone)) {
-			sweep->matched++;
-			visit(sweep, zone, vcpu, slot);
-		}
-		slot_drop(slot);
-	}
-}
-
-/* Unless it is thorough, it stops with its slice, and the next such visit starts there. */
-static void
-visit_caches(struct sweep *sweep, cache_visitor *visit)
-{
-	static _Atomic unsigned stopped_at = UINT_MAX;
-	const bool is_sliced = !sweep->thorough && slice_is_running();
-	const unsigned first_id = is_sliced ? atomic_exchange(&stopped_at, UINT_MAX) : UINT_MAX;
-
-	vcpus_begin_visit();
-	VCPU_FOREACH (vcpu) {
-		if (vcpu->id > first_id)
-			continue;
-		if (is_sliced && vcpu->id % CPUS_PER_GROUP == CPUS_PER_GROUP - 1 &&
-		    slice_is_over()) {
-			poke(&stopped_at, vcpu->id);
-			break;
-		}
-		if (sweep->domain != UMA_ANYDOMAIN &&
-		    (unsigned)sweep->domain != peek(&vcpu->domain))
-			continue;
-		if (sweep->others_only && vcpu == thread_bound())
-			continue;
-		if (sweep->zone != NULL)
-			visit_zone(sweep, vcpu, visit);
-		else
-			visit_filtered(sweep, vcpu, visit);
-	}
-	vcpus_end_visit();
 }
 
 static void
@@ -375,20 +226,4 @@ void
 caches_weigh(struct sweep *sweep)
 {
 	visit_caches(sweep, weigh);
-}
-
-void
-caches_destroy(struct uma_zone *zone)
-{
-	const unsigned zone_slots[] = { zone->slot, zone->side_slot };
-
-	vcpus_begin_visit();
-	for (size_t i = 0; i < COUNT_OF(zone_slots) && zone_slots[i] != SLOT_NONE; i++) {
-		VCPU_FOREACH (vcpu) {
-			if (vcpu_uses(vcpu, zone_slots[i]))
-				cache_flush(zone, vcpu, zone_slots[i], 0);
-		}
-		vcpus_clear_slot(zone_slots[i]);
-	}
-	vcpus_end_visit();
 }

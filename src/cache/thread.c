@@ -6,10 +6,10 @@
 #include <pthread.h>
 
 #include "cache/cache.h"
+#include "keg/callback.h"
 #include "os/topology.h"
-#include "pool/callout.h"
 
-/* A thread that frees this much has the hook look at the heap for the first time. */
+/* A thread that frees this much has reclaim look at the heap for the first time. */
 #define FIRST_ALLOWANCE_BYTES MIB
 #define REFILLS_PER_DOMAIN_CHECK 64
 #define REFILLS_PER_PACE 8
@@ -19,14 +19,6 @@
 #define WARM_UP_REFILLS 512
 /* Beyond so many spare virtual CPUs a crowd is leaving, and each thread gives its tables back. */
 #define MOST_WARM_SPARES 256
-
-/* No list points here, since the storage goes with the thread. */
-static THREAD_LOCAL struct {
-	struct uma_vcpu *own;
-	struct uma_vcpu *paused_on; /* While a pause has it on the placeholder; or NULL. */
-	bool paused_open;           /* Whether inline calls were open before that. */
-	bool exiting;
-} self;
 
 static pthread_key_t exit_key;
 static bool has_exit_key;
@@ -38,7 +30,7 @@ hand_back(struct uma_vcpu *own)
 
 	/* Its buckets go where the next thread will look first. */
 	affinity = own->affinity = affinity_for_successor(own->affinity, own->id);
-	if (!in_crowd && hook.call(HOOK_SWEEPING, 0, 0))
+	if (!in_crowd && upcalls.helper_is_running())
 		cache_bequeath(own);
 	else
 		cache_flush_all(own, NULL);
@@ -58,12 +50,12 @@ open_inline_calls(void)
 static void
 end_detour(void)
 {
-	if (self.paused_on == NULL)
+	if (this_thread.paused_on == NULL)
 		return;
-	bool open = self.paused_open || UMA_CACHES != closed_table;
+	bool open = this_thread.paused_open || UMA_CACHES != closed_table;
 
-	vcpu_run_on(self.paused_on);
-	self.paused_on = NULL;
+	vcpu_run_on(this_thread.paused_on);
+	this_thread.paused_on = NULL;
 	if (open)
 		open_inline_calls();
 }
@@ -71,17 +63,17 @@ end_detour(void)
 static void
 thread_exit(void *unused)
 {
-	struct uma_vcpu *own = self.own;
+	struct uma_vcpu *own = this_thread.own_vcpu;
 
 	(void)unused;
 	/* Later destructors, and libc itself, still allocate. They go without a cache. */
-	self.exiting = true;
+	this_thread.is_exiting = true;
 	end_detour();
-	self.own = NULL;
+	this_thread.own_vcpu = NULL;
 	vcpu_bind(&vcpu_placeholder);
 	if (own != NULL)
 		hand_back(own);
-	hook.call(HOOK_THREAD_EXIT, 0, 0);
+	upcalls.thread_exiting();
 }
 
 void
@@ -95,7 +87,7 @@ bool
 thread_watch_exit(void)
 {
 	thread_pause();
-	bool watched = has_exit_key && pthread_setspecific(exit_key, &self) == 0;
+	bool watched = has_exit_key && pthread_setspecific(exit_key, &this_thread) == 0;
 
 	thread_resume();
 	return watched;
@@ -135,26 +127,26 @@ attach(enum vcpu_use use)
 
 	if (vcpu == NULL)
 		return NULL;
-	self.own = vcpu;
+	this_thread.own_vcpu = vcpu;
 	/* A thread that only frees never takes its pace. */
 	zone_thread_at_leisure = !clock_is_stepped();
 	vcpu_bind(vcpu);
 	thread_prepare_vcpu(vcpu, topology_current_domain(vcpu->id));
 	thread_watch_exit();
-	hook.call(HOOK_THREADS, 0, 0);
+	upcalls.thread_attached();
 	return vcpu;
 }
 
 struct uma_vcpu *
 thread_attach(void)
 {
-	if (callout_is_paused())
+	if (thread_is_paused())
 		return NULL;
 	/* The fiber that paused this thread has moved to another. */
 	end_detour();
 	if (vcpu_current() != &vcpu_placeholder)
 		return vcpu_current();
-	return self.exiting ? NULL : attach(VCPU_OF_THREAD);
+	return this_thread.is_exiting ? NULL : attach(VCPU_OF_THREAD);
 }
 
 struct uma_vcpu *
@@ -164,7 +156,7 @@ thread_vcpu_with_table(void)
 
 	if (vcpu == NULL || (!vcpu_has_table(vcpu) && !vcpu_add_table(vcpu)))
 		return NULL;
-	if (!callout_is_running())
+	if (!callback_is_running())
 		open_inline_calls();
 	return vcpu;
 }
@@ -176,8 +168,8 @@ thread_insist_on_table(void)
 	end_detour();
 	/* The helper thread's must not count as one of the program's. */
 	if ((vcpu_current() == &vcpu_placeholder &&
-		attach(callout_is_paused() && !self.exiting ? VCPU_OF_READER : VCPU_OF_THREAD) ==
-		    NULL) ||
+		attach(thread_is_paused() && !this_thread.is_exiting ? VCPU_OF_READER
+								     : VCPU_OF_THREAD) == NULL) ||
 	    thread_vcpu_with_table() == NULL)
 		return false;
 	open_inline_calls();
@@ -188,7 +180,9 @@ bool
 thread_bind(struct uma_vcpu *vcpu)
 {
 	end_detour();
-	if (!vcpu_bind(vcpu != NULL ? vcpu : self.own != NULL ? self.own : &vcpu_placeholder))
+	if (!vcpu_bind(vcpu != NULL                ? vcpu
+		    : this_thread.own_vcpu != NULL ? this_thread.own_vcpu
+						   : &vcpu_placeholder))
 		return false;
 	open_inline_calls();
 	if (vcpu != NULL)
@@ -199,7 +193,7 @@ thread_bind(struct uma_vcpu *vcpu)
 struct uma_vcpu *
 thread_bound(void)
 {
-	return self.paused_on != NULL ? self.paused_on : vcpu_current();
+	return this_thread.paused_on != NULL ? this_thread.paused_on : vcpu_current();
 }
 
 void
@@ -214,7 +208,7 @@ thread_note_refill(struct uma_vcpu *vcpu)
 		vcpu->paced_us = now_us;
 	}
 	if (vcpu->refills++ % REFILLS_PER_DOMAIN_CHECK == 0 && topology_domains() > 1 &&
-	    vcpu == self.own)
+	    vcpu == this_thread.own_vcpu)
 		move_to_domain(vcpu, topology_current_domain(vcpu->id));
 }
 
@@ -222,32 +216,27 @@ thread_note_refill(struct uma_vcpu *vcpu)
 NOINLINE void
 thread_pause(void)
 {
-	if (!callout_is_paused()) {
+	if (!thread_is_paused()) {
 		end_detour();
-		self.paused_on = vcpu_current();
-		self.paused_open = UMA_CACHES != closed_table;
+		this_thread.paused_on = vcpu_current();
+		this_thread.paused_open = UMA_CACHES != closed_table;
 		vcpu_run_on(&vcpu_placeholder);
 	}
-	callout_add_pauses(1);
+	this_thread.pauses++;
 }
 
 NOINLINE void
 thread_resume(void)
 {
-	callout_add_pauses(-1);
-	if (!callout_is_paused())
+	assert(this_thread.pauses != 0);
+	this_thread.pauses--;
+	if (!thread_is_paused())
 		end_detour();
-}
-
-bool
-thread_is_paused(void)
-{
-	return callout_is_paused();
 }
 
 void
 thread_after_fork(void)
 {
 	family_after_fork();
-	vcpus_after_fork(self.own, thread_bound());
+	vcpus_after_fork(this_thread.own_vcpu, thread_bound());
 }

@@ -4,11 +4,11 @@
 #ifndef UMA_CACHE_THREAD_H
 #define UMA_CACHE_THREAD_H
 
-#include "pool/hook.h"
+#include "keg/callback.h"
 #include "vcpu/vcpu.h"
 
 void thread_init(void);
-/* Has HOOK_THREAD_EXIT sent when the thread exits. False if that cannot be done. */
+/* Has the upcall made when the thread exits. False if that cannot be done. */
 bool thread_watch_exit(void);
 struct uma_vcpu *thread_attach(void);
 /* Readies a virtual CPU that has just been taken. */
@@ -44,21 +44,20 @@ void thread_note_refill(struct uma_vcpu *vcpu);
 /* Between these, which nest, the thread uses no cache: what a reclaim frees stays freed. */
 void thread_pause(void);
 void thread_resume(void);
-bool thread_is_paused(void);
 
 void thread_after_fork(void);
 
-/* Memory leaves and enters the program's hands; the hook hears of each allowance freed. */
+/* Memory leaves and enters the program's hands; reclaim hears of each allowance freed. */
 static inline void
 thread_note_freed(struct uma_vcpu *vcpu, size_t bytes)
 {
 	/* A few items can be the last of many slabs. */
-	bytes = max_size(bytes, pool_thread_freed_bytes);
-	pool_thread_freed_bytes = 0;
+	bytes = max_size(bytes, this_thread.freed_bytes);
+	this_thread.freed_bytes = 0;
 	if (vcpu != NULL && likely(bytes < vcpu->allowance_bytes))
 		vcpu->allowance_bytes -= bytes;
 	else
-		hook.call(HOOK_SURPLUS, bytes, 0);
+		upcalls.freed(bytes);
 }
 
 static inline void

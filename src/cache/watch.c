@@ -38,7 +38,7 @@ void
 watch_slow(struct uma_vcpu *vcpu, unsigned slot, enum watch_way way)
 {
 	/* With work overdue, every call does its slice. */
-	const bool overdue = peek(&hook.free_due_ms) == 0;
+	const bool overdue = peek(&upcall_marks.free_due_ms) == 0;
 
 	if (pool_dirty_bytes() <= vcpu->watched_bytes) {
 		vcpu->watched_calls = 0;
@@ -50,5 +50,5 @@ watch_slow(struct uma_vcpu *vcpu, unsigned slot, enum watch_way way)
 		(overdue || way == WATCH_POPS ? SHUT_PUSHES : 0u));
 	lock_release(&vcpu->lock);
 	if (--vcpu->watched_calls == 0)
-		hook.call(HOOK_WATCH_OVER, 0, 0);
+		upcalls.watch_over();
 }

@@ -3,7 +3,7 @@
  *
  * While the pool has a surplus that no helper would release, the thread's caches open one way only.
  * A run of allocations or of frees stays fast, and each turn from one to the other is a slow path,
- * which looks at the clock. Once the turns have cost a fair part of what refaulting would, the hook
+ * which looks at the clock. Once the turns have cost a fair part of what refaulting would, reclaim
  * is told to give the surplus up instead.
  */
 #ifndef UMA_CACHE_WATCH_H

@@ -6,10 +6,9 @@
  */
 #include <string.h>
 
+#include "keg/callback.h"
 #include "keg/lists.h"
 #include "os/topology.h"
-#include "pool/callout.h"
-#include "pool/hook.h"
 #include "pool/ledger.h"
 
 /* Stores the slab's lowest `count` free items downward from `end`; it has as many. */
@@ -131,19 +130,21 @@ wait_for_slabs_in_transit(const struct keg *keg)
 {
 	struct patience patience = { .limit_ms = TRANSIT_PATIENCE_MS };
 
-	while (atomic_load(&keg->slabs_in_transit) != 0 && !callout_is_running() &&
+	while (atomic_load(&keg->slabs_in_transit) != 0 && !callback_is_running() &&
 	    os_wait_longer(&patience))
 		continue;
 }
 
-/* Stores items downward from `end`. */
+#define MUST_WAIT SIZE_MAX
+
+/* Stores items downward from `end`. Returns how many, or MUST_WAIT for an M_WAITOK caller. */
 static size_t
-import_from(struct keg *keg, unsigned domain, void **end, size_t count, int flags)
+try_import(struct keg *keg, unsigned domain, void **end, size_t count, int flags, unsigned refusals)
 {
 	struct keg_shard *home = keg_own_shard(keg, domain);
 	struct slab *fresh = NULL;
 	size_t taken = 0;
-	unsigned refusals = 0, waits = 0;
+	unsigned waits = 0;
 
 	for (;;) {
 		lock_acquire(&home->shard.lock, LOCK_KEG);
@@ -188,8 +189,38 @@ import_from(struct keg *keg, unsigned domain, void **end, size_t count, int flag
 		if (flags & M_WAITOK && slab_kva_is_pending(keg))
 			os_back_off(waits++);
 		else if (refusals++ > 0)
-			hook_wait_for_memory(keg->name, keg->layout.slab_bytes, refusals - 2);
+			return MUST_WAIT;
 	}
+}
+
+struct waiting_import {
+	struct keg *keg;
+	unsigned domain;
+	void **end;
+	size_t count, taken;
+	int flags;
+};
+
+static bool
+retry_import(void *arg)
+{
+	struct waiting_import *call = arg;
+
+	call->taken = try_import(call->keg, call->domain, call->end, call->count, call->flags, 1);
+	return call->taken != MUST_WAIT;
+}
+
+static size_t
+import_from(struct keg *keg, unsigned domain, void **end, size_t count, int flags)
+{
+	size_t taken = try_import(keg, domain, end, count, flags, 0);
+
+	if (likely(taken != MUST_WAIT))
+		return taken;
+	struct waiting_import call = { keg, domain, end, count, 0, flags };
+
+	pool_escalate(keg->name, keg->layout.slab_bytes, retry_import, &call);
+	return call.taken;
 }
 
 static size_t
@@ -225,7 +256,7 @@ keg_import(struct keg *keg, void **items, size_t count, int domain, int flags)
 	size_t taken = import(keg, items + count, count, domain, flags);
 
 	/* Hollow slabs make the heap grow without asking the pool. */
-	if (unlikely(peek(&ledger.grown_bytes) >= peek(&hook.growth_mark)) &&
+	if (unlikely(peek(&ledger.grown_bytes) >= peek(&upcall_marks.growth_bytes)) &&
 	    !(keg->flags & ZONE_BUCKET))
 		pool_announce_growth(0);
 	if (taken < count)

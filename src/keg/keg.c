@@ -3,10 +3,9 @@
  */
 #include "keg/keg.h"
 
+#include "keg/family.h"
 #include "keg/lists.h"
 #include "os/slice.h"
-#include "pool/family.h"
-#include "pool/hook.h"
 #include "pool/meta.h"
 
 #define SLABS_PER_SLICE 1024
@@ -66,22 +65,36 @@ keg_set_reserve(struct keg *keg, size_t items)
 	poke(&keg->reserve, items);
 }
 
+/* One slab for keg_prealloc(). It stays NULL if init fails. */
+struct preallocation {
+	struct keg *keg;
+	unsigned domain;
+	struct slab *slab;
+};
+
+static bool
+try_slab(void *arg)
+{
+	struct preallocation *next = arg;
+
+	return slab_create(next->keg, next->domain, M_WAITOK, &next->slab) != SLAB_NO_MEMORY;
+}
+
 void
 keg_prealloc(struct keg *keg, size_t items)
 {
 	poke(&keg->preallocated, true);
 	for (size_t made = 0; made < items; made += keg->layout.slab_items) {
-		unsigned domain = tally(&keg->turn, 1) % topology_domains();
-		struct keg_shard *home = shard_at(&keg->domains[domain], 0);
-		struct slab *slab;
+		struct preallocation next = { keg, tally(&keg->turn, 1) % topology_domains(),
+			NULL };
+		struct keg_shard *home = shard_at(&keg->domains[next.domain], 0);
 
-		for (unsigned i = 0; slab_create(keg, domain, M_WAITOK, &slab) == SLAB_NO_MEMORY;
-		     i++)
-			hook_wait_for_memory(keg->name, keg->layout.slab_bytes, i);
-		if (slab == NULL)
+		if (!try_slab(&next))
+			pool_escalate(keg->name, keg->layout.slab_bytes, try_slab, &next);
+		if (next.slab == NULL)
 			return;
 		lock_acquire(&home->shard.lock, LOCK_KEG);
-		slab_adopt_locked(home, slab);
+		slab_adopt_locked(home, next.slab);
 		lock_release(&home->shard.lock);
 	}
 }

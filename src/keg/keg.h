@@ -10,9 +10,9 @@
 #include <uma/uma.h>
 
 #include "base/report.h"
+#include "keg/shard.h"
 #include "os/topology.h"
 #include "pool/pool.h"
-#include "pool/shard.h"
 
 #define SLAB_MAX_ITEMS 8192u
 /* A thread in transit may be in a callback that waits for a lock which the waiter holds. */
@@ -24,7 +24,8 @@
 #define M_STRICT_DOMAIN 0x40000000 /* No other domain will do. */
 #define M_FRESH 0x08000000         /* Pass the bucket cache by. */
 #define M_STARVED 0x04000000       /* An import has just found nothing. */
-#define M_INTERNAL_FLAGS (M_STARVED | M_FRESH | M_NESTED | M_OPTIONAL | M_STRICT_DOMAIN)
+#define M_GROWN 0x02000000         /* For a large block that realloc() is making larger. */
+#define M_INTERNAL_FLAGS (M_GROWN | M_STARVED | M_FRESH | M_NESTED | M_OPTIONAL | M_STRICT_DOMAIN)
 
 /* Zone flags of the allocator's own, with FreeBSD's values, since statistics show them. */
 #define ZONE_CTORDTOR 0x1000000u

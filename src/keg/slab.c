@@ -6,8 +6,7 @@
 
 #include <string.h>
 
-#include "pool/callout.h"
-#include "pool/hook.h"
+#include "keg/callback.h"
 #include "pool/ledger.h"
 #include "pool/meta.h"
 #include "pool/space.h"
@@ -48,11 +47,11 @@ static char *
 allocf_take(struct keg *keg, struct slab *slab, int flags)
 {
 	const struct keg_layout *layout = &keg->layout;
-	const struct callout callout = callout_begin(peek(&keg->family));
+	const struct callback_frame frame = callback_begin(peek(&keg->family));
 	char *base = keg->allocf(keg->primary, layout->slab_bytes, slab->domain, &slab->source_flag,
 	    (flags & ~M_INTERNAL_FLAGS) | (needs_zeroes(keg) ? M_ZERO : 0));
 
-	callout_end(&callout, 0);
+	callback_end(&frame, 0);
 	if ((uintptr_t)base % layout->align != 0)
 		panic("zone %s: allocf returned %p, which is not aligned to %zu", keg->name,
 		    (void *)base, layout->align);
@@ -119,10 +118,10 @@ pages_give_back(struct keg *keg, const struct slab *slab)
 	if (keg->allocf != NULL) {
 		tally(&pool.outside_bytes, -bytes);
 		if (keg->freef != NULL) {
-			const struct callout callout = callout_begin(peek(&keg->family));
+			const struct callback_frame frame = callback_begin(peek(&keg->family));
 
 			keg->freef(slab->base, bytes, slab->source_flag);
-			callout_end(&callout, keg->layout.slab_items);
+			callback_end(&frame, keg->layout.slab_items);
 		}
 	} else if (keg->hash.kva != NULL) {
 		/* Only after a failure. The zone's limit counts on the range being used again. */
@@ -186,11 +185,11 @@ static void
 slab_unmake(struct keg *keg, struct slab *slab, size_t items)
 {
 	if (keg->fini != NULL) {
-		const struct callout callout = callout_begin(peek(&keg->family));
+		const struct callback_frame frame = callback_begin(peek(&keg->family));
 
 		for (size_t i = items; i-- > 0;)
 			keg->fini(slab->base + i * keg->layout.stride, (int)keg->layout.size);
-		callout_end(&callout, items);
+		callback_end(&frame, items);
 	}
 	if (keg_is_hashed(keg))
 		slab_hash_remove(keg, slab);
@@ -207,13 +206,13 @@ slab_init(struct keg *keg, struct slab *slab, int flags)
 
 	if (keg->init == NULL)
 		return true;
-	const struct callout callout = callout_begin(peek(&keg->family));
+	const struct callback_frame frame = callback_begin(peek(&keg->family));
 
 	while (done < keg->layout.slab_items &&
 	    keg->init(slab->base + done * keg->layout.stride, (int)keg->layout.size,
 		flags & ~M_INTERNAL_FLAGS) == 0)
 		done++;
-	callout_end(&callout, 0);
+	callback_end(&frame, 0);
 	if (done < keg->layout.slab_items)
 		slab_unmake(keg, slab, done);
 	return done == keg->layout.slab_items;
@@ -225,7 +224,7 @@ slab_create(struct keg *keg, unsigned domain, int flags, struct slab **slab)
 	lock_check_none_held();
 	if (keg->freef != NULL && keg->allocf == NULL)
 		panic("zone %s: it has a freef but no allocf", keg->name);
-	hook_check_soft_limit();
+	pool_check_soft_limit();
 	*slab = slab_obtain(keg, domain, flags);
 	if (*slab == NULL)
 		return SLAB_NO_MEMORY;

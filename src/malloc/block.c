@@ -24,15 +24,17 @@ open_view(void)
 }
 
 void *
-block_alloc(size_t size, size_t align, int flags)
+block_alloc(const struct block_request *request)
 {
+	const size_t size = request->size, align = request->align;
+	const int flags = request->flags;
 	/* Slabs start on a granule, and a multiple of `align` gets a class that is one too. */
 	size_t padded = align > MALLOC_ALIGN ? round_up(max_size(size, 1), align) : size;
 
 	boot_process();
 	if (size > conf.zone_max || padded > conf.zone_max || align > GRANULE_BYTES ||
 	    (flags & M_ZERO && size >= ZEROED_IN_POOL_BYTES && conf.large == LARGE_POOL))
-		return large_alloc(size, align, flags);
+		return large_alloc(request);
 	struct uma_zone *zone = class_zone(class_of(padded));
 	void *block = zone != NULL ? cache_alloc(zone, flags & ~M_ZERO) : NULL;
 
@@ -108,23 +110,25 @@ with_slack(size_t old, size_t size)
 }
 
 static void *
-resize_in_pool(void *block, uintptr_t entry, size_t old, size_t size, int flags)
+resize_in_pool(void *block, uintptr_t entry, size_t old, struct block_request request)
 {
-	const size_t wanted = with_slack(old, size);
+	const size_t size = request.size, wanted = with_slack(old, size);
 	void *moved = NULL;
 
 	if (large_resize(block, entry, wanted) ||
 	    (wanted > size && large_resize(block, entry, size)))
 		return block;
 	if (wanted > size)
-		moved = large_alloc_grown(wanted, M_NOWAIT | M_OPTIONAL);
-	return moved != NULL ? moved : large_alloc_grown(size, flags);
+		moved = large_alloc(&(struct block_request){
+		    .size = wanted, .flags = M_NOWAIT | M_OPTIONAL | M_GROWN });
+	request.flags |= M_GROWN;
+	return moved != NULL ? moved : large_alloc(&request);
 }
 
 void *
-block_resize(void *block, size_t size, int flags)
+block_resize(void *block, const struct block_request *request)
 {
-	size_t old = block_size(block);
+	const size_t size = request->size, old = block_size(block);
 	uintptr_t entry = old >= os_page_size() ? pagemap_get((uintptr_t)block) : 0;
 	bool large = page_kind(entry) >= PAGE_LARGE;
 	void *moved = NULL;
@@ -134,9 +138,9 @@ block_resize(void *block, size_t size, int flags)
 	if (size > POOL_MAX_BYTES)
 		return NULL;
 	if (size >= GROW_IN_POOL_BYTES && (size > old || large) && conf.large == LARGE_POOL)
-		moved = resize_in_pool(block, entry, old, size, flags);
+		moved = resize_in_pool(block, entry, old, *request);
 	else if (!malloc_fast(size, &moved))
-		moved = block_alloc(size, MALLOC_ALIGN, flags);
+		moved = block_alloc(request);
 	if (moved == NULL || moved == block)
 		return moved != NULL || size <= old ? block : NULL;
 	if (min_size(old, size) >= SPARSE_COPY_BYTES)

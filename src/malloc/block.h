@@ -10,18 +10,24 @@
 /* A zeroed block of this size comes from the pool, which knows what pages are zero already. */
 #define ZEROED_IN_POOL_BYTES (32 * KIB)
 
-/* `align` is a power of two and `flags` are those of uma_zalloc(). */
-void *block_alloc(size_t size, size_t align, int flags);
+/* One call of the malloc family, on its way from the public name to a class or the pool. */
+struct block_request {
+	size_t size;
+	size_t align;       /* A power of two. */
+	int flags;          /* Those of uma_zalloc(). */
+	unsigned type;      /* The slot of a malloc type, or SLOT_NONE. */
+	const void *caller; /* The frame where backtraces start. Only observers set and use it. */
+};
+
+void *block_alloc(const struct block_request *request);
 /* These abort on an address that is not a live block, as far as they can tell. */
 void block_free(void *block);
 size_t block_size(const void *block);
 /* NULL leaves the block as it was. */
-void *block_resize(void *block, size_t size, int flags);
+void *block_resize(void *block, const struct block_request *request);
 
 /* large.c: blocks of whole pages. The page map has each one's size. */
-void *large_alloc(size_t size, size_t align, int flags);
-/* For a block that realloc() is making larger. */
-void *large_alloc_grown(size_t size, int flags);
+void *large_alloc(const struct block_request *request);
 void large_free(void *block, uintptr_t entry);
 /* Whether it may stay as it is for `size`. */
 bool large_suits(uintptr_t entry, size_t size);

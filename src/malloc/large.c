@@ -31,75 +31,71 @@ set_entry(void *block, size_t bytes, enum kind kind)
 		(conf.large == LARGE_POOL ? PAGE_LARGE : PAGE_MAPPED));
 }
 
-static void *
-map_once(size_t bytes, size_t align)
-{
-	if (!ledger_charge(bytes))
-		return NULL;
-	void *block = os_map(0, bytes, align);
+/* One block in the making. */
+struct attempt {
+	struct pool_request request;
+	void *block;
+};
 
-	if (block != NULL && pagemap_cover((uintptr_t)block, 1)) {
+static bool
+try_map(void *arg)
+{
+	struct attempt *attempt = arg;
+	const size_t bytes = attempt->request.bytes;
+
+	purge_dirty(excess(bytes, ledger_room()));
+	if (!ledger_charge(bytes))
+		return false;
+	attempt->block = os_map(0, bytes, attempt->request.align);
+	if (attempt->block != NULL && pagemap_cover((uintptr_t)attempt->block, 1)) {
 		tally(&pool.outside_bytes, bytes);
-		return block;
+		return true;
 	}
-	if (block != NULL)
-		os_unmap(block, bytes);
+	if (attempt->block != NULL)
+		os_unmap(attempt->block, bytes);
 	ledger_refund(bytes);
-	return NULL;
+	return false;
 }
 
-static void *
-obtain(const struct pool_request *request)
+static bool
+obtain(void *arg)
 {
-	void *block;
+	struct attempt *attempt = arg;
 
 	if (conf.large == LARGE_POOL)
-		return pool_alloc(request);
-	for (unsigned attempt = 0;; attempt++) {
-		purge_dirty(excess(request->bytes, ledger_room()));
-		block = map_once(request->bytes, request->align);
-		if (block != NULL || !hook.call(HOOK_EXHAUSTED, request->bytes, attempt))
-			return block;
-	}
+		return (attempt->block = pool_alloc(&attempt->request)) != NULL;
+	return try_map(attempt) || pool_escalate(NULL, attempt->request.bytes, try_map, attempt);
 }
 
-static void *
-alloc_kind(size_t size, size_t align, int flags, enum kind kind)
+void *
+large_alloc(const struct block_request *request)
 {
-	if (size > POOL_MAX_BYTES || align > POOL_MAX_BYTES || flags & M_NOVM || !boot_heap())
+	const size_t size = max_size(request->size, 1);
+	const int flags = request->flags;
+
+	if (size > POOL_MAX_BYTES || request->align > POOL_MAX_BYTES || flags & M_NOVM ||
+	    !boot_heap())
 		return NULL;
 	struct uma_vcpu *vcpu = thread_vcpu();
-	const struct pool_request request = { .bytes = round_up(max_size(size, 1), os_page_size()),
-		.align = max_size(align, os_page_size()),
-		.domain = peek(&thread_bound()->domain),
-		.kind = kind,
-		.flags =
-		    (flags & M_ZERO ? POOL_ZERO : 0u) | (flags & M_OPTIONAL ? POOL_OPTIONAL : 0u) };
-	void *block;
+	const size_t bytes = round_up(size, os_page_size());
+	const enum kind kind = flags & M_GROWN
+	    ? KIND_GROWN
+	    : kind_of_size(flags & M_ZERO ? KIND_ZEROED : KIND_PLAIN, size);
+	struct attempt attempt = { .request = { .bytes = bytes,
+				       .align = max_size(request->align, os_page_size()),
+				       .domain = peek(&thread_bound()->domain),
+				       .kind = kind,
+				       .flags = (flags & M_ZERO ? POOL_ZERO : 0u) |
+					   (flags & M_OPTIONAL ? POOL_OPTIONAL : 0u) } };
 
-	hook_poll(HOOK_ALLOC_TIME);
-	hook_check_soft_limit();
-	for (unsigned attempt = 0; (block = obtain(&request)) == NULL; attempt++) {
-		if (!(flags & M_WAITOK))
-			return NULL;
-		hook_wait_for_memory("malloc", request.bytes, attempt);
-	}
-	set_entry(block, request.bytes, kind);
-	thread_note_allocated(vcpu, request.bytes);
-	return block;
-}
-
-void *
-large_alloc(size_t size, size_t align, int flags)
-{
-	return alloc_kind(size, align, flags,
-	    kind_of_size(flags & M_ZERO ? KIND_ZEROED : KIND_PLAIN, max_size(size, 1)));
-}
-
-void *
-large_alloc_grown(size_t size, int flags)
-{
-	return alloc_kind(size, MALLOC_ALIGN, flags, KIND_GROWN);
+	upcall_if_due(IN_ALLOC);
+	pool_check_soft_limit();
+	if (!obtain(&attempt) &&
+	    !(flags & M_WAITOK && pool_escalate("malloc", bytes, obtain, &attempt)))
+		return NULL;
+	set_entry(attempt.block, bytes, kind);
+	thread_note_allocated(vcpu, bytes);
+	return attempt.block;
 }
 
 static void
@@ -107,7 +103,7 @@ give_back(void *pages, size_t bytes, enum kind kind)
 {
 	pool_free(pages, bytes, kind);
 	thread_note_freed(thread_vcpu(), bytes);
-	hook_poll(HOOK_FREE_TIME);
+	upcall_if_due(IN_FREE);
 }
 
 void

@@ -5,10 +5,7 @@
 
 #include <time.h>
 
-#include "os/slice.h"
-
 _Atomic uint64_t clock_steps;
-THREAD_LOCAL uint64_t slice_end_us;
 static _Atomic uint64_t stepped_ms;
 
 uint64_t

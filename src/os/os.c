@@ -21,7 +21,6 @@
 #include "conf/conf.h"
 #include "os/clock.h"
 #include "os/textfile.h"
-#include "os/thread.h"
 
 /* The kernel's ABI, named here because not every libc ships the kernel's headers. */
 enum {
@@ -291,7 +290,6 @@ bool
 os_membarrier(void)
 {
 	KEEP_ERRNO;
-	_Atomic uint32_t never = 0;
 
 	if (os_never_threaded() || !has_membarrier)
 		return os_never_threaded();
@@ -305,7 +303,7 @@ os_membarrier(void)
 	 * their store buffers instead, by whole ticks of the scheduler.
 	 */
 	for (uint64_t end_ms = clock_real_ms() + FENCE_BY_WAITING_MS; clock_real_ms() < end_ms;)
-		os_wait(&never, 0, FENCE_BY_WAITING_MS * 1000);
+		os_sleep(FENCE_BY_WAITING_MS * 1000);
 	return true;
 }
 
@@ -318,6 +316,12 @@ os_wait(_Atomic uint32_t *word, uint32_t value, uint64_t timeout_us)
 
 	syscall(SYS_futex, word, KERNEL_FUTEX_WAIT_PRIVATE, value,
 	    timeout_us == OS_FOREVER ? NULL : &timeout);
+}
+
+void
+os_sleep(uint64_t us)
+{
+	os_wait(&(_Atomic uint32_t){ 0 }, 0, us);
 }
 
 void
@@ -336,10 +340,9 @@ os_back_off(unsigned round)
 		SPINS = 64,
 		LONGEST_SLEEP_LOG2_US = 10
 	};
-	_Atomic uint32_t never = 0;
 
 	if (round >= SPINS) {
-		os_wait(&never, 0, UINT64_C(1) << min_size(round - SPINS, LONGEST_SLEEP_LOG2_US));
+		os_sleep(UINT64_C(1) << min_size(round - SPINS, LONGEST_SLEEP_LOG2_US));
 		return;
 	}
 #if defined(__x86_64__)
@@ -436,12 +439,12 @@ os_write_error(const char *text, size_t length)
 	KEEP_ERRNO;
 
 	/* The program's table is that of the first thread. */
-	long fd = os_thread_has_own_descriptors ? syscall(SYS_openat, AT_FDCWD, "/proc/self/fd/2",
-						      O_WRONLY | O_APPEND | O_NONBLOCK | O_NOCTTY)
-						: STDERR_FILENO;
+	long fd = this_thread.has_own_descriptors ? syscall(SYS_openat, AT_FDCWD, "/proc/self/fd/2",
+							O_WRONLY | O_APPEND | O_NONBLOCK | O_NOCTTY)
+						  : STDERR_FILENO;
 
 	while (syscall(SYS_write, fd, text, length) < 0 && errno == EINTR)
 		continue;
-	if (os_thread_has_own_descriptors)
+	if (this_thread.has_own_descriptors)
 		syscall(SYS_close, fd);
 }

@@ -4,7 +4,7 @@
 #ifndef UMA_OS_OS_H
 #define UMA_OS_OS_H
 
-#include "base/base.h"
+#include "base/thread.h"
 
 enum os_call {
 	OS_MMAP,
@@ -81,6 +81,7 @@ bool os_membarrier(void);
 
 /* Sleeps while `*word == value`, until woken. May return early. */
 void os_wait(_Atomic uint32_t *word, uint32_t value, uint64_t timeout_us);
+void os_sleep(uint64_t us);
 void os_wake(_Atomic uint32_t *word, size_t threads);
 /* One round of waiting for another thread: a spin at first, and then ever longer sleeps. */
 void os_back_off(unsigned round);

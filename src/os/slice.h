@@ -5,44 +5,43 @@
 #ifndef UMA_OS_SLICE_H
 #define UMA_OS_SLICE_H
 
+#include "base/thread.h"
 #include "os/clock.h"
 
 #define SLICE_US 3000
 
-extern HIDDEN THREAD_LOCAL uint64_t slice_end_us; /* 0 outside a slice. */
-
 static inline void
 slice_begin(void)
 {
-	slice_end_us = clock_us() + SLICE_US;
+	this_thread.slice_end_us = clock_us() + SLICE_US;
 }
 
 /* Returns what slice_resume() needs. */
 static inline uint64_t
 slice_lift(void)
 {
-	uint64_t end_us = slice_end_us;
+	uint64_t end_us = this_thread.slice_end_us;
 
-	slice_end_us = 0;
+	this_thread.slice_end_us = 0;
 	return end_us;
 }
 
 static inline void
 slice_resume(uint64_t end_us)
 {
-	slice_end_us = end_us;
+	this_thread.slice_end_us = end_us;
 }
 
 static inline bool
 slice_is_running(void)
 {
-	return slice_end_us != 0;
+	return this_thread.slice_end_us != 0;
 }
 
 static inline bool
 slice_is_over(void)
 {
-	return slice_end_us != 0 && clock_us() >= slice_end_us;
+	return this_thread.slice_end_us != 0 && clock_us() >= this_thread.slice_end_us;
 }
 
 /* For work that is gathered under a lock and done later: more than `most` would use the slice up.
@@ -50,13 +49,13 @@ slice_is_over(void)
 static inline size_t
 slice_limit(size_t most)
 {
-	return slice_end_us != 0 ? most : SIZE_MAX;
+	return this_thread.slice_end_us != 0 ? most : SIZE_MAX;
 }
 
 static inline void
 slice_use_up(void)
 {
-	slice_end_us = slice_end_us != 0;
+	this_thread.slice_end_us = this_thread.slice_end_us != 0;
 }
 
 #endif

@@ -29,7 +29,6 @@ struct scheduling {
 	struct sched_param priority;
 };
 
-THREAD_LOCAL bool os_thread_has_own_descriptors;
 static struct scheduling at_start;
 
 /* musl's wrappers for the scheduler always fail. */
@@ -136,9 +135,9 @@ os_thread_begin(struct os_thread *thread, const char *name)
 bool
 os_thread_leave_descriptors(void)
 {
-	os_thread_has_own_descriptors =
+	this_thread.has_own_descriptors =
 	    syscall(KERNEL_CLOSE_RANGE, 0u, ~0u, KERNEL_CLOSE_RANGE_UNSHARE) == 0;
-	return os_thread_has_own_descriptors;
+	return this_thread.has_own_descriptors;
 }
 
 bool

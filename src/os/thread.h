@@ -17,9 +17,6 @@ struct os_thread {
 	size_t stack_bytes;
 };
 
-/* Set by os_thread_leave_descriptors(). Such a thread must run none of the program's code. */
-extern HIDDEN THREAD_LOCAL bool os_thread_has_own_descriptors;
-
 /* Notes the affinity and priority that the process began with. */
 void os_threads_init(void);
 /* Calls libc, which allocates and takes the loader's locks. */

@@ -19,7 +19,7 @@ struct meta_shard {
 extern HIDDEN struct meta_shard meta_shards[META_SHARDS];
 extern HIDDEN struct lock meta_sheets_lock;
 
-/* Zeroed and aligned to a cache line, or NULL. Never calls the pool's hook. */
+/* Zeroed and aligned to a cache line, or NULL. Makes no upcall. */
 void *meta_alloc(size_t bytes);
 void meta_free(void *record);
 /* Gives wholly free sheets back to the kernel. */

@@ -1,6 +1,6 @@
 /*
  * pool.c: finding pages for a request. In order of cost: a dirty run of the thread's arena, one of
- * another arena, whatever the hook frees, clean pages, and a new mapping.
+ * another arena, whatever reclaim frees, clean pages, and a new mapping.
  */
 #include "pool/pool.h"
 
@@ -9,7 +9,6 @@
 #include "pool/advice.h"
 #include "pool/affinity.h"
 #include "pool/contents.h"
-#include "pool/hook.h"
 #include "pool/huge.h"
 #include "pool/ledger.h"
 #include "pool/meta.h"
@@ -21,7 +20,6 @@
 #define SMALL_HEAP_BYTES (8 * MIB)
 
 SPARSE struct pool pool;
-THREAD_LOCAL size_t pool_thread_freed_bytes;
 
 /* Idle threads keep their buckets for ever, and these would cut the other arenas' runs short. */
 enum {
@@ -39,6 +37,7 @@ own_shard(void)
 
 /* One request's progress. */
 struct claim {
+	const struct pool_request *request;
 	struct range block, stale; /* The part of it that may not read as zero. */
 	size_t dirty_bytes;
 	enum kind kind;
@@ -86,8 +85,8 @@ take_clean(struct arena *arena, struct run *run, struct range part, struct claim
 	arena_cut(arena, run, taken);
 	if (huge.start != 0)
 		huge_enable(huge);
-	pool_thread_freed_bytes =
-	    max_size(pool_thread_freed_bytes, range_bytes(taken) - range_bytes(part));
+	this_thread.freed_bytes =
+	    max_size(this_thread.freed_bytes, range_bytes(taken) - range_bytes(part));
 	if (taken.start < part.start)
 		arena_add(arena, (struct range){ taken.start, part.start }, RUN_DIRTY, zeroed);
 	if (part.end < taken.end)
@@ -274,11 +273,30 @@ take_fresh(const struct pool_request *request, struct claim *claim)
 bool
 pool_announce_growth(size_t bytes)
 {
-	if (peek(&ledger.grown_bytes) + bytes < peek(&hook.growth_mark) &&
-	    clock_us() < peek(&hook.growth_due_us))
+	if (peek(&ledger.grown_bytes) + bytes < peek(&upcall_marks.growth_bytes) &&
+	    clock_us() < peek(&upcall_marks.growth_due_us))
 		return false;
-	hook.call(HOOK_GROWING, bytes, 0);
+	upcalls.growing(bytes);
 	return true;
+}
+
+static bool
+take_anything(const struct pool_request *request, struct claim *claim)
+{
+	/* Free pages in the wrong place can be traded for clean ones. */
+	purge_dirty(excess(request->bytes, ledger_room()));
+	if (take_fresh(request, claim))
+		return true;
+	claim->warm = true;
+	return take_any_dirty(request, claim);
+}
+
+static bool
+take_after_reclaim(void *arg)
+{
+	struct claim *claim = arg;
+
+	return take_any_dirty(claim->request, claim) || take_anything(claim->request, claim);
 }
 
 static bool
@@ -295,26 +313,15 @@ take_slow(const struct pool_request *request, struct claim *claim)
 			return true;
 	}
 	if (!quiet && !(request->flags & POOL_OPTIONAL) && request->bytes > ledger_room() &&
-	    hook.call(HOOK_FRAGMENTED, request->bytes, 0) && take_any_dirty(request, claim))
+	    upcalls.fragmented(request->bytes) && take_any_dirty(request, claim))
 		return true;
 	/* The dirty pages that it passes by would only raise the peak. */
 	if (!claim->warm)
 		purge_regions(min_size(request->bytes,
 		    excess(pool_dirty_bytes(), SMALL_HEAP_BYTES + ledger_earned_after(0))));
-	for (unsigned attempt = 0;; attempt++) {
-		/* Free pages in the wrong place can be traded for clean ones. */
-		purge_dirty(excess(request->bytes, ledger_room()));
-		if (take_fresh(request, claim))
-			return true;
-		claim->warm = true;
-		if (take_any_dirty(request, claim))
-			return true;
-		if (quiet || request->flags & POOL_OPTIONAL ||
-		    !hook.call(HOOK_EXHAUSTED, request->bytes, attempt))
-			return false;
-		if (take_any_dirty(request, claim))
-			return true;
-	}
+	return take_anything(request, claim) ||
+	    (!quiet && !(request->flags & POOL_OPTIONAL) &&
+		pool_escalate(NULL, request->bytes, take_after_reclaim, claim));
 }
 
 static bool
@@ -342,7 +349,8 @@ offer_as_sample(const struct claim *claim)
 void *
 pool_alloc(const struct pool_request *request)
 {
-	struct claim claim = { .kind = request->kind,
+	struct claim claim = { .request = request,
+		.kind = request->kind,
 		.warm = request->kind == KIND_NONE || reuses_freely(),
 		.huge = request->flags & POOL_DENSE };
 
@@ -381,7 +389,7 @@ pool_free(void *base, size_t bytes, enum kind kind)
 	arena->returned_bytes[kind] =
 	    min_size(arena->returned_bytes[kind] + bytes, arena->most_dirty_bytes);
 	lock_release(&arena->lock);
-	pool_thread_freed_bytes += bytes;
+	this_thread.freed_bytes += bytes;
 }
 
 void

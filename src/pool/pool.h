@@ -4,6 +4,7 @@
 #ifndef UMA_POOL_POOL_H
 #define UMA_POOL_POOL_H
 
+#include "base/upcall.h"
 #include "pool/arena.h"
 #include "pool/pagemap.h"
 
@@ -13,7 +14,7 @@
 enum pool_flags {
 	POOL_ZERO = 1,
 	POOL_DENSE = 2,    /* Every page will soon be touched. */
-	POOL_INTERNAL = 4, /* For buckets: never calls the hook, and has an arena to itself. */
+	POOL_INTERNAL = 4, /* For buckets: makes no upcall, and has an arena to itself. */
 	POOL_OPTIONAL = 8, /* Fail rather than reclaim for it. */
 };
 
@@ -32,10 +33,8 @@ struct pool {
 };
 
 extern HIDDEN struct pool pool;
-/* What the thread has freed to the pool since it last told the hook. */
-extern HIDDEN THREAD_LOCAL size_t pool_thread_freed_bytes;
 
-/* NULL only after the hook has had every chance. */
+/* NULL only after reclaim has had every chance. */
 void *pool_alloc(const struct pool_request *request);
 /* Any part of a block may be freed. */
 void pool_free(void *base, size_t bytes, enum kind kind);
@@ -49,11 +48,27 @@ struct arena *pool_next_arena(const struct arena *arena);
 size_t pool_dirty_bytes(void);
 /* The part of those that is the kernel's to take. */
 size_t pool_lazy_bytes(void);
-/* Calls the hook if it is due, or if `bytes` more would pass its mark. Returns whether it did. */
+/* Makes the upcall if it is due, or if `bytes` more would pass its mark. Returns whether it did. */
 bool pool_announce_growth(size_t bytes);
 /* In slabs and large blocks. */
 size_t pool_used_bytes(void);
 void pool_visit_locks(lock_visitor *visit);
+
+/*
+ * The one loop for running out of memory: reclaims ever harder for `bytes`, until `retry` succeeds.
+ * `waiter` names an M_WAITOK caller, which waits for memory_limit or aborts instead of failing.
+ */
+COLD bool pool_escalate(const char *waiter, size_t bytes, bool (*retry)(void *arg), void *arg);
+
+/* Called before a slab or a large block is made. */
+static inline void
+pool_check_soft_limit(void)
+{
+	size_t limit = peek(&upcall_marks.soft_limit_bytes);
+
+	if (unlikely(limit != NO_SOFT_LIMIT) && pool_used_bytes() > limit)
+		upcalls.over_soft_limit();
+}
 
 /* -1 if the address is not the pool's. */
 static inline int

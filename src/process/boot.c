@@ -66,7 +66,7 @@ boot_heap_slow(void)
 {
 	boot_process();
 	keep_tables_sparse();
-	duty_restart();
+	timer_restart();
 	lock_acquire(&setup_lock, LOCK_SETUP);
 	bool ready = bucket_zones_create();
 
@@ -102,7 +102,7 @@ boot_on_load(void)
 	load_settings_locked();
 	lock_release(&setup_lock);
 	os_read_switches();
-	company_join();
+	threads_count_caller();
 	if (topology_discover(&found))
 		adopt_topology(&found);
 }

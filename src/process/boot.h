@@ -8,7 +8,7 @@
 
 enum boot_stage {
 	BOOT_COLD,
-	BOOT_PROCESS, /* Settings, the hook and the fork handlers. */
+	BOOT_PROCESS, /* Settings, the upcalls and the fork handlers. */
 	BOOT_HEAP,    /* Also the bucket zones. */
 };
 

@@ -19,19 +19,18 @@ void _IO_list_resetlock(void) __attribute__((weak));
 
 /* Ranks before every other lock, and is held across whole allocations. */
 static pthread_mutex_t gate = PTHREAD_MUTEX_INITIALIZER;
-static THREAD_LOCAL unsigned gate_depth;
 
 static void
 close_gate(void)
 {
-	if (gate_depth++ == 0)
+	if (this_thread.fork_holds++ == 0)
 		pthread_mutex_lock(&gate);
 }
 
 static void
 open_gate(void)
 {
-	if (--gate_depth == 0)
+	if (--this_thread.fork_holds == 0)
 		pthread_mutex_unlock(&gate);
 }
 
@@ -103,13 +102,13 @@ before_fork(void)
 	lock_hold_for_fork(&pressure_lock, LOCK_PRESSURE);
 	lock_hold_for_fork(&slots.lock, LOCK_SLOTS);
 	visit_inner_locks(lock_hold_for_fork);
-	lock_thread_is_forking = true;
+	this_thread.is_forking = true;
 }
 
 static void
 release_locks(void)
 {
-	lock_thread_is_forking = false;
+	this_thread.is_forking = false;
 	visit_inner_locks(lock_release_after_fork);
 	lock_release_after_fork(&slots.lock, LOCK_SLOTS);
 	lock_release_after_fork(&pressure_lock, LOCK_PRESSURE);
@@ -120,7 +119,7 @@ release_locks(void)
 static void
 in_parent(void)
 {
-	if (!lock_thread_is_forking)
+	if (!this_thread.is_forking)
 		return;
 	release_locks();
 	if (_IO_list_unlock != NULL)
@@ -130,7 +129,7 @@ in_parent(void)
 static void
 in_child(void)
 {
-	if (!lock_thread_is_forking)
+	if (!this_thread.is_forking)
 		return;
 	thread_after_fork();
 	slots_after_fork();
@@ -144,7 +143,7 @@ in_child(void)
 			epoch_after_fork(smr);
 	}
 	pressure_after_fork();
-	company_after_fork();
+	threads_after_fork();
 	release_locks();
 	if (_IO_list_resetlock != NULL)
 		_IO_list_resetlock();

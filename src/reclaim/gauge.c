@@ -56,7 +56,7 @@ refresh(void (*read_files)(void))
 {
 	if (!conf.watch_pressure || !conf.extras)
 		return false;
-	company_run_errand(read_files);
+	threads_run_file_job(read_files);
 	return true;
 }
 

@@ -8,15 +8,14 @@
 #define COARSE_CLOCK_MS 10
 /* Either side may be in a callback that waits for a lock which the other holds. */
 #define PATIENCE_MS 1000
-/* An errand takes a hundredth of this, unless the reclaimer is busy. */
+/* A file job takes a hundredth of this, unless the reclaimer is busy. */
 #define ERRAND_WAIT_US 3000
 
 struct helper helpers[HELPER_ROLES];
-THREAD_LOCAL bool thread_is_helper;
 
 static _Atomic bool stopped, maxactions_wanted, shares_descriptors;
-static _Atomic uint32_t wakeups, errands_done;
-static void (*_Atomic next_errand)(void);
+static _Atomic uint32_t wakeups, file_jobs_done;
+static void (*_Atomic next_file_job)(void);
 static _Atomic unsigned in_round; /* So many may have items that are in no cache and no slab. */
 static _Atomic unsigned program_reclaims;
 
@@ -49,46 +48,46 @@ helper_take_maxactions(void)
 	return is_running(HELPER_CALLER);
 }
 
-/* Each errand comes up again and again, so one that finds another waiting is dropped. */
+/* Each file job comes up again and again, so one that finds another waiting is dropped. */
 bool
-helper_take_errand(void (*errand)(void))
+helper_take_file_job(void (*job)(void))
 {
-	uint32_t done = atomic_load(&errands_done);
+	uint32_t done = atomic_load(&file_jobs_done);
 	void (*none)(void) = NULL;
 
-	if (os_thread_has_own_descriptors) {
-		errand();
+	if (this_thread.has_own_descriptors) {
+		job();
 		return true;
 	}
 	if (!is_running(HELPER_RECLAIMER) || atomic_load(&shares_descriptors))
 		return false;
-	if (atomic_compare_exchange_strong(&next_errand, &none, errand)) {
+	if (atomic_compare_exchange_strong(&next_file_job, &none, job)) {
 		helper_wake();
-		os_wait(&errands_done, done, ERRAND_WAIT_US);
+		os_wait(&file_jobs_done, done, ERRAND_WAIT_US);
 	}
 	return true;
 }
 
 static void
-run_errand(void)
+run_file_job(void)
 {
-	void (*errand)(void) = atomic_load(&next_errand);
+	void (*job)(void) = atomic_load(&next_file_job);
 
-	if (errand == NULL)
+	if (job == NULL)
 		return;
-	if (os_thread_has_own_descriptors)
-		errand();
-	atomic_store(&next_errand, NULL);
-	atomic_fetch_add(&errands_done, 1);
-	os_wake(&errands_done, SIZE_MAX);
+	if (this_thread.has_own_descriptors)
+		job();
+	atomic_store(&next_file_job, NULL);
+	atomic_fetch_add(&file_jobs_done, 1);
+	os_wake(&file_jobs_done, SIZE_MAX);
 }
 
-/* Whether slow paths should report to the hook. */
+/* Whether slow paths should make their upcall. */
 static void
 listen(bool listening)
 {
-	atomic_store(&hook.alloc_due_ms, listening ? 0 : HOOK_NEVER);
-	atomic_store(&hook.free_due_ms, listening ? 0 : HOOK_NEVER);
+	atomic_store(&upcall_marks.alloc_due_ms, listening ? 0 : UPCALL_NEVER);
+	atomic_store(&upcall_marks.free_due_ms, listening ? 0 : UPCALL_NEVER);
 }
 
 void
@@ -105,7 +104,7 @@ helper_note_activity(void)
 static bool
 settle(bool busy)
 {
-	bool was_listening = atomic_load(&hook.free_due_ms) == 0;
+	bool was_listening = atomic_load(&upcall_marks.free_due_ms) == 0;
 
 	if (busy || !was_listening)
 		listen(!busy);
@@ -132,7 +131,7 @@ helper_stand_aside(void)
 	struct patience patience = { .limit_ms = PATIENCE_MS };
 
 	atomic_fetch_add(&program_reclaims, 1);
-	while (!thread_is_helper && atomic_load(&in_round) != 0 && os_wait_longer(&patience))
+	while (!this_thread.is_helper && atomic_load(&in_round) != 0 && os_wait_longer(&patience))
 		continue;
 }
 
@@ -151,20 +150,20 @@ run_round(enum reach reach, bool *settled)
 	uint64_t ticks = peek(&reclaim_counts.ticks);
 
 	begin_round();
-	bool busy = duty_run(reach);
+	bool busy = timer_run(reach);
 
 	keep_enforce(0);
 	atomic_fetch_sub(&in_round, 1);
 	if (ticks != peek(&reclaim_counts.ticks))
 		*settled = settle(busy);
-	if (*settled && !busy && atomic_load(&hook.free_due_ms) == 0) {
-		company_recount();
+	if (*settled && !busy && atomic_load(&upcall_marks.free_due_ms) == 0) {
+		threads_recount();
 		/* Callbacks answer pressure from outside, and fast paths move counters. */
 		if ((!lowmem_has_callbacks() || !conf.watch_pressure) &&
-		    peek(&duty_observer) == NULL)
+		    peek(&upcalls.save_stats) == NULL)
 			return OS_FOREVER;
 	}
-	return (excess(duty_due_ms(), clock_ms()) + COARSE_CLOCK_MS) * 1000;
+	return (excess(timer_due_ms(), clock_ms()) + COARSE_CLOCK_MS) * 1000;
 }
 
 void *
@@ -174,7 +173,7 @@ helper_main(void *helper)
 	const bool is_caller = self == &helpers[HELPER_CALLER];
 	bool settled = false;
 
-	thread_is_helper = true;
+	this_thread.is_helper = true;
 	thread_pause();
 	if (!is_caller && !os_thread_leave_descriptors())
 		atomic_store(&shares_descriptors, true);
@@ -186,9 +185,9 @@ helper_main(void *helper)
 		    &self->state, &(unsigned){ HELPER_DISMISSED }, HELPER_LEFT);
 
 		if (!is_caller)
-			run_errand();
+			run_file_job();
 		else if (atomic_exchange(&maxactions_wanted, false) && !atomic_load(&stopped))
-			duty_run_maxactions();
+			timer_run_maxactions();
 		if (leaving)
 			break;
 		if (helper_is_running() && (is_caller || !is_running(HELPER_CALLER)))
@@ -214,6 +213,6 @@ helper_after_fork(void)
 {
 	atomic_store(&in_round, 0);
 	atomic_store(&program_reclaims, 0);
-	atomic_store(&next_errand, NULL);
+	atomic_store(&next_file_job, NULL);
 	reclaim_poke();
 }

@@ -16,7 +16,7 @@ enum helper_role {
 	HELPER_ROLES
 };
 
-/* Only the helper sets HELPER_LEFT, and only company.c the others. */
+/* Only the helper sets HELPER_LEFT, and only threads.c the others. */
 enum helper_state {
 	HELPER_ABSENT,
 	HELPER_RUNNING,
@@ -30,7 +30,6 @@ struct helper {
 };
 
 extern HIDDEN struct helper helpers[HELPER_ROLES];
-extern HIDDEN THREAD_LOCAL bool thread_is_helper;
 
 /* helper.c: what they do. */
 void *helper_main(void *helper);
@@ -40,8 +39,8 @@ void helper_wake(void);
 void helper_note_activity(void);
 /* Returns whether one will run the pending maxactions. */
 bool helper_take_maxactions(void);
-/* Has the reclaimer run `errand`, and waits a moment for that. False if it cannot. */
-bool helper_take_errand(void (*errand)(void));
+/* Has the reclaimer run `job`, and waits a moment for that. False if it cannot. */
+bool helper_take_file_job(void (*job)(void));
 /* They will run no more callbacks once the current round is over. */
 void helper_stop(void);
 /* Between these they hold no item, so that a reclaim which the program asks for is complete. */
@@ -49,36 +48,33 @@ void helper_stand_aside(void);
 void helper_carry_on(void);
 void helper_after_fork(void);
 
-/* company.c: when they exist. */
+/* threads.c: when they exist. */
 typedef int thread_creator(
     pthread_t *thread, const pthread_attr_t *attributes, void *(*body)(void *), void *arg);
 
-/* Set while the thread is in a free, which libc may call under the locks of pthread_create(). */
-extern HIDDEN THREAD_LOCAL bool company_thread_is_freeing;
-
 /* Counts the calling thread until it exits. */
-void company_join(void);
-void company_leave(void);
-/* From now on every thread comes through company_spawn(), and no allocation starts a helper. */
-void company_expect_spawns(void);
+void threads_count_caller(void);
+void threads_note_exit(void);
+/* From now on every thread comes through threads_spawn(), and no allocation starts a helper. */
+void threads_expect_spawns(void);
 /* pthread_create(), by way of libc's. */
-int company_spawn(thread_creator *create, pthread_t *thread, const pthread_attr_t *attributes,
+int threads_spawn(thread_creator *create, pthread_t *thread, const pthread_attr_t *attributes,
     void *(*body)(void *), void *arg);
 /* Called in allocations, for a program whose pthread_create() is not ours. */
-void company_note_allocation(void);
+void threads_note_allocation(void);
 /* The program has code for the helpers to run. Never called inside malloc. */
-void company_note_callbacks(void);
+void threads_note_callbacks(void);
 /* Starts or joins helpers as the settings now ask. Never called inside malloc. */
-void company_adjust(void);
+void helpers_adjust(void);
 /* Between these, which nest, there is no helper but the caller. */
-void company_suspend(void);
-void company_resume(void);
-/* Runs `errand`, which opens files, where no other thread uses descriptors; or returns false. */
-bool company_run_errand(void (*errand)(void));
+void helpers_suspend(void);
+void helpers_resume(void);
+/* Runs `job`, which opens files, where no other thread uses descriptors; or returns false. */
+bool threads_run_file_job(void (*job)(void));
 /* Threads of the program's own, by the kernel's count if there is one. */
-size_t company_size(void);
+size_t threads_in_program(void);
 /* For a helper that is about to sleep: dismisses them if the other threads have left unseen. */
-void company_recount(void);
-void company_after_fork(void);
+void threads_recount(void);
+void threads_after_fork(void);
 
 #endif

@@ -161,7 +161,7 @@ keep_enforce(size_t freed_bytes)
 		purge(over, min_size(over, freed_bytes), ANY_PAGES);
 	if (!swept)
 		lazy_give_up(overflow(excess(pool_dirty_bytes(), pool_lazy_bytes()), room));
-	pool_thread_freed_bytes = 0;
+	this_thread.freed_bytes = 0;
 	const size_t dirty = pool_dirty_bytes();
 
 	if (slice_is_over() && dirty > room + earned)

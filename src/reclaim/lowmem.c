@@ -3,7 +3,7 @@
  */
 #include <errno.h>
 
-#include "pool/callout.h"
+#include "keg/callback.h"
 #include "reclaim/reclaim.h"
 
 struct callback {
@@ -15,7 +15,6 @@ struct callback {
 static struct callback callbacks[UMA_LOWMEM_MAX], running;
 static _Atomic unsigned registered;
 static bool notifying;
-static THREAD_LOCAL bool thread_is_notifying;
 
 /* UMA_LOWMEM_MAX if there is none. */
 static size_t
@@ -55,7 +54,7 @@ lowmem_unregister(uma_lowmem_fn callback, void *arg)
 	if (callback == NULL ||
 	    !replace((struct callback){ callback, arg }, (struct callback){ 0 }))
 		return ENOENT;
-	for (unsigned round = 0; !thread_is_notifying; round++) {
+	for (unsigned round = 0; !this_thread.is_notifying; round++) {
 		lock_acquire(&pressure_lock, LOCK_PRESSURE);
 		bool in_use = running.call == callback && running.arg == arg;
 
@@ -78,22 +77,22 @@ lowmem_notify(enum uma_pressure level)
 {
 	tally(&reclaim_counts.lowmem_events, 1);
 	lock_acquire(&pressure_lock, LOCK_PRESSURE);
-	if (!notifying && !os_thread_has_own_descriptors) {
-		notifying = thread_is_notifying = true;
+	if (!notifying && !this_thread.has_own_descriptors) {
+		notifying = this_thread.is_notifying = true;
 		for (size_t i = 0; i < UMA_LOWMEM_MAX; i++) {
 			const struct callback callback = running = callbacks[i];
 
 			if (callback.call == NULL)
 				continue;
 			lock_release(&pressure_lock);
-			const struct callout callout = callout_begin(NO_FAMILY);
+			const struct callback_frame frame = callback_begin(NO_FAMILY);
 
 			callback.call(callback.arg, level);
-			callout_end(&callout, 0);
+			callback_end(&frame, 0);
 			lock_acquire(&pressure_lock, LOCK_PRESSURE);
 		}
 		running = (struct callback){ 0 };
-		notifying = thread_is_notifying = false;
+		notifying = this_thread.is_notifying = false;
 	}
 	lock_release(&pressure_lock);
 }
@@ -101,7 +100,7 @@ lowmem_notify(enum uma_pressure level)
 void
 lowmem_after_fork(void)
 {
-	if (notifying && !thread_is_notifying) {
+	if (notifying && !this_thread.is_notifying) {
 		notifying = false;
 		running = (struct callback){ 0 };
 	}

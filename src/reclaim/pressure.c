@@ -128,8 +128,9 @@ pressure_apply(enum uma_pressure level, enum reach reach)
 static enum reach
 reach_inside_malloc(enum uma_pressure level)
 {
-	return level == UMA_PRESSURE_CRITICAL && hook_callback_depth == 0 ? REACH_ALL_ZONES
-									  : REACH_PLAIN_ZONES;
+	return level == UMA_PRESSURE_CRITICAL && this_thread.callback_depth == 0
+	    ? REACH_ALL_ZONES
+	    : REACH_PLAIN_ZONES;
 }
 
 /* What lasts for as long as the pressure does. */

@@ -1,8 +1,8 @@
 /*
- * reclaim.h: giving memory back. This layer stands on the others and answers the pool's hook.
+ * reclaim.h: giving memory back. This layer stands on the others and answers their upcalls.
  *
  * Everything here but reclaim_init() and helper.h runs between thread_pause() and
- * thread_resume(), which also keeps the hook from being entered twice.
+ * thread_resume(), which also keeps upcalls from entering it twice.
  */
 #ifndef UMA_RECLAIM_RECLAIM_H
 #define UMA_RECLAIM_RECLAIM_H
@@ -33,13 +33,10 @@ struct reclaim_counts {
 
 extern HIDDEN struct reclaim_counts reclaim_counts;
 
-/* Frees what debug mode keeps from reuse. NULL with that off. */
-extern HIDDEN void (*_Atomic reclaim_quarantine)(void);
-
 static inline void
 reclaim_end_quarantine(void)
 {
-	void (*release)(void) = atomic_load(&reclaim_quarantine);
+	void (*release)(void) = atomic_load(&upcalls.end_quarantine);
 
 	if (release != NULL)
 		release();
@@ -80,9 +77,9 @@ void pressure_apply(enum uma_pressure level, enum reach reach);
 /* Looks at the limits, and escalates until there is room for `bytes`. Returns the next step. */
 size_t pressure_check_growth(size_t bytes);
 void pressure_tick(enum reach reach);
-/* The answer to HOOK_EXHAUSTED. */
+/* One step of pool_escalate(). */
 bool pressure_exhausted(size_t bytes, unsigned attempt);
-/* The answer to HOOK_FRAGMENTED. */
+/* The answer to the upcall. */
 bool pressure_fragmented(size_t bytes);
 void pressure_after_fork(void);
 
@@ -93,23 +90,18 @@ bool lowmem_has_callbacks(void);
 void lowmem_notify(enum uma_pressure level);
 void lowmem_after_fork(void);
 
-/* duty.c: what is due, whichever thread does it. */
-/* Set at start-up, if at all. Called after each tick, and now and then as the heap grows. */
-enum duty_occasion {
-	DUTY_TICK,
-	DUTY_GROWTH
-};
-extern HIDDEN void (*_Atomic duty_observer)(enum duty_occasion occasion);
-void duty_tell_observer(enum duty_occasion occasion);
+/* timer.c: what is due, whichever thread does it. */
+/* Has the stats_file written, if there is one. */
+void timer_save_stats(bool is_tick);
 /* The next tick is a whole period from now. */
-void duty_restart(void);
-void duty_request_reclaim(void);
-bool duty_reclaim_is_requested(void);
+void timer_restart(void);
+void timer_request_reclaim(void);
+bool timer_reclaim_is_requested(void);
 /* Does what is due. Returns whether there will be more to do. */
-bool duty_run(enum reach reach);
-void duty_run_maxactions(void);
-/* When duty_run() next has something to do. */
-uint64_t duty_due_ms(void);
+bool timer_run(enum reach reach);
+void timer_run_maxactions(void);
+/* When timer_run() next has something to do. */
+uint64_t timer_due_ms(void);
 
 /* respond.c */
 void reclaim_init(void);

@@ -6,7 +6,6 @@
 #include "reclaim/reclaim.h"
 
 struct reclaim_counts reclaim_counts;
-void (*_Atomic reclaim_quarantine)(void);
 
 bool
 zone_is_within(const struct uma_zone *zone, enum reach reach)
@@ -15,7 +14,8 @@ zone_is_within(const struct uma_zone *zone, enum reach reach)
 	if (zone_has(zone, UMA_ZONE_UNMANAGED) ||
 	    (!atomic_load(&zone->warm) && (zone->keg == NULL || keg_bytes(zone->keg) == 0)))
 		return false;
-	return (reach == REACH_ALL_ZONES && !os_thread_has_own_descriptors) || zone_is_plain(zone);
+	return (reach == REACH_ALL_ZONES && !this_thread.has_own_descriptors) ||
+	    zone_is_plain(zone);
 }
 
 static bool
@@ -91,5 +91,5 @@ reclaim_on_request(struct uma_zone *zone, int request, int domain)
 		reclaim_all(request, domain);
 	thread_resume();
 	helper_carry_on();
-	pool_thread_freed_bytes = 0;
+	this_thread.freed_bytes = 0;
 }

@@ -1,5 +1,5 @@
 /*
- * respond.c: the answers to the pool's hook.
+ * respond.c: the answers to the upcalls.
  */
 #include <errno.h>
 
@@ -15,8 +15,8 @@
 void
 reclaim_poke(void)
 {
-	atomic_store(&hook.alloc_due_ms, 0);
-	atomic_store(&hook.free_due_ms, 0);
+	atomic_store(&upcall_marks.alloc_due_ms, 0);
+	atomic_store(&upcall_marks.free_due_ms, 0);
 }
 
 void
@@ -30,27 +30,27 @@ reclaim_hurry(void)
 
 /* In each case one thread acts for all. */
 static void
-on_growth(size_t bytes)
+sweep_for_growth(size_t bytes)
 {
-	uint64_t mark = peek(&hook.growth_mark), grown = peek(&ledger.grown_bytes);
-	uint64_t due_us = peek(&hook.growth_due_us), now_us = clock_us();
+	uint64_t mark = peek(&upcall_marks.growth_bytes), grown = peek(&ledger.grown_bytes);
+	uint64_t due_us = peek(&upcall_marks.growth_due_us), now_us = clock_us();
 
 	if (now_us >= due_us &&
-	    atomic_compare_exchange_strong(&hook.growth_due_us, &due_us, now_us + 1000))
-		poke(&hook.growth_due_us, now_us + idle_recover_stranded());
+	    atomic_compare_exchange_strong(&upcall_marks.growth_due_us, &due_us, now_us + 1000))
+		poke(&upcall_marks.growth_due_us, now_us + idle_recover_stranded());
 	if (grown + bytes < mark ||
-	    !atomic_compare_exchange_strong(&hook.growth_mark, &mark, grown + bytes + MIB))
+	    !atomic_compare_exchange_strong(&upcall_marks.growth_bytes, &mark, grown + bytes + MIB))
 		return;
 	size_t step = idle_sweep_before_growth(bytes);
 
 	keep_before_growth(bytes);
 	step = min_size(step, pressure_check_growth(bytes));
-	duty_tell_observer(DUTY_GROWTH);
-	poke(&hook.growth_mark, grown + step + (bytes < step ? bytes : 0));
+	timer_save_stats(false);
+	poke(&upcall_marks.growth_bytes, grown + step + (bytes < step ? bytes : 0));
 }
 
 static void
-on_surplus(size_t bytes)
+enforce_allowance(size_t bytes)
 {
 	static _Atomic size_t shared_bytes;
 
@@ -62,34 +62,10 @@ on_surplus(size_t bytes)
 	keep_enforce(bytes);
 }
 
-static void
-on_time(enum hook_event event)
-{
-	if (helper_is_running()) {
-		helper_note_activity();
-		return;
-	}
-	duty_run(REACH_PLAIN_ZONES);
-	/* A free leaves the other deadline alone, since it cannot start a helper. */
-	poke(&hook.free_due_ms, duty_due_ms());
-	if (event == HOOK_ALLOC_TIME)
-		poke(&hook.alloc_due_ms, duty_due_ms());
-	keep_enforce(0);
-	company_note_allocation();
-}
-
-static void
-on_threads(void)
-{
-	company_join();
-	if (!helper_is_running())
-		poke(&hook.alloc_due_ms, 0);
-}
-
 void
 reclaim_request(void)
 {
-	duty_request_reclaim();
+	timer_request_reclaim();
 	reclaim_hurry();
 }
 
@@ -100,79 +76,161 @@ reclaim_note_settings(void)
 	if (conf.memory_limit != 0 && ledger_room() == 0)
 		pressure_apply(UMA_PRESSURE_CRITICAL, REACH_PLAIN_ZONES);
 	thread_resume();
-	poke(&hook.growth_mark, 0);
-	company_adjust();
+	poke(&upcall_marks.growth_bytes, 0);
+	helpers_adjust();
 	if (helper_is_running())
 		helper_wake();
 }
 
-static size_t
-respond_paused(enum hook_event event, size_t bytes, unsigned attempt)
-{
-	if (event == HOOK_EXHAUSTED && attempt == 0)
-		reclaim_end_quarantine();
-	if (event == HOOK_EXHAUSTED)
-		return pressure_exhausted(bytes, attempt);
-	if (event == HOOK_FRAGMENTED)
-		return pressure_fragmented(bytes);
-	slice_begin();
-	if (event == HOOK_WATCH_OVER)
-		ledger_limit_earned(0);
-	if (event == HOOK_SURPLUS || event == HOOK_WATCH_OVER)
-		on_surplus(bytes);
-	else if (event == HOOK_GROWING)
-		on_growth(bytes);
-	else
-		on_time(event);
-	slice_lift();
-	return 0;
-}
-
-static size_t
-respond(enum hook_event event, size_t bytes, unsigned attempt)
+/* False if the thread may not reclaim now. Or else it is paused until end_reclaim(). */
+static bool
+begin_reclaim(enum call_side side, int *saved_errno)
 {
 	lock_check_none_held();
-	switch (event) {
-	case HOOK_THREADS:
-		on_threads();
-		return 0;
-	case HOOK_OVER_SOFT_LIMIT:
-		if (!duty_reclaim_is_requested())
-			reclaim_request();
-		return 0;
-	case HOOK_THREAD_EXIT:
-		company_leave();
-		return 0;
-	case HOOK_CALLBACKS:
-		company_note_callbacks();
-		return 0;
-	case HOOK_DEFER:
-		return helper_take_maxactions();
-	case HOOK_SWEEPING:
-		return helper_is_running();
-	case HOOK_COMPANY:
-		return company_size() > 1;
-	default:
-		break;
-	}
-	if (thread_is_paused() || lock_thread_is_forking)
-		return 0;
-	int saved_errno = errno;
-
+	if (thread_is_paused() || this_thread.is_forking)
+		return false;
+	*saved_errno = errno;
 	thread_pause();
-	company_thread_is_freeing = event == HOOK_SURPLUS || event == HOOK_FREE_TIME;
-	size_t answer = respond_paused(event, bytes, attempt);
+	this_thread.is_freeing = side == IN_FREE;
+	return true;
+}
 
-	company_thread_is_freeing = false;
+/* Out of line, since a callback may have moved its caller to another thread. */
+static NOINLINE void
+end_reclaim(int saved_errno)
+{
+	slice_lift();
+	this_thread.is_freeing = false;
 	thread_resume();
 	errno = saved_errno;
-	return answer;
+}
+
+static void
+run_slice(enum call_side side, void (*work)(size_t bytes), size_t bytes)
+{
+	int saved_errno;
+
+	if (!begin_reclaim(side, &saved_errno))
+		return;
+	slice_begin();
+	work(bytes);
+	end_reclaim(saved_errno);
+}
+
+static void
+on_growing(size_t bytes)
+{
+	run_slice(IN_ALLOC, sweep_for_growth, bytes);
+}
+
+static void
+on_freed(size_t bytes)
+{
+	run_slice(IN_FREE, enforce_allowance, bytes);
+}
+
+static void
+give_up_surplus(size_t bytes)
+{
+	ledger_limit_earned(0);
+	enforce_allowance(bytes);
+}
+
+static void
+on_watch_over(void)
+{
+	run_slice(IN_ALLOC, give_up_surplus, 0);
+}
+
+static void
+on_time_due(enum call_side side)
+{
+	int saved_errno;
+
+	if (!begin_reclaim(side, &saved_errno))
+		return;
+	if (helper_is_running()) {
+		helper_note_activity();
+	} else {
+		slice_begin();
+		timer_run(REACH_PLAIN_ZONES);
+		/* A free leaves the other deadline alone, since it cannot start a helper. */
+		poke(&upcall_marks.free_due_ms, timer_due_ms());
+		if (side == IN_ALLOC)
+			poke(&upcall_marks.alloc_due_ms, timer_due_ms());
+		keep_enforce(0);
+		threads_note_allocation();
+	}
+	end_reclaim(saved_errno);
+}
+
+static bool
+on_exhausted(size_t bytes, unsigned step)
+{
+	int saved_errno;
+
+	if (!begin_reclaim(IN_ALLOC, &saved_errno))
+		return false;
+	if (step == 0)
+		reclaim_end_quarantine();
+	bool again = pressure_exhausted(bytes, step);
+
+	end_reclaim(saved_errno);
+	return again;
+}
+
+static bool
+on_fragmented(size_t bytes)
+{
+	int saved_errno;
+
+	if (!begin_reclaim(IN_ALLOC, &saved_errno))
+		return false;
+	bool again = pressure_fragmented(bytes);
+
+	end_reclaim(saved_errno);
+	return again;
+}
+
+static void
+on_over_soft_limit(void)
+{
+	if (!timer_reclaim_is_requested())
+		reclaim_request();
+}
+
+static void
+on_thread_attached(void)
+{
+	threads_count_caller();
+	if (!helper_is_running())
+		poke(&upcall_marks.alloc_due_ms, 0);
+}
+
+static bool
+has_other_threads(void)
+{
+	return threads_in_program() > 1;
 }
 
 void
 reclaim_init(void)
 {
-	hook.call = respond;
+	upcalls = (struct upcalls){
+		.growing = on_growing,
+		.exhausted = on_exhausted,
+		.fragmented = on_fragmented,
+		.freed = on_freed,
+		.watch_over = on_watch_over,
+		.time_due = on_time_due,
+		.over_soft_limit = on_over_soft_limit,
+		.thread_attached = on_thread_attached,
+		.thread_exiting = threads_note_exit,
+		.callbacks_in_use = threads_note_callbacks,
+		.take_maxactions = helper_take_maxactions,
+		.helper_is_running = helper_is_running,
+		.has_other_threads = has_other_threads,
+	};
 	os_threads_init();
-	poke(&hook.growth_mark, FIRST_GROWTH_STEP_BYTES);
+	poke(&upcall_marks.growth_bytes, FIRST_GROWTH_STEP_BYTES);
 }

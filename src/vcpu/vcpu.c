@@ -264,7 +264,7 @@ vcpu_bind(struct uma_vcpu *vcpu)
 			return false;
 	}
 	vcpu_run_on(vcpu);
-	lock_thread_vcpu = vcpu;
+	this_thread.lock_holder = vcpu;
 	if (old != &vcpu_placeholder) {
 		old->affinity = affinity;
 		set_bound(old, false);

@@ -41,7 +41,7 @@ struct uma_vcpu {
 	unsigned refills, swaps;
 	uint64_t paced_us;        /* When the pace of its refills was last taken. */
 	struct affinity affinity; /* While no thread is bound. */
-	size_t allowance_bytes, full_allowance_bytes; /* What it may free before the hook hears. */
+	size_t allowance_bytes, full_allowance_bytes; /* What it may free before reclaim hears. */
 	size_t watched_calls, watched_bytes;          /* See cache/watch.h. */
 
 	/* Guards the rest, and the caches' slow paths. */

@@ -1,8 +1,7 @@
 /*
  * items.c: items entering and leaving a zone, with zinit and zfini.
  */
-#include "pool/callout.h"
-#include "pool/hook.h"
+#include "keg/callback.h"
 #include "zone/limit.h"
 #include "zone/zone.h"
 
@@ -13,10 +12,10 @@ release_bare(struct uma_zone *zone, void **items, size_t count)
 		keg_release(zone->keg, items, count);
 		return;
 	}
-	const struct callout callout = callout_begin(zone_family(zone));
+	const struct callback_frame frame = callback_begin(zone_family(zone));
 
 	zone->release(zone->arg, items, (int)count);
-	callout_end(&callout, count);
+	callback_end(&frame, count);
 }
 
 static size_t
@@ -24,11 +23,11 @@ import_bare(struct uma_zone *zone, void **items, size_t count, int domain, int f
 {
 	if (zone->keg != NULL)
 		return keg_import(zone->keg, items, count, domain, flags);
-	const struct callout callout = callout_begin(zone_family(zone));
+	const struct callback_frame frame = callback_begin(zone_family(zone));
 	int imported =
 	    zone->import(zone->arg, items, (int)count, domain, flags & ~M_INTERNAL_FLAGS);
 
-	callout_end(&callout, 0);
+	callback_end(&frame, 0);
 	if (imported < 0 || (size_t)imported > count)
 		panic(
 		    "zone %s: import returned %d when asked for %zu", zone->name, imported, count);
@@ -40,14 +39,14 @@ zone_warm_slow(struct uma_zone *zone)
 {
 	atomic_store(&zone->warm, true);
 	if (!zone_is_plain(zone) || zone->limit.maxaction != NULL)
-		hook.call(HOOK_CALLBACKS, 0, 0);
+		upcalls.callbacks_in_use();
 }
 
 /* Returns how many items it accepted, and releases the rest. */
 static size_t
 run_zinit(struct uma_zone *zone, void **items, size_t count, int flags)
 {
-	const struct callout callout = callout_begin(zone_family(zone));
+	const struct callback_frame frame = callback_begin(zone_family(zone));
 	size_t done = 0;
 
 	while (done < count &&
@@ -56,7 +55,7 @@ run_zinit(struct uma_zone *zone, void **items, size_t count, int flags)
 		if (done++ == 0 && family_has_suppliers(zone_family(zone)))
 			flags = without_waiting(flags);
 	}
-	callout_end(&callout, 0);
+	callback_end(&frame, 0);
 	if (done < count)
 		release_bare(zone, items + done, count - done);
 	return done;
@@ -87,11 +86,11 @@ zone_release(struct uma_zone *zone, void **items, size_t count)
 	if (count == 0)
 		return;
 	if (zone->zfini != NULL) {
-		const struct callout callout = callout_begin(zone_family(zone));
+		const struct callback_frame frame = callback_begin(zone_family(zone));
 
 		for (size_t i = 0; i < count; i++)
 			zone->zfini(items[i], (int)zone->size);
-		callout_end(&callout, count);
+		callback_end(&frame, count);
 	}
 	release_bare(zone, items, count);
 	limit_refund(zone, count);
@@ -101,11 +100,11 @@ void
 zone_destruct_retired(const struct uma_zone *zone, void *const *items, size_t count)
 {
 	if (zone->dtor != NULL) {
-		const struct callout callout = callout_begin(zone_family(zone));
+		const struct callback_frame frame = callback_begin(zone_family(zone));
 
 		for (size_t i = 0; i < count; i++)
 			zone->dtor(items[i], (int)zone->size, NULL);
-		callout_end(&callout, count);
+		callback_end(&frame, count);
 	}
 	for (size_t i = 0; zone_watcher(zone) != NULL && i < count; i++)
 		zone_watcher(zone)->destructed(zone, items[i]);

@@ -4,8 +4,7 @@
 #include "zone/limit.h"
 
 #include "conf/conf.h"
-#include "pool/callout.h"
-#include "pool/hook.h"
+#include "keg/callback.h"
 
 #define WARNING_INTERVAL_MS 300000
 /* A recall interrupts every thread, so this many single items must pay for the next one. */
@@ -15,7 +14,7 @@
 bool
 limit_transits_may_wait_for_caller(const struct uma_zone *zone)
 {
-	family_set caller = family_bit(callout_family());
+	family_set caller = family_bit(callback_family());
 
 	return caller != 0 && family_bit(zone_family(zone)) & (caller | family_holders(caller));
 }
@@ -120,10 +119,10 @@ limit_run_maxaction(struct uma_zone *zone)
 	uint32_t hits = atomic_exchange(&limit->pending_hits, 0);
 
 	if (hits != 0) {
-		const struct callout callout = callout_begin(NO_FAMILY);
+		const struct callback_frame frame = callback_begin(NO_FAMILY);
 
 		limit->maxaction(zone, (int)min_size(hits, INT32_MAX));
-		callout_end(&callout, 0);
+		callback_end(&frame, 0);
 	}
 	atomic_store(&limit->in_maxaction, false);
 }
@@ -144,7 +143,7 @@ limit_announce(struct uma_zone *zone)
 	if (limit->maxaction == NULL)
 		return;
 	atomic_fetch_add(&limit->pending_hits, 1);
-	if (!hook.call(HOOK_DEFER, 0, 0))
+	if (!upcalls.take_maxactions())
 		limit_run_maxaction(zone);
 }
 

@@ -25,7 +25,7 @@ limit_applies(const struct uma_zone *zone)
 static inline bool
 limit_is_tight(const struct uma_zone *zone)
 {
-	return family_is_claimed(zone_family(zone)) ||
+	return family_is_recalled(zone_family(zone)) ||
 	    (zone_has(zone, ZONE_LIMIT) &&
 		atomic_load(&zone->limit.state) % LIMIT_STATES != LIMIT_LOOSE);
 }

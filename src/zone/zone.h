@@ -7,8 +7,8 @@
 
 #include <uma/policy.h>
 
+#include "keg/family.h"
 #include "keg/keg.h"
-#include "pool/family.h"
 #include "vcpu/epoch.h"
 #include "zone/bucket.h"
 #include "zone/working_set.h"

@@ -50,7 +50,7 @@ purging(void)
 	uma_clock_step(TICK_MS);
 	assert_true(free_bytes() >= HEAP);
 	assert_in_range(tick_without_time(), 0, STEP);
-	assert_int_equal(duty_due_ms(), 0);
+	assert_int_equal(timer_due_ms(), 0);
 	uma_clock_step(0);
 	assert_false(idle_tick_is_unfinished());
 	assert_in_range(free_bytes(), 0, STEP);

@@ -229,7 +229,7 @@ heap_validate(void)
 	struct uma_zone *zone;
 
 	if (had_helper)
-		company_suspend();
+		helpers_suspend();
 	check_pool();
 	ZONE_FOREACH (zone, slot) {
 		if (zone->keg != NULL && zone->keg->primary == zone) {
@@ -261,6 +261,6 @@ heap_validate(void)
 
 	REQUIRE(slab_bytes <= used_bytes);
 	if (had_helper)
-		company_resume();
+		helpers_resume();
 	return used_bytes - slab_bytes;
 }

@@ -123,7 +123,8 @@ debug_release_blocks(void)
 static bool
 obtain_large(size_t bytes, size_t align, int flags, struct piece *piece)
 {
-	void *block = large_alloc(bytes, align, flags);
+	void *block =
+	    large_alloc(&(struct block_request){ .size = bytes, .align = align, .flags = flags });
 
 	if (block == NULL)
 		return false;
@@ -173,8 +174,11 @@ is_sampled(void)
 
 /* `room` is what it should be able to grow by where it is. */
 static void *
-alloc_checked(size_t size, size_t room, size_t align, int flags, unsigned type, uint32_t backtrace)
+alloc_checked(const struct block_request *request, size_t room, uint32_t backtrace)
 {
+	const size_t size = max_size(request->size, 1),
+		     align = max_size(request->align, MALLOC_ALIGN);
+	const int flags = request->flags;
 	/* The commonest stale write comes straight after the free. */
 	void *leaving = quarantine_review(check);
 	size_t bytes = round_up(size + REDZONE_BYTES, min_size(align, os_page_size()));
@@ -187,7 +191,7 @@ alloc_checked(size_t size, size_t room, size_t align, int flags, unsigned type, 
 	if ((room == 0 || !obtain_large(bytes + room, align, M_NOWAIT | M_OPTIONAL, &piece)) &&
 	    !obtain(bytes, align, flags, &piece))
 		return NULL;
-	piece_allocate(&piece, size, type, backtrace);
+	piece_allocate(&piece, size, request->type, backtrace);
 	if (flags & M_ZERO && slab_in_pool(piece.base) != NULL)
 		memset(piece.base, 0, size);
 	else if (flags & M_ZERO && debug.checker != CHECKER_NONE)
@@ -196,12 +200,11 @@ alloc_checked(size_t size, size_t room, size_t align, int flags, unsigned type, 
 }
 
 void *
-debug_block_alloc(size_t size, size_t align, int flags, struct caller caller)
+debug_block_alloc(const struct block_request *request)
 {
 	if (!is_sampled())
-		return block_alloc(size, align, flags);
-	return alloc_checked(max_size(size, 1), 0, max_size(align, MALLOC_ALIGN), flags,
-	    caller.type, backtrace_take(caller.origin));
+		return block_alloc(request);
+	return alloc_checked(request, 0, backtrace_take(request->caller));
 }
 
 static inline void
@@ -215,7 +218,7 @@ retire(const struct piece *piece)
 }
 
 void
-debug_block_free(void *block, struct caller caller)
+debug_block_free(void *block, const struct block_request *request)
 {
 	struct piece piece;
 
@@ -225,7 +228,7 @@ debug_block_free(void *block, struct caller caller)
 	}
 	__builtin_prefetch(piece.history);
 	__builtin_prefetch(piece.base + piece.capacity - 1);
-	piece_free(&piece, caller.type, backtrace_take(caller.origin));
+	piece_free(&piece, request->type, backtrace_take(request->caller));
 	retire(&piece);
 }
 
@@ -239,18 +242,17 @@ debug_block_size(const void *block)
 }
 
 void *
-debug_block_resize(void *block, size_t size, int flags, struct caller caller)
+debug_block_resize(void *block, const struct block_request *request)
 {
 	struct piece piece;
 
 	if (!find(block, &piece))
-		return block_resize(block, size, flags);
-	const uint32_t backtrace = backtrace_take(caller.origin);
+		return block_resize(block, request);
+	const uint32_t backtrace = backtrace_take(request->caller);
 	const uint32_t allocated_at = piece.history->allocated_at;
-	const size_t old = piece_size(&piece);
+	const size_t old = piece_size(&piece), size = max_size(request->size, 1);
 
-	size = max_size(size, 1);
-	piece_free(&piece, caller.type, backtrace);
+	piece_free(&piece, request->type, backtrace);
 	if (size <= piece.capacity - REDZONE_BYTES && size > piece.capacity / 4 &&
 	    piece.capacity - size <= 2 * SLACK_MAX_BYTES) {
 		piece_resize(&piece, size, backtrace);
@@ -258,7 +260,7 @@ debug_block_resize(void *block, size_t size, int flags, struct caller caller)
 	}
 	/* Pages, unlike classes, are too fine a step to keep repeated growth linear. */
 	size_t room = size > old && size > conf.zone_max ? min_size(size / 2, SLACK_MAX_BYTES) : 0;
-	void *moved = alloc_checked(size, room, MALLOC_ALIGN, flags, caller.type, backtrace);
+	void *moved = alloc_checked(request, room, backtrace);
 
 	if (moved == NULL) {
 		piece_resize(&piece, old, allocated_at);

@@ -40,8 +40,8 @@ start_locked(enum checker checker)
 	/* memcheck keeps its own backtraces, and would object to how these are taken. */
 	backtrace_start(checker != CHECKER_MEMCHECK ? conf.debug_frames : 0);
 	checker_add_to_reports(describe_address);
-	atomic_store(&reclaim_quarantine, debug_release_blocks);
-	panic_epilogue = backtrace_print_current;
+	atomic_store(&upcalls.end_quarantine, debug_release_blocks);
+	upcalls.before_abort = backtrace_print_current;
 	atomic_store(&debug.on, true);
 }
 
@@ -80,11 +80,11 @@ is_alone(void)
 {
 	struct patience patience = { .limit_ms = JOINED_MS };
 
-	while (company_size() > 1 && os_wait_longer(&patience))
+	while (threads_in_program() > 1 && os_wait_longer(&patience))
 		continue;
-	if (company_size() != 1)
+	if (threads_in_program() != 1)
 		return false;
-	company_suspend();
+	helpers_suspend();
 	return atomic_load(&helpers[HELPER_CALLER].state) == HELPER_ABSENT;
 }
 

@@ -8,6 +8,7 @@
 #define UMA_DEBUG_MODE_H
 
 #include "conf/conf.h"
+#include "malloc/block.h"
 #include "observe/debug/checker.h"
 #include "observe/debug/piece.h"
 #include "zone/zone.h"
@@ -35,17 +36,11 @@ void debug_item_freed(struct uma_zone *zone, void *item, const void *origin);
 void debug_item_destructed(const struct uma_zone *zone, void *item);
 void debug_report_leaks(const struct uma_zone *zone);
 
-/* Who calls for a block: the slot of a malloc type or SLOT_NONE, and BACKTRACE_ORIGIN. */
-struct caller {
-	unsigned type;
-	const void *origin;
-};
-
 /* blocks.c: as malloc/block.h, for blocks that are checked and for those that are not. */
-void *debug_block_alloc(size_t size, size_t align, int flags, struct caller caller);
-void debug_block_free(void *block, struct caller caller);
+void *debug_block_alloc(const struct block_request *request);
+void debug_block_free(void *block, const struct block_request *request);
 size_t debug_block_size(const void *block);
-void *debug_block_resize(void *block, size_t size, int flags, struct caller caller);
+void *debug_block_resize(void *block, const struct block_request *request);
 void debug_report_type_leaks(unsigned type);
 /* Ends the quarantine of every block. */
 void debug_release_blocks(void);

@@ -178,7 +178,7 @@ write_locked(pid_t pid)
 	int claimed = -1, error = named_for != pid ? take_name(pid, &claimed) : 0;
 
 	if (error != 0) {
-		atomic_store(&duty_observer, NULL);
+		atomic_store(&upcalls.save_stats, NULL);
 	} else {
 		struct uma_snapshot *snapshot = snapshot_take(&own_view);
 
@@ -193,7 +193,7 @@ write_locked(pid_t pid)
 	if (error == 0 || error == EWOULDBLOCK || complained || fcntl(STDERR_FILENO, F_GETFD) < 0)
 		return;
 	complained = true;
-	/* strerror() may allocate. No lock is held, and the hook is not entered twice. */
+	/* strerror() may allocate. No lock is held, and reclaim is not entered twice. */
 	report("uma: stats_file: cannot write %s: %s", stats_work.path,
 	    error == EEXIST ? "it is something other than a snapshot" : strerror(error));
 }
@@ -204,21 +204,21 @@ enter(pid_t pid)
 {
 	if (atomic_exchange(&writer, pid) == pid)
 		return false;
-	if (atomic_load(&duty_observer) != NULL)
+	if (atomic_load(&upcalls.save_stats) != NULL)
 		return true;
 	atomic_store(&writer, 0);
 	return false;
 }
 
 static void
-observe(enum duty_occasion occasion)
+observe(bool is_tick)
 {
 	int saved_errno = errno;
 	pid_t pid = getpid();
 
 	if (!enter(pid))
 		return;
-	if (occasion == DUTY_TICK ||
+	if (is_tick ||
 	    peek(&ledger.peak_bytes) > written_peak_bytes + written_peak_bytes / GROWTH_SHARE)
 		write_locked(pid);
 	atomic_store(&writer, 0);
@@ -236,8 +236,8 @@ stats_file_start(void)
 	    getcwd(stats_work.directory, sizeof(stats_work.directory)) == NULL)
 		stats_work.directory[0] = '\0';
 	errno = saved_errno;
-	atomic_store(&duty_observer, observe);
-	observe(DUTY_TICK);
+	atomic_store(&upcalls.save_stats, observe);
+	observe(true);
 }
 
 void
@@ -245,11 +245,11 @@ stats_file_finish(void)
 {
 	struct patience patience = { .limit_ms = FINISH_MS };
 
-	while (atomic_load(&duty_observer) != NULL) {
+	while (atomic_load(&upcalls.save_stats) != NULL) {
 		if (enter(getpid())) {
 			finished = true;
 			write_locked(getpid());
-			atomic_store(&duty_observer, NULL);
+			atomic_store(&upcalls.save_stats, NULL);
 			atomic_store(&writer, 0);
 		} else if (!os_wait_longer(&patience)) {
 			return;

@@ -1,5 +1,5 @@
 /*
- * company.c: counts the program's threads, and has helpers beside them while there are several.
+ * threads.c: counts the program's threads, and has helpers beside them while there are several.
  *
  * libuma_malloc starts them in the program's own pthread_create(), since one inside malloc could
  * meet the loader's locks. libuma has no libc name, so it counts the threads that call it, and
@@ -18,9 +18,7 @@
 /* A callback may be waiting for a lock that the program holds while it joins its thread. */
 static const unsigned join_limits_s[HELPER_ROLES] = { 60, 1 };
 
-THREAD_LOCAL bool company_thread_is_freeing;
-static THREAD_LOCAL bool is_counted, is_adjusting;
-static _Atomic unsigned threads, suspensions, errands;
+static _Atomic unsigned threads, suspensions, file_jobs;
 static _Atomic bool sees_spawns, has_callbacks;
 /* Held across libc's calls and so outside the lock order. A forked child starts it afresh. */
 static pthread_mutex_t adjusting = PTHREAD_MUTEX_INITIALIZER;
@@ -30,7 +28,7 @@ is_wanted(enum helper_role role)
 {
 	if (!conf.background || atomic_load(&suspensions) != 0)
 		return false;
-	if (role == HELPER_RECLAIMER && atomic_load(&errands) != 0)
+	if (role == HELPER_RECLAIMER && atomic_load(&file_jobs) != 0)
 		return true;
 	return atomic_load(&threads) > 1 && !clock_is_stepped() &&
 	    (role == HELPER_RECLAIMER || atomic_load(&has_callbacks));
@@ -61,35 +59,36 @@ adjust_locked(enum helper_role role)
 }
 
 void
-company_adjust(void)
+helpers_adjust(void)
 {
-	if (os_never_threaded() || thread_is_helper || is_adjusting || lock_thread_is_forking)
+	if (os_never_threaded() || this_thread.is_helper || this_thread.is_adjusting ||
+	    this_thread.is_forking)
 		return;
 	int saved_errno = errno;
 
-	is_adjusting = true;
+	this_thread.is_adjusting = true;
 	pthread_mutex_lock(&adjusting);
 	for (enum helper_role role = 0; role < HELPER_ROLES; role++)
 		adjust_locked(role);
 	pthread_mutex_unlock(&adjusting);
-	is_adjusting = false;
+	this_thread.is_adjusting = false;
 	errno = saved_errno;
 }
 
 /* Whoever is left may never call again, so what the helpers would have released goes now. */
 void
-company_leave(void)
+threads_note_exit(void)
 {
-	if (!is_counted)
+	if (!this_thread.is_counted)
 		return;
-	is_counted = false;
+	this_thread.is_counted = false;
 	if (atomic_fetch_sub(&threads, 1) > 2) {
 		/* It leaves caches behind, and those still counted may have left unseen. */
-		if (helper_is_running() && peek(&hook.free_due_ms) != HOOK_NEVER)
+		if (helper_is_running() && peek(&upcall_marks.free_due_ms) != UPCALL_NEVER)
 			helper_note_activity();
 		return;
 	}
-	company_adjust();
+	helpers_adjust();
 	thread_pause();
 	if (peek(&vcpus.spare_count) > FEW_SPARES)
 		caches_purge(&(struct sweep){ .filter = idle_feeds_pool, .domain = UMA_ANYDOMAIN });
@@ -98,14 +97,15 @@ company_leave(void)
 }
 
 void
-company_join(void)
+threads_count_caller(void)
 {
-	if (!is_counted && !thread_is_helper && (is_counted = thread_watch_exit()))
+	if (!this_thread.is_counted && !this_thread.is_helper &&
+	    (this_thread.is_counted = thread_watch_exit()))
 		atomic_fetch_add(&threads, 1);
 }
 
 void
-company_expect_spawns(void)
+threads_expect_spawns(void)
 {
 	atomic_store(&sees_spawns, true);
 }
@@ -122,21 +122,21 @@ run_spawned(void *record)
 
 	meta_free(record);
 	/* Its creator has counted it. A signal handler may have done so again. */
-	if (is_counted || !(is_counted = thread_watch_exit()))
+	if (this_thread.is_counted || !(this_thread.is_counted = thread_watch_exit()))
 		atomic_fetch_sub(&threads, 1);
 	return spawn.body(spawn.arg);
 }
 
 int
-company_spawn(thread_creator *create, pthread_t *thread, const pthread_attr_t *attributes,
+threads_spawn(thread_creator *create, pthread_t *thread, const pthread_attr_t *attributes,
     void *(*body)(void *), void *arg)
 {
-	struct spawn *spawn = is_adjusting ? NULL : meta_alloc(sizeof(*spawn));
+	struct spawn *spawn = this_thread.is_adjusting ? NULL : meta_alloc(sizeof(*spawn));
 
 	if (spawn == NULL)
 		return create(thread, attributes, body, arg);
 	*spawn = (struct spawn){ body, arg };
-	company_join();
+	threads_count_caller();
 	/* The last chance to learn the limit, where no helper will read it. */
 	if (!conf.background && os_never_threaded())
 		gauge_cgroup(0);
@@ -145,7 +145,7 @@ company_spawn(thread_creator *create, pthread_t *thread, const pthread_attr_t *a
 
 	/* Under a limit on threads, the program's come first. */
 	if (error == EAGAIN && helper_is_running()) {
-		company_suspend();
+		helpers_suspend();
 		error = create(thread, attributes, run_spawned, spawn);
 		atomic_fetch_sub(&suspensions, 1);
 	}
@@ -153,72 +153,72 @@ company_spawn(thread_creator *create, pthread_t *thread, const pthread_attr_t *a
 		meta_free(spawn);
 		atomic_fetch_sub(&threads, 1);
 	}
-	company_adjust();
+	helpers_adjust();
 	return error;
 }
 
 static bool
 may_start_here(void)
 {
-	return !peek(&sees_spawns) && !company_thread_is_freeing;
+	return !peek(&sees_spawns) && !this_thread.is_freeing;
 }
 
 void
-company_note_allocation(void)
+threads_note_allocation(void)
 {
 	if (may_start_here() && is_wanted(HELPER_RECLAIMER))
-		company_adjust();
+		helpers_adjust();
 }
 
 void
-company_note_callbacks(void)
+threads_note_callbacks(void)
 {
 	if (!atomic_exchange(&has_callbacks, true))
-		company_adjust();
+		helpers_adjust();
 }
 
 void
-company_suspend(void)
+helpers_suspend(void)
 {
 	atomic_fetch_add(&suspensions, 1);
-	company_adjust();
+	helpers_adjust();
 }
 
 void
-company_resume(void)
+helpers_resume(void)
 {
 	atomic_fetch_sub(&suspensions, 1);
-	company_adjust();
+	helpers_adjust();
 }
 
 bool
-company_run_errand(void (*errand)(void))
+threads_run_file_job(void (*job)(void))
 {
 	sigset_t old;
 
-	if (helper_take_errand(errand))
+	if (helper_take_file_job(job))
 		return true;
 	if (os_thread_count() == 1) {
 		/* A signal handler may use descriptors too. */
 		os_block_signals(&old);
-		errand();
+		job();
 		os_restore_signals(&old);
 		return true;
 	}
 	if (!may_start_here() || helper_is_running())
 		return false;
 	/* The other threads do not call libuma, so nothing would tell a lasting helper to leave. */
-	atomic_fetch_add(&errands, 1);
-	company_adjust();
-	bool taken = helper_take_errand(errand);
+	atomic_fetch_add(&file_jobs, 1);
+	helpers_adjust();
+	bool taken = helper_take_file_job(job);
 
-	atomic_fetch_sub(&errands, 1);
-	company_adjust();
+	atomic_fetch_sub(&file_jobs, 1);
+	helpers_adjust();
 	return taken;
 }
 
 size_t
-company_size(void)
+threads_in_program(void)
 {
 	size_t count = os_thread_count();
 
@@ -231,11 +231,11 @@ company_size(void)
 
 /* A thread whose first call comes after its last key destructor would be counted for ever. */
 void
-company_recount(void)
+threads_recount(void)
 {
 	unsigned counted = atomic_load(&threads);
 
-	if (peek(&sees_spawns) || company_size() > 1 ||
+	if (peek(&sees_spawns) || threads_in_program() > 1 ||
 	    !atomic_compare_exchange_strong(&threads, &counted, 1))
 		return;
 	for (enum helper_role role = 0; role < HELPER_ROLES; role++)
@@ -243,10 +243,10 @@ company_recount(void)
 }
 
 void
-company_after_fork(void)
+threads_after_fork(void)
 {
-	atomic_store(&threads, is_counted);
-	atomic_store(&errands, 0);
+	atomic_store(&threads, this_thread.is_counted);
+	atomic_store(&file_jobs, 0);
 	pthread_mutex_init(&adjusting, NULL);
 	for (enum helper_role role = 0; role < HELPER_ROLES; role++)
 		atomic_store(&helpers[role].state, HELPER_ABSENT);

@@ -1,7 +1,7 @@
 /*
- * heap.c: the way of a block when malloc is diverted: injected failure, checks, and the recorder.
+ * divert.c: the way of a block when malloc is diverted: injected failure, checks, and the recorder.
  */
-#include "api/heap.h"
+#include "observe/divert.h"
 
 #include "observe/debug/backtrace.h"
 #include "observe/debug/mode.h"
@@ -49,7 +49,7 @@ current_diversions(void)
 }
 
 /*
- * Decides again, since the loader may have allocated before there was an environment; and claims
+ * Decides again, since the loader may have allocated before there was an environment; and takes
  * the trace before any child can. A copy of the library that is not the one in use stays cold.
  */
 static void __attribute__((constructor(BOOT_INNER))) decide_on_load(void)
@@ -59,31 +59,30 @@ static void __attribute__((constructor(BOOT_INNER))) decide_on_load(void)
 }
 
 static inline bool
-fails(unsigned active, int flags, unsigned type)
+fails(unsigned active, const struct block_request *request)
 {
-	return unlikely(active & FAILING) && (type != SLOT_NONE || conf.fail_malloc) &&
-	    debug_injects_failure(flags);
+	return unlikely(active & FAILING) && (request->type != SLOT_NONE || conf.fail_malloc) &&
+	    debug_injects_failure(request->flags);
 }
 
 /* These must make no tail call, which would give up the frame that backtraces start from. */
 #define KEEP_FRAME() __asm__ volatile("")
 
 void *
-heap_alloc_diverted(size_t size, size_t align, int flags, unsigned type)
+heap_alloc_diverted(struct block_request *request)
 {
 	const unsigned active = current_diversions();
 
-	if (fails(active, flags, type))
+	if (fails(active, request))
 		return NULL;
-	void *block = active & CHECKING
-	    ? debug_block_alloc(size, align, flags, (struct caller){ type, BACKTRACE_ORIGIN })
-	    : block_alloc(size, align, flags);
+	request->caller = BACKTRACE_ORIGIN;
+	void *block = active & CHECKING ? debug_block_alloc(request) : block_alloc(request);
 
 	if (active & RECORDING && block != NULL)
-		recorder_note(align > MALLOC_ALIGN ? TRACE_ALIGNED
-			: flags & M_ZERO           ? TRACE_CALLOC
-						   : TRACE_MALLOC,
-		    block, size, align);
+		recorder_note(request->align > MALLOC_ALIGN ? TRACE_ALIGNED
+			: request->flags & M_ZERO           ? TRACE_CALLOC
+							    : TRACE_MALLOC,
+		    block, request->size, request->align);
 	KEEP_FRAME();
 	return block;
 }
@@ -96,7 +95,8 @@ heap_free_diverted(void *block, unsigned type)
 	if (active & RECORDING)
 		recorder_note(TRACE_FREE, block, 0, 0);
 	if (active & CHECKING)
-		debug_block_free(block, (struct caller){ type, BACKTRACE_ORIGIN });
+		debug_block_free(
+		    block, &(struct block_request){ .type = type, .caller = BACKTRACE_ORIGIN });
 	else
 		block_free(block);
 	KEEP_FRAME();
@@ -109,20 +109,20 @@ heap_size_diverted(const void *block)
 }
 
 void *
-heap_resize_diverted(void *block, size_t size, int flags, unsigned type)
+heap_resize_diverted(void *block, struct block_request *request)
 {
 	const unsigned active = current_diversions();
 
-	if (fails(active, flags, type))
+	if (fails(active, request))
 		return NULL;
+	request->caller = BACKTRACE_ORIGIN;
 	if (active & RECORDING)
 		recorder_note(TRACE_RESIZE_FROM, block, 0, 0);
-	void *resized = active & CHECKING
-	    ? debug_block_resize(block, size, flags, (struct caller){ type, BACKTRACE_ORIGIN })
-	    : block_resize(block, size, flags);
+	void *resized =
+	    active & CHECKING ? debug_block_resize(block, request) : block_resize(block, request);
 
 	if (active & RECORDING && resized != NULL)
-		recorder_note(TRACE_RESIZE_TO, resized, max_size(size, 1), 0);
+		recorder_note(TRACE_RESIZE_TO, resized, max_size(request->size, 1), 0);
 	else if (active & RECORDING)
 		recorder_note(TRACE_RESIZE_TO, block, 0, 0);
 	KEEP_FRAME();

@@ -3,8 +3,8 @@
  *
  * Each is made when a CPU first asks for its index, so most programs have only the first.
  */
-#ifndef UMA_POOL_SHARD_H
-#define UMA_POOL_SHARD_H
+#ifndef UMA_KEG_SHARD_H
+#define UMA_KEG_SHARD_H
 
 #include "os/closed.h"
 #include "pool/affinity.h"

@@ -1,5 +1,5 @@
 /*
- * company_test.c: a program on libuma_malloc cannot tell that there is a helper.
+ * threads_test.c: a program on libuma_malloc cannot tell that there is a helper.
  */
 #include <dlfcn.h>
 #include <fcntl.h>

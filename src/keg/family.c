@@ -1,12 +1,12 @@
 /*
  * family.c: the numbers of families, and what is known of them. It needs no lock.
  */
-#include "pool/family.h"
+#include "keg/family.h"
 
 /* Also the most items that a family without suppliers can lose to other zones' recalls. */
 #define ITEMS_TO_ACQUIT 1024
 
-_Atomic unsigned family_claims[FAMILIES];
+_Atomic unsigned family_recalls[FAMILIES];
 static _Atomic unsigned sharers[FAMILIES];
 static _Atomic family_set suppliers[FAMILIES], suspects, limited;
 static _Atomic size_t given_back[FAMILIES];
@@ -116,19 +116,19 @@ family_suspects(void)
 }
 
 void
-family_claim(family_set families)
+family_begin_recall(family_set families)
 {
 	FAMILY_FOREACH (family, families)
-		atomic_fetch_add(&family_claims[family], 1);
+		atomic_fetch_add(&family_recalls[family], 1);
 }
 
-/* Stops at zero, for a callback that forked: the child starts with no claims. */
+/* Stops at zero, for a callback that forked: the child starts with no recalls. */
 void
-family_unclaim(family_set families)
+family_end_recall(family_set families)
 {
 	FAMILY_FOREACH (family, families) {
-		if (peek(&family_claims[family]) != 0)
-			atomic_fetch_sub(&family_claims[family], 1);
+		if (peek(&family_recalls[family]) != 0)
+			atomic_fetch_sub(&family_recalls[family], 1);
 	}
 }
 
@@ -136,6 +136,6 @@ void
 family_after_fork(void)
 {
 	for (unsigned family = 0; family < FAMILIES; family++)
-		if (peek(&family_claims[family]) != 0)
-			poke(&family_claims[family], 0);
+		if (peek(&family_recalls[family]) != 0)
+			poke(&family_recalls[family], 0);
 }

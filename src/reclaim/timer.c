@@ -1,5 +1,5 @@
 /*
- * duty.c: work that falls due with time. The helper thread does it if there is one, and otherwise
+ * timer.c: work that falls due with time. The helper thread does it if there is one, and otherwise
  * whichever slow path notices, or the caller of uma_clock_step().
  */
 #include "os/slice.h"
@@ -9,11 +9,10 @@
 
 static _Atomic uint64_t next_tick_ms, next_reclaim_ms;
 static _Atomic bool reclaim_wanted, more_to_release, tick_is_untold;
-void (*_Atomic duty_observer)(enum duty_occasion occasion);
 
 /* Whether the time has come, in which case exactly one caller moves it on. */
 static bool
-claim(_Atomic uint64_t *due_ms, uint64_t interval_ms)
+take_turn(_Atomic uint64_t *due_ms, uint64_t interval_ms)
 {
 	uint64_t now_ms = clock_ms(), then_ms = peek(due_ms);
 
@@ -22,46 +21,46 @@ claim(_Atomic uint64_t *due_ms, uint64_t interval_ms)
 }
 
 static void
-call_observer(void)
+save_stats(void)
 {
-	void (*observer)(enum duty_occasion) = atomic_load(&duty_observer);
+	void (*save)(bool is_tick) = atomic_load(&upcalls.save_stats);
 
-	if (observer != NULL)
-		observer(atomic_exchange(&tick_is_untold, false) ? DUTY_TICK : DUTY_GROWTH);
+	if (save != NULL)
+		save(atomic_exchange(&tick_is_untold, false));
 }
 
 /* It opens files. The program asked for them, so they are written even with no safe place to. */
 void
-duty_tell_observer(enum duty_occasion occasion)
+timer_save_stats(bool is_tick)
 {
-	if (atomic_load(&duty_observer) == NULL)
+	if (atomic_load(&upcalls.save_stats) == NULL)
 		return;
-	if (occasion == DUTY_TICK)
+	if (is_tick)
 		atomic_store(&tick_is_untold, true);
-	if (!company_run_errand(call_observer))
-		call_observer();
+	if (!threads_run_file_job(save_stats))
+		save_stats();
 }
 
 void
-duty_restart(void)
+timer_restart(void)
 {
 	poke(&next_tick_ms, clock_ms() + TICK_MS);
 }
 
 void
-duty_request_reclaim(void)
+timer_request_reclaim(void)
 {
 	atomic_store(&reclaim_wanted, true);
 }
 
 bool
-duty_reclaim_is_requested(void)
+timer_reclaim_is_requested(void)
 {
 	return atomic_load(&reclaim_wanted);
 }
 
 uint64_t
-duty_due_ms(void)
+timer_due_ms(void)
 {
 	if (idle_tick_is_unfinished())
 		return 0;
@@ -71,7 +70,7 @@ duty_due_ms(void)
 }
 
 void
-duty_run_maxactions(void)
+timer_run_maxactions(void)
 {
 	struct uma_zone *zone;
 
@@ -81,11 +80,11 @@ duty_run_maxactions(void)
 }
 
 bool
-duty_run(enum reach reach)
+timer_run(enum reach reach)
 {
 	/* FreeBSD's worker. The program asked for it, so it reaches every zone that it can. */
-	if (atomic_load(&reclaim_wanted) && hook_callback_depth == 0 &&
-	    claim(&next_reclaim_ms, RECLAIM_INTERVAL_MS)) {
+	if (atomic_load(&reclaim_wanted) && this_thread.callback_depth == 0 &&
+	    take_turn(&next_reclaim_ms, RECLAIM_INTERVAL_MS)) {
 		atomic_store(&reclaim_wanted, false);
 		tally(&reclaim_counts.worker_runs, 1);
 		slice_lift();
@@ -93,12 +92,13 @@ duty_run(enum reach reach)
 		reclaim_all(UMA_RECLAIM_DRAIN_CPU, UMA_ANYDOMAIN);
 	}
 	/* Only calls bring a tick on time where there is no helper. */
-	const bool after_sleep = !thread_is_helper && clock_ms() >= peek(&next_tick_ms) + TICK_MS;
+	const bool after_sleep =
+	    !this_thread.is_helper && clock_ms() >= peek(&next_tick_ms) + TICK_MS;
 
-	if (claim(&next_tick_ms, TICK_MS)) {
+	if (take_turn(&next_tick_ms, TICK_MS)) {
 		pressure_tick(reach);
 		poke(&more_to_release, idle_tick(reach, after_sleep));
-		duty_tell_observer(DUTY_TICK);
+		timer_save_stats(true);
 	} else {
 		idle_finish_tick(reach);
 	}

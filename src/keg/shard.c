@@ -1,7 +1,7 @@
 /*
  * shard.c: making and walking the shards of a set.
  */
-#include "pool/shard.h"
+#include "keg/shard.h"
 
 #include "pool/meta.h"
 

@@ -5,8 +5,8 @@
  * free to it, is a holder of that supplier. Only families that can be short of items or can hold
  * some get a number. Beyond 63 they share numbers, which costs only needless recalls.
  */
-#ifndef UMA_POOL_FAMILY_H
-#define UMA_POOL_FAMILY_H
+#ifndef UMA_KEG_FAMILY_H
+#define UMA_KEG_FAMILY_H
 
 #include "base/base.h"
 
@@ -16,7 +16,7 @@
 typedef uint64_t family_set;
 
 /* For each family, the allocations that are short of items which it may have. */
-extern HIDDEN _Atomic unsigned family_claims[FAMILIES];
+extern HIDDEN _Atomic unsigned family_recalls[FAMILIES];
 
 static inline family_set
 family_bit(unsigned family)
@@ -26,9 +26,9 @@ family_bit(unsigned family)
 
 /* While it is, its zones cache nothing. */
 static inline bool
-family_is_claimed(unsigned family)
+family_is_recalled(unsigned family)
 {
-	return unlikely(family != NO_FAMILY) && atomic_load(&family_claims[family]) != 0;
+	return unlikely(family != NO_FAMILY) && atomic_load(&family_recalls[family]) != 0;
 }
 
 unsigned family_found(void);
@@ -50,8 +50,8 @@ void family_suspect(unsigned family);
 void family_note_given_back(unsigned family, size_t items);
 family_set family_suspects(void);
 
-void family_claim(family_set families);
-void family_unclaim(family_set families);
+void family_begin_recall(family_set families);
+void family_end_recall(family_set families);
 void family_after_fork(void);
 
 #endif
