@@ -2,15 +2,15 @@
 set(layers base os conf policy pool keg vcpu zone cache reclaim process malloc observe api)
 list(TRANSFORM layers APPEND /*.c)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${layers})
-list(REMOVE_ITEM sources process/symbols.c process/twin.c os/closed.c)
-add_library(uma_objects OBJECT ${sources} os/closed.c) # Last: see the file.
+list(REMOVE_ITEM sources os/closed.c)
+add_library(uma_objects OBJECT ${sources} compat/bridge.c os/closed.c) # Last: see the file.
 add_library(uma_libc_objects OBJECT compat/libc/info.c compat/libc/names.c
-	compat/libc/displace.c compat/libc/stand_ins.c compat/libc/threads.c process/symbols.c)
+	compat/libc/displace.c compat/libc/stand_ins.c compat/libc/threads.c compat/symbols.c)
 add_library(uma_atfork_objects OBJECT compat/libc/atfork.c)
 
 # These are for the shared libraries only.
-add_library(uma_symbol_objects OBJECT process/symbols.c)
-add_library(uma_twin_objects OBJECT process/twin.c)
+add_library(uma_symbol_objects OBJECT compat/symbols.c)
+add_library(uma_twin_objects OBJECT compat/twin.c)
 add_library(uma_relay_objects OBJECT compat/libc/relays.c)
 add_library(uma_operator_objects OBJECT compat/libc/operators.c)
 

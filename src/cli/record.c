@@ -3,7 +3,7 @@
  */
 #include "record.h"
 
-#include "../os/owner.h"
+#include "../observe/owner.h"
 #include "../observe/trace/format.h"
 #include "command.h"
 

@@ -4,7 +4,7 @@
  */
 #include "compat/libc/atfork.h"
 
-#include "process/symbols.h"
+#include "compat/symbols.h"
 
 extern HIDDEN void *__dso_handle;
 

@@ -4,7 +4,7 @@
 #ifndef UMA_LIBC_DISPLACE_H
 #define UMA_LIBC_DISPLACE_H
 
-#include "process/symbols.h"
+#include "compat/symbols.h"
 
 extern HIDDEN _Atomic bool displace_has_begun;
 

@@ -7,9 +7,9 @@
 #include <threads.h>
 #include <unistd.h>
 
-#include "api/process.h"
+#include "compat/bridge.h"
+#include "compat/symbols.h"
 #include "os/advice.h"
-#include "process/symbols.h"
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and lists. */
 

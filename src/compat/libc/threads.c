@@ -3,8 +3,8 @@
  */
 #include <threads.h>
 
-#include "api/process.h"
-#include "process/symbols.h"
+#include "compat/bridge.h"
+#include "compat/symbols.h"
 
 /* In a static program this is libc's own name for it, which thrd_create() brings into the link. */
 extern thread_creator __pthread_create __attribute__((weak, visibility("default")));

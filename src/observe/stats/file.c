@@ -4,7 +4,8 @@
  *
  * Each snapshot is a new file, renamed into place. The writer owns the name by holding flock() on
  * it, through a mapping rather than a descriptor: the program cannot close that, no child inherits
- * it, and it ends with exit or exec. os/owner.h covers file systems where a mapping keeps no lock.
+ * it, and it ends with exit or exec. observe/owner.h covers file systems where a mapping keeps no
+ * lock.
  */
 #include "observe/stats/file.h"
 
@@ -19,9 +20,9 @@
 #include <unistd.h>
 
 #include "conf/conf.h"
+#include "observe/owner.h"
 #include "observe/stats/collect.h"
 #include "observe/stats/format.h"
-#include "os/owner.h"
 #include "pool/ledger.h"
 #include "reclaim/reclaim.h"
 

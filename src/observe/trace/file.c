@@ -77,7 +77,7 @@ move_window(struct trace_file *file, int fd)
 	if (window == MAP_FAILED)
 		return errno;
 	madvise(window, bytes, MADV_DONTFORK);
-	/* The first window stays, to show that the file is in use: see os/owner.h. */
+	/* The first window stays, to show that the file is in use: see observe/owner.h. */
 	if (file->window_offset != 0)
 		munmap(file->window, file->window_bytes);
 	file->window = window;

@@ -1,7 +1,7 @@
 /*
  * symbols.c: just enough of ELF to find a symbol as the loader would.
  */
-#include "process/symbols.h"
+#include "compat/symbols.h"
 
 #include <errno.h>
 #include <string.h>

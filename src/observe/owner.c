@@ -1,7 +1,7 @@
 /*
  * owner.c: looks for a file among another process's mappings.
  */
-#include "os/owner.h"
+#include "observe/owner.h"
 
 #include <errno.h>
 #include <signal.h>

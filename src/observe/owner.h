@@ -4,8 +4,8 @@
  * A writer keeps no descriptor, only a mapping, which also keeps its flock(). On overlayfs the lock
  * ends with the descriptor, so whoever gets the lock must still look for the mapping.
  */
-#ifndef UMA_OS_OWNER_H
-#define UMA_OS_OWNER_H
+#ifndef UMA_OBSERVE_OWNER_H
+#define UMA_OBSERVE_OWNER_H
 
 #include <sys/types.h>
 

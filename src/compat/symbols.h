@@ -2,8 +2,8 @@
  * symbols.h: the dynamic symbol tables of loaded objects, read and edited in place. Unlike dlsym(),
  * nothing here allocates, or changes errno or the message that dlerror() has for the program.
  */
-#ifndef UMA_PROCESS_SYMBOLS_H
-#define UMA_PROCESS_SYMBOLS_H
+#ifndef UMA_COMPAT_SYMBOLS_H
+#define UMA_COMPAT_SYMBOLS_H
 
 #include <link.h>
 

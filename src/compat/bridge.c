@@ -1,7 +1,7 @@
 /*
- * process.c: what libc's names tell the heap.
+ * bridge.c: what libc's names tell the heap.
  */
-#include "api/process.h"
+#include "compat/bridge.h"
 
 #include "pool/advice.h"
 #include "process/boot.h"

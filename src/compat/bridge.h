@@ -1,9 +1,9 @@
 /*
- * process.h: what libc's names tell the heap. These are exported, so that with both libraries
+ * bridge.h: what libc's names tell the heap. These are exported, so that with both libraries
  * loaded they reach the copy that is in use.
  */
-#ifndef UMA_API_PROCESS_H
-#define UMA_API_PROCESS_H
+#ifndef UMA_COMPAT_BRIDGE_H
+#define UMA_COMPAT_BRIDGE_H
 
 #include "reclaim/helper.h"
 

@@ -7,8 +7,8 @@
 #include <string.h>
 
 #include "base/report.h"
+#include "compat/symbols.h"
 #include "process/boot.h"
-#include "process/symbols.h"
 
 static COLD void
 defer_to_twin(void)
