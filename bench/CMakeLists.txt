@@ -17,8 +17,9 @@ add_library(bench_held OBJECT held.c)
 add_library(bench_driver STATIC
 	driver/charts.c driver/contender.c driver/cpus.c driver/measure.c driver/options.c
 	driver/paths.c driver/plot.c driver/postgres.c driver/prime.c driver/process.c
-	driver/render.c driver/settings.c driver/stats.c driver/suite.c driver/table.c driver/text.c
-	driver/wording.c $<TARGET_OBJECTS:bench_held> $<TARGET_OBJECTS:bench_rows>)
+	driver/reading.c driver/render.c driver/settings.c driver/stats.c driver/suite.c
+	driver/sweep.c driver/table.c driver/text.c driver/wording.c
+	$<TARGET_OBJECTS:bench_held> $<TARGET_OBJECTS:bench_rows>)
 target_include_directories(bench_driver INTERFACE . driver)
 target_link_libraries(bench_driver PUBLIC PkgConfig::BENCH m uma_static)
 set_target_properties(bench_driver PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

@@ -2,15 +2,17 @@
  * cost.c: the real programs in debug mode, and on a preloaded libasan. They cannot be rebuilt, so
  * AddressSanitizer checks only their calls to libc, and costs less than it would in earnest.
  */
-#include "cost.h"
-
 #include <err.h>
 #include <string.h>
 
+#include "driver/charts.h"
+#include "driver/document.h"
 #include "driver/paths.h"
 #include "driver/plot.h"
 #include "driver/render.h"
+#include "driver/scenario.h"
 #include "driver/suite.h"
+#include "driver/sweep.h"
 #include "driver/text.h"
 #include "rows.h"
 
@@ -70,21 +72,17 @@ run(json_t *results)
 static void
 plot(json_t *results)
 {
-	json_t *ratios = must(json_object()), *row, *ratio;
-	const char *name;
+	json_t *ratios = must(json_object()), *row;
 	size_t i;
 
 	json_array_foreach (json_object_get(results, "rows"), i, row)
-		if (json_unpack(row, "{ss s{s{s{so}}}}", "name", &name, "results", "debug",
-			"speedup", "asan", &ratio) == 0)
-			json_object_set(ratios, name, ratio);
-	plot_ratios("debug-cost", "debug=on against a preloaded AddressSanitizer",
-	    "AddressSanitizer's median over libuma's (more is better)", ratios);
+		json_object_set_new(
+		    ratios, text_at(row, "name"), charts_speedup(row, "debug", "asan"));
+	plot_ratios(&(struct chart){ "debug-cost", "debug=on against a preloaded AddressSanitizer",
+	    "AddressSanitizer's median over libuma's (more is better)", .data = ratios });
 	json_decref(ratios);
 }
 
-const struct scenario debug_cost_scenario = { .name = "debug-cost",
-	.summary = "the programs with debug=on, against a preloaded AddressSanitizer",
-	.run = run,
-	.print = render_tables,
-	.plot = plot };
+SCENARIO(.name = "debug-cost",
+    .summary = "the programs with debug=on, against a preloaded AddressSanitizer", .run = run,
+    .print = render_tables, .plot = plot, .follow = sweep_follow_rows);

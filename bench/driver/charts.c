@@ -7,6 +7,7 @@
 
 #include "document.h"
 #include "plot.h"
+#include "reading.h"
 #include "text.h"
 
 static void
@@ -21,8 +22,22 @@ chart_rss(json_t *row)
 		if (json_array_size(points) > 1)
 			json_object_set(series, name, points);
 	}
-	plot_lines(text_at(row, "name"), text_at(row, "name"), "seconds", "resident MiB", series);
+	plot_lines(&(struct chart){ text_at(row, "name"), text_at(row, "name"), "seconds",
+	    "resident MiB", .data = series });
 	json_decref(series);
+}
+
+json_t *
+charts_speedup(json_t *row, const char *name, const char *other)
+{
+	json_t *results = json_object_get(row, "results");
+	json_t *own = reading_of(json_object_get(json_object_get(results, name), "values"));
+	json_t *theirs = reading_of(json_object_get(json_object_get(results, other), "values"));
+	json_t *ratio = reading_ratio(theirs, own);
+
+	json_decref(own);
+	json_decref(theirs);
+	return ratio;
 }
 
 static void
@@ -33,13 +48,15 @@ chart_group(json_t *document, const char *group)
 
 	json_array_foreach (json_object_get(document, "rows"), i, row) {
 		json_t *result = json_object_get(json_object_get(row, "results"), "uma");
-		json_t *best = json_object_get(json_object_get(result, "speedup"), "best");
+		const char *best = text_at(result, "best_peer");
 
 		if (best != NULL && strcmp(text_at(row, "group"), group) == 0)
-			json_object_set(ratios, text_at(row, "name"), best);
+			json_object_set_new(
+			    ratios, text_at(row, "name"), charts_speedup(row, "uma", best));
 	}
-	plot_ratios(group, format("%s: libuma against the best peer on each row", group),
-	    "best peer's median over libuma's (more is better)", ratios);
+	plot_ratios(
+	    &(struct chart){ group, format("%s: libuma against the best peer on each row", group),
+		"best peer's median over libuma's (more is better)", .data = ratios });
 	json_decref(ratios);
 }
 

@@ -30,10 +30,12 @@ static const struct known_peer {
 static void
 apply(const struct contender *contender, struct process *process, const char *preload)
 {
+	const char *conf = contender_with_conf(*contender, settings.swept_conf).conf;
+
 	WORDS_ADD(&process->environment, format("LD_PRELOAD=%s", preload),
 	    format(CPUS_VARIABLE "=%s", cpus_list()));
-	if (contender->conf != NULL)
-		WORDS_ADD(&process->environment, format("UMA_CONF=%s", contender->conf));
+	if (conf != NULL)
+		WORDS_ADD(&process->environment, format("UMA_CONF=%s", conf));
 }
 
 void
@@ -122,8 +124,7 @@ struct contender
 contender_with_conf(struct contender contender, const char *conf)
 {
 	if (conf != NULL && conf[0] != '\0')
-		contender.conf =
-		    contender.conf != NULL ? format("%s,%s", contender.conf, conf) : conf;
+		contender.conf = joined(contender.conf, ",", conf);
 	return contender;
 }
 

@@ -6,8 +6,9 @@
 #include <string.h>
 
 #include "charts.h"
-#include "debug/cost.h"
-#include "lab/lab.h"
+#include "document.h"
+#include "lab/experiment.h"
+#include "lab/load/load.h"
 #include "plot.h"
 #include "render.h"
 #include "replay/replay.h"
@@ -16,14 +17,19 @@
 #include "settings.h"
 #include "shape/judge.h"
 #include "shape/verdict.h"
-#include "stats/cost.h"
 #include "suite.h"
+#include "sweep.h"
 #include "text.h"
 
 #define JSON_FORMAT (JSON_INDENT(1) | JSON_REAL_PRECISION(6))
 
-static const struct scenario *const scenarios[] = { &lab_bucket_reuse, &lab_back_pressure,
-	&lab_large_alloc, &lab_scaling, &debug_cost_scenario, &stats_cost_scenario, NULL };
+/* The linker gathers what SCENARIO() defines. */
+extern const struct scenario *const __start_scenarios[], *const __stop_scenarios[];
+
+typedef const struct scenario *const *scenario_cursor;
+
+#define FOR_EACH_SCENARIO(each) \
+	for (scenario_cursor each = __start_scenarios; (each) < __stop_scenarios; (each)++)
 
 static bool
 names_scenario(char *const *names, size_t count, const struct scenario *scenario)
@@ -40,7 +46,7 @@ require_known(char *name)
 	for (size_t i = 0; i < row_count; i++)
 		if (row_matches(&rows[i], name))
 			return;
-	for (const struct scenario *const *each = scenarios; *each != NULL; each++)
+	FOR_EACH_SCENARIO (each)
 		if (names_scenario(&name, 1, *each))
 			return;
 	errx(EXIT_USAGE, "nothing is named '%s'; see uma-bench list", name);
@@ -89,16 +95,26 @@ command_list(char **operands, size_t count)
 		printf("    %s\n", row->name);
 		last = family;
 	}
-	for (const struct scenario *const *each = scenarios; *each != NULL; each++)
+	FOR_EACH_SCENARIO (each)
 		printf("%s: %s\n", (*each)->name, (*each)->summary);
 	return true;
+}
+
+static bool
+measure_scenario(const struct scenario *scenario, json_t *results)
+{
+	bool succeeded = scenario->run(results);
+
+	if (succeeded && json_object_size(results) == 0)
+		errx(EXIT_USAGE, "--only names no experiment of %s", scenario->name);
+	return succeeded;
 }
 
 static bool
 run_scenario(const struct scenario *scenario, json_t *document)
 {
 	json_t *results = must(json_object());
-	bool succeeded = scenario->run(results);
+	bool succeeded = measure_scenario(scenario, results);
 
 	json_object_set_new(document, scenario->name, results);
 	if (!settings.json)
@@ -117,24 +133,78 @@ begin_results(void)
 }
 
 static bool
+run_sweep(sweep_measure *measure, char **operands, size_t count)
+{
+	json_t *document = begin_results();
+
+	sweep_allow(settings_options);
+	bool succeeded = sweep_run(measure, operands, count, document);
+
+	if (settings.json)
+		print_json(document);
+	else
+		sweep_print(document);
+	if (settings.plot_directory != NULL)
+		sweep_plot(document);
+	return succeeded;
+}
+
+static bool
+measure_named(char **names, size_t count, json_t *results, json_t *panels)
+{
+	bool succeeded = suite_run(names, count, results);
+
+	sweep_follow_rows(results, panels);
+	FOR_EACH_SCENARIO (each) {
+		if (!names_scenario(names, count, *each))
+			continue;
+		json_t *own = member_at(results, (*each)->name, json_object);
+		json_t *followed = must(json_object()), *panel;
+		const char *name;
+
+		succeeded &= measure_scenario(*each, own);
+		(*each)->follow(own, followed);
+		json_object_foreach (followed, name, panel)
+			json_object_set(panels, format("%s/%s", (*each)->name, name), panel);
+		json_decref(followed);
+	}
+	return succeeded;
+}
+
+static bool
 command_run(char **names, size_t count)
 {
 	if (count == 0)
 		errx(EXIT_USAGE, "run needs a row, a family, a group or all; see uma-bench list");
 	for (size_t i = 0; i < count; i++)
 		require_known(names[i]);
+	if (settings.sweeps.count > 0) {
+		FOR_EACH_SCENARIO (each)
+			if (names_scenario(names, count, *each))
+				sweep_allow((*each)->options);
+		return run_sweep(measure_named, names, count);
+	}
 	json_t *document = begin_results();
 	bool succeeded = suite_run(names, count, document);
 
 	if (!settings.json)
 		render_tables(document);
-	for (const struct scenario *const *each = scenarios; *each != NULL; each++)
+	FOR_EACH_SCENARIO (each)
 		if (names_scenario(names, count, *each))
 			succeeded &= run_scenario(*each, document);
 	if (settings.json)
 		print_json(document);
 	if (settings.plot_directory != NULL)
 		charts_draw(document);
+	return succeeded;
+}
+
+static bool
+measure_trace(char **paths, size_t count, json_t *results, json_t *panels)
+{
+	bool succeeded = replay_run(paths[count - 1], results);
+
+	sweep_follow_rows(results, panels);
 	return succeeded;
 }
 
@@ -147,6 +217,8 @@ command_replay(char **paths, size_t count)
 		errx(EXIT_USAGE, "replay plays a whole trace once, and takes no --scale");
 	if (settings.floor)
 		errx(EXIT_USAGE, "a trace has no floor, so replay takes no --floor");
+	if (settings.sweeps.count > 0)
+		return run_sweep(measure_trace, paths, count);
 	json_t *document = begin_results();
 	bool succeeded = replay_run(paths[0], document);
 
@@ -164,8 +236,8 @@ command_shapes(char **operands, size_t count)
 {
 	if (count > 0)
 		errx(EXIT_USAGE, "shapes takes no operand, not '%s'", operands[0]);
-	if (settings.floor || settings.plot_directory != NULL)
-		errx(EXIT_USAGE, "shapes takes no --floor or --plot");
+	if (settings.floor || settings.plot_directory != NULL || settings.sweeps.count > 0)
+		errx(EXIT_USAGE, "shapes takes no --floor, --plot or --sweep");
 	json_t *document = suite_conditions();
 	bool succeeded = shapes_run(document);
 
@@ -215,9 +287,12 @@ dispatch(char **words, size_t count)
 int
 main(int argc, char **argv)
 {
+	if (argc > 1 && strcmp(argv[1], LOAD_COMMAND) == 0)
+		return load_main(argv + 2);
 	options_add(settings_options);
 	options_add(shapes_options);
-	for (const struct scenario *const *each = scenarios; *each != NULL; each++)
+	options_add(experiment_options);
+	FOR_EACH_SCENARIO (each)
 		options_add((*each)->options);
 	int first = options_parse(argc, argv);
 	bool succeeded =

@@ -12,7 +12,6 @@
 
 #include "text.h"
 
-#define OPTIONS_MAX 64
 #define FIRST_CODE 256 /* Past every character that getopt_long() may return. */
 
 static const struct option_spec *specs[OPTIONS_MAX];
@@ -45,8 +44,8 @@ parse_number(const struct option_spec *spec, const char *text)
 	return number;
 }
 
-static void
-store(const struct option_spec *spec, const char *text)
+void
+options_store(const struct option_spec *spec, const char *text)
 {
 	if (spec->flag != NULL)
 		*spec->flag = true;
@@ -68,7 +67,7 @@ options_parse(int argc, char **argv)
 	for (int code; (code = getopt_long(argc, argv, "", long_options, NULL)) != -1;) {
 		if (code < FIRST_CODE)
 			errx(EXIT_USAGE, "see uma-bench --help");
-		store(specs[code - FIRST_CODE], optarg);
+		options_store(specs[code - FIRST_CODE], optarg);
 	}
 	return optind;
 }

@@ -11,7 +11,7 @@
 
 #include "cpus.h"
 
-#define WORDS_MAX 32
+#define WORDS_MAX 64
 
 /* A NULL-terminated list of strings. Starts zeroed. */
 struct words {

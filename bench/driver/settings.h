@@ -10,7 +10,8 @@
 
 struct settings {
 	const char *peers; /* NULL is every one that is installed. */
-	struct text_list libraries, variants;
+	struct text_list libraries, variants, sweeps;
+	const char *swept_conf; /* Follows every other setting in UMA_CONF. May be NULL. */
 	unsigned int runs;
 	double scale, timeout_s;
 	const char *plot_directory;

@@ -19,9 +19,8 @@ compare(const void *one, const void *other)
 	return (a > b) - (a < b);
 }
 
-/* The value `fraction` of the way from the least to the greatest. */
-static double
-quantile(const json_t *numbers, double fraction)
+double
+stats_quantile(const json_t *numbers, double fraction)
 {
 	size_t count = json_array_size(numbers);
 	double *sorted = must(calloc(count, sizeof(*sorted)));
@@ -39,13 +38,13 @@ quantile(const json_t *numbers, double fraction)
 double
 stats_median(const json_t *numbers)
 {
-	return quantile(numbers, 0.5);
+	return stats_quantile(numbers, 0.5);
 }
 
 double
 stats_spread(const json_t *numbers)
 {
-	double range = quantile(numbers, 1) - quantile(numbers, 0);
+	double range = stats_quantile(numbers, 1) - stats_quantile(numbers, 0);
 
 	return range == 0 ? 0 : range / 2 / stats_median(numbers);
 }

@@ -8,6 +8,8 @@
 
 /* Of a JSON array of numbers, which is not empty. */
 double stats_median(const json_t *numbers);
+/* The value `fraction` of the way from the least to the greatest. */
+double stats_quantile(const json_t *numbers, double fraction);
 /* Half the range, as a fraction of the median. */
 double stats_spread(const json_t *numbers);
 

@@ -34,3 +34,9 @@ format_number(double number)
 {
 	return format("%.*f", number < 10 ? 2 : number < 100 ? 1 : 0, number);
 }
+
+const char *
+joined(const char *first, const char *separator, const char *last)
+{
+	return first != NULL ? format("%s%s%s", first, separator, last) : last;
+}

@@ -1,8 +1,12 @@
-target_sources(uma-bench PRIVATE back_pressure.c bucket_reuse.c experiment.c large_alloc.c
-	scaling.c show.c)
+# A scenario is one file, which may hold its load too.
+target_sources(uma-bench PRIVATE
+	bucket_reuse.c
+	back_pressure.c
+	large_alloc.c
+	scaling.c)
 
-# Linked without libuma's malloc, so that the heap under study holds the load and nothing else.
-add_executable(bench_lab-load load/block_cache.c load/file_server.c load/lone_bucket.c load/main.c
-	load/page_queue.c load/pages.c load/reads_played.c load/reads_threaded.c load/volume.c
-	load/many_cpus.c load/tenfold.c)
-bench_helper(lab-load bench_team uma_static PkgConfig::BENCH Threads::Threads)
+target_sources(uma-bench PRIVATE experiment.c show.c load/block_cache.c load/file_server.c
+	load/lone_bucket.c load/main.c load/page_queue.c load/pages.c load/reads_played.c
+	load/reads_threaded.c load/volume.c load/many_cpus.c load/tenfold.c
+	$<TARGET_OBJECTS:bench_team>)
+target_link_libraries(uma-bench PRIVATE Threads::Threads)

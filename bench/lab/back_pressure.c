@@ -4,7 +4,6 @@
 #include <sys/param.h>
 
 #include "experiment.h"
-#include "lab.h"
 #include "plot.h"
 #include "rows.h"
 #include "text.h"
@@ -88,8 +87,9 @@ plot_series(
 	json_object_foreach (
 	    json_object_get(experiment_cases(results, "counts"), a_case), variant, figures)
 		json_object_set(lines, variant, json_object_get(figures, figure));
-	plot_lines(format("back-pressure-%s-%s", a_case, name),
-	    format("A file server with %s memory", a_case), "thousands of requests", axis, lines);
+	plot_lines(&(struct chart){ format("back-pressure-%s-%s", a_case, name),
+	    format("A file server with %s memory", a_case), "thousands of requests", axis,
+	    .data = lines });
 	json_decref(lines);
 }
 
@@ -110,5 +110,4 @@ plot(json_t *results)
 	}
 }
 
-const struct scenario lab_back_pressure = { "back-pressure",
-	"what caches should do when memory runs short", options, run, experiments_print, plot };
+LAB_SCENARIO("back-pressure", "what caches should do when memory runs short", options, run, plot);

@@ -6,7 +6,6 @@
 
 #include "document.h"
 #include "experiment.h"
-#include "lab.h"
 #include "plot.h"
 #include "rows.h"
 #include "text.h"
@@ -209,10 +208,10 @@ plot(json_t *results)
 				json_object_get(figures, "locks_per_1000_pages")));
 		}
 	}
-	plot_lines("bucket-reuse-supply", "Starvation depends on the supply of buckets",
-	    "spare buckets at the start", "lock acquisitions per 1000 pages", lines);
+	plot_lines(
+	    &(struct chart){ "bucket-reuse-supply", "Starvation depends on the supply of buckets",
+		"spare buckets at the start", "lock acquisitions per 1000 pages", .data = lines });
 	json_decref(lines);
 }
 
-const struct scenario lab_bucket_reuse = { "bucket-reuse",
-	"a CPU that only frees pages runs out of buckets", options, run, experiments_print, plot };
+LAB_SCENARIO("bucket-reuse", "a CPU that only frees pages runs out of buckets", options, run, plot);

@@ -10,10 +10,12 @@
 
 #include "common.h"
 #include "contender.h"
+#include "document.h"
+#include "load/load.h"
 #include "paths.h"
+#include "reading.h"
 #include "rows.h"
 #include "settings.h"
-#include "stats.h"
 #include "text.h"
 
 #define VARIANTS_MAX (2 * LIST_MAX)
@@ -21,6 +23,16 @@
 #define ENOUGH_NS (500 * (uint64_t)NS_PER_MS)
 /* The machine's own memory pressure would make counts differ from run to run. */
 #define BASE_CONF "watch_pressure=off"
+
+struct text_list experiments_chosen, figures_chosen;
+
+const struct option_spec experiment_options[] = {
+	{ "only", "EXPERIMENT", "the lab: leave out a scenario's other experiments",
+	    .list = &experiments_chosen },
+	{ "figure", "NAME", "the lab: what a sweep follows (ratio, or the first column)",
+	    .list = &figures_chosen },
+	{ 0 },
+};
 
 size_t
 experiment_scaled(size_t amount)
@@ -56,7 +68,7 @@ run_once(
 
 	libuma = contender_with_conf(contender_with_conf(libuma, a_case->conf), variant->conf);
 	contender_apply_unchecked(&libuma, &process);
-	WORDS_ADD(&process.argv, helper_path("lab-load"), experiment->load);
+	WORDS_ADD(&process.argv, helper_path("../uma-bench"), LOAD_COMMAND, experiment->load);
 	add_parameters(&process.argv, experiment->parameters);
 	add_parameters(&process.argv, a_case->parameters);
 	add_parameters(&process.argv, variant->parameters);
@@ -74,18 +86,11 @@ static json_t *
 summarise_figure(json_t *runs, const char *name)
 {
 	json_t *values = must(json_array()), *run;
-	double least = INFINITY, most = -INFINITY;
 	size_t i;
 
-	json_array_foreach (runs, i, run) {
-		json_t *value = json_object_get(run, name);
-
-		json_array_append(values, value);
-		least = fmin(least, json_number_value(value));
-		most = fmax(most, json_number_value(value));
-	}
-	json_t *summary = must(
-	    json_pack("{sf sf sf}", "median", stats_median(values), "least", least, "most", most));
+	json_array_foreach (runs, i, run)
+		json_array_append(values, json_object_get(run, name));
+	json_t *summary = reading_of(values);
 
 	json_decref(values);
 	return summary;
@@ -131,13 +136,27 @@ list_variants(const struct experiment *experiment, struct choice variants[VARIAN
 	return count;
 }
 
+static void
+add_ratios(json_t *by_variant, const char *speed)
+{
+	json_t *baseline = json_object_iter_value(json_object_iter(by_variant)), *figures;
+	const char *name;
+
+	json_object_foreach (by_variant, name, figures)
+		json_object_set_new(figures, "ratio",
+		    figures == baseline && json_object_get(figures, speed) != NULL
+			? json_integer(1)
+			: reading_ratio(
+			      json_object_get(figures, speed), json_object_get(baseline, speed)));
+}
+
 static bool
 run_case(const struct experiment *experiment, const struct choice *a_case, json_t *by_variant)
 {
 	struct choice variants[VARIANTS_MAX];
 	uint64_t spent_ns[VARIANTS_MAX] = { 0 };
 	size_t count = list_variants(experiment, variants);
-	bool timed = experiment->speed != NULL, succeeded = true;
+	bool timed = experiment->speed != NULL && !experiment->repeatable, succeeded = true;
 	const char *name;
 	json_t *runs;
 
@@ -159,16 +178,44 @@ run_case(const struct experiment *experiment, const struct choice *a_case, json_
 		json_object_set_new(by_variant, name,
 		    timed && !has_failed(runs) ? summarise(runs) : json_incref(last_of(runs)));
 	}
+	if (experiment->speed != NULL)
+		add_ratios(by_variant, experiment->speed);
 	return succeeded;
+}
+
+/* As {case: {variant: {figure: value}}}, or NULL. */
+static json_t *
+describe_reported(const struct reported *list)
+{
+	json_t *cases = list != NULL ? must(json_object()) : NULL;
+
+	for (; list != NULL && list->a_case != NULL; list++)
+		json_object_set_new(member_at(member_at(cases, list->a_case, json_object),
+					list->variant, json_object),
+		    list->figure, json_real(list->value));
+	return cases;
+}
+
+static bool
+is_chosen(const struct experiment *experiment)
+{
+	for (size_t i = 0; i < experiments_chosen.count; i++)
+		if (strcmp(experiments_chosen.items[i], experiment->name) == 0)
+			return true;
+	return experiments_chosen.count == 0;
 }
 
 bool
 experiment_run(const struct experiment *experiment, json_t *results)
 {
+	if (!is_chosen(experiment)) {
+		fprintf(stderr, "Leaving out %s\n", experiment->name);
+		return true;
+	}
 	json_t *cases = must(json_object());
 	bool succeeded = true;
 
-	fprintf(stderr, "%s\n", experiment->title);
+	fprintf(stderr, "%s: %s\n", experiment->name, experiment->title);
 	for (const struct choice *each = experiment->cases; each->name != NULL; each++) {
 		json_t *by_variant = must(json_object());
 
@@ -176,8 +223,9 @@ experiment_run(const struct experiment *experiment, json_t *results)
 		json_object_set_new(cases, each->name, by_variant);
 	}
 	json_object_set_new(results, experiment->name,
-	    must(json_pack("{ss ss ss* ss so}", "title", experiment->title, "columns",
+	    must(json_pack("{ss ss ss* ss so so*}", "title", experiment->title, "columns",
 		experiment->columns, "speed", experiment->speed, "parameters",
-		experiment->parameters, "cases", cases)));
+		experiment->parameters, "cases", cases, "reported",
+		describe_reported(experiment->reported))));
 	return succeeded;
 }

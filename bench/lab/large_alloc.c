@@ -4,7 +4,6 @@
 #include <sys/param.h>
 
 #include "experiment.h"
-#include "lab.h"
 #include "rows.h"
 #include "text.h"
 
@@ -40,6 +39,10 @@ static const struct choice variants[] = {
 	{ 0 },
 };
 
+/* The thread gave requests a second. */
+static const struct reported reported[] = { { "ample", "4 pages", "ratio", 223.0 / 153 },
+	{ "ample", "8 pages", "ratio", 103.0 / 153 }, { 0 } };
+
 static struct choice
 memory(const char *name, size_t cache_share)
 {
@@ -64,7 +67,7 @@ run(json_t *results)
 		parameters(requests), cases, variants,
 		"requests/s system_calls faults held/live peak_RSS_MiB hit_percent failures "
 		"lowmem_events",
-		.speed = "requests/s" };
+		.speed = "requests/s", .reported = reported };
 	/* Not timed, since a variant that fails its larger requests would seem fast. */
 	const struct experiment scarce = { "scarce", "A fifth of the requests, with scarce memory",
 		"volume", parameters(howmany(requests, 5)), scarce_cases, variants,
@@ -82,6 +85,5 @@ plot(json_t *results)
 	experiment_plot_speed(results, "volume", "large-alloc");
 }
 
-const struct scenario lab_large_alloc = { "large-alloc",
-	"where blocks of more than a page should come from", options, run, experiments_print,
-	plot };
+LAB_SCENARIO(
+    "large-alloc", "where blocks of more than a page should come from", options, run, plot);

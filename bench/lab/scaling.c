@@ -3,7 +3,6 @@
  * lock, and does an operation cost more when there is ten times as much of everything?
  */
 #include "experiment.h"
-#include "lab.h"
 #include "text.h"
 
 static const struct choice loads[] = {
@@ -48,8 +47,8 @@ static void
 plot(json_t *results)
 {
 	experiment_plot_speed(results, "tenfold", "scaling");
+	experiment_plot_cases(results, "locks", "busiest_lock", "scaling-locks", "load");
 }
 
-const struct scenario lab_scaling = { "scaling",
-	"shared locks on 2 to 256 CPUs, and costs at ten times the size", NULL, run,
-	experiments_print, plot };
+LAB_SCENARIO(
+    "scaling", "shared locks on 2 to 256 CPUs, and costs at ten times the size", NULL, run, plot);

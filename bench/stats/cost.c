@@ -1,11 +1,11 @@
 /*
  * cost.c: libuma as it is, and while uma stat watches it.
  */
-#include "cost.h"
-
 #include "driver/paths.h"
 #include "driver/render.h"
+#include "driver/scenario.h"
 #include "driver/suite.h"
+#include "driver/sweep.h"
 #include "driver/text.h"
 #include "rows.h"
 
@@ -29,7 +29,5 @@ run(json_t *results)
 	return suite_run_rows(chosen, COUNT_OF(chosen), &contenders, results);
 }
 
-const struct scenario stats_cost_scenario = { .name = "stats-cost",
-	.summary = "libuma, alone and under uma stat --watch",
-	.run = run,
-	.print = render_tables };
+SCENARIO(.name = "stats-cost", .summary = "libuma, alone and under uma stat --watch", .run = run,
+    .print = render_tables, .follow = sweep_follow_rows);

@@ -1,7 +1,14 @@
 /*
  * lab_test.c: the policy lab's scenarios, at small sizes. Only counts are asserted, never speeds.
  */
+#include <string.h>
+#include <unistd.h>
+
+#include "document.h"
+#include "paths.h"
+#include "reading.h"
 #include "run.h"
+#include "text.h"
 
 #define TENTH "--scale=0.1", "--runs=1"
 #define SMALL_READS "bucket-reuse", "--readers=4", "--file-mib=4", "--rounds=100"
@@ -135,6 +142,105 @@ pool_saves_the_system_calls_of_mappings(NO_STATE)
 	assert_true(figure(ample, "+mine", "failures") == 0);
 }
 
+/* The reading of a line at the sweep's point of that position. */
+static json_t *
+swept(json_t *sweep, const char *panel, const char *line, size_t position)
+{
+	json_t *points = NULL;
+
+	assert_int_equal(json_unpack(sweep, "{s{s{s{s{so}}}}}", "sweep", "panels", panel, "lines",
+			     line, &points),
+	    0);
+	assert_in_range(position, 0, json_array_size(points) - 1);
+	return json_array_get(json_array_get(points, position), 1);
+}
+
+static void
+sweep_sets_options_and_overrides_each_variants_settings(NO_STATE)
+{
+	static const char panel[] = "bucket-reuse/counts/case-1/queue_locks";
+	json_t *counts = json_object_get(cases_of("bucket-reuse", "counts"), "4 x 1024 KiB");
+	json_t *sweep =
+	    run_for_json(ARGV("run", TENTH, SMALL_READS, "--only=counts", "--figure=queue_locks",
+			     "--sweep=readers=2,4", "--sweep=bucket_reuse=off,on"),
+		true);
+
+	assert_true(json_number_value(swept(sweep, panel, "patch, bucket_reuse=off", 1)) ==
+	    figure(counts, "stock", "queue_locks"));
+	assert_true(json_number_value(swept(sweep, panel, "stock, bucket_reuse=on", 1)) ==
+	    figure(counts, "patch", "queue_locks"));
+	assert_true(json_number_value(swept(sweep, panel, "stock, bucket_reuse=off", 0)) <
+	    figure(counts, "stock", "queue_locks"));
+}
+
+static void
+sweep_of_a_row_reaches_libuma_and_has_the_spread(NO_STATE)
+{
+	json_t *sweep = run_for_json(ARGV("run", "burst/64", "--scale=0.01", "--runs=2",
+					 "--peers=glibc", "--sweep=memory_limit=1G,2G"),
+	    true);
+
+	assert_true(number_at(swept(sweep, "burst/64", "uma", 1), "least") > 0);
+	assert_true(number_at(swept(sweep, "burst/64", "glibc", 0), "most") > 0);
+	sweep = run_for_json(ARGV("run", "refill/64M", "--scale=0.1", "--runs=1", "--peers=none",
+				 "--sweep=memory_limit=8M,1G"),
+	    false);
+	assert_true(json_is_null(swept(sweep, "refill/64M", "uma", 0)));
+	assert_true(json_is_object(swept(sweep, "refill/64M", "uma", 1)));
+}
+
+static void
+ratio_spans_every_pair_of_runs(NO_STATE)
+{
+	json_t *ratio = reading_ratio(
+	    reading_of(json_pack("[iii]", 12, 8, 40)), reading_of(json_pack("[iii]", 2, 8, 4)));
+
+	assert_string_equal(reading_text(ratio), "3 (1-20)");
+	assert_string_equal(
+	    reading_text(reading_ratio(json_integer(1), json_integer(0))), "failed");
+}
+
+static void
+chart_of_a_sweep_marks_the_reported_figure(NO_STATE)
+{
+	char directory[] = "/tmp/uma-sweep-XXXXXX";
+
+	if (program_path("gnuplot") == NULL)
+		skip();
+	assert_non_null(mkdtemp(directory));
+	const struct child *child =
+	    child_exec(ARGV("run", "large-alloc", "--scale=0.002", "--runs=1", "--only=volume",
+			   "--sweep=io-kib=16", "--plot", directory),
+		NULL);
+
+	assert_child_ended(child, 0, "With io-kib=16");
+	assert_non_null(strstr(child->out, "FreeBSD: "));
+	const char *marked = format("%s/large-alloc-volume-case-1-ratio-by-io-kib.svg", directory);
+
+	assert_child_ended(child_exec((const char *const[]){ program_path("grep"), "-q",
+					  "FreeBSD: ", marked, NULL },
+			       NULL),
+	    0, "");
+	assert_int_equal(unlink(marked), 0);
+	assert_int_equal(
+	    unlink(format("%s/large-alloc-volume-case-2-ratio-by-io-kib.svg", directory)), 0);
+	assert_int_equal(rmdir(directory), 0);
+}
+
+static void
+bad_sweeps_are_refused_by_name(NO_STATE)
+{
+	static const char *const cases[][2] = { { "--sweep=zone_max", "KEY=A,B,C" },
+		{ "--sweep=zone_max=8K,big", "big" }, { "--sweep=io-kib=8,,16", "empty" },
+		{ "--sweep=io-kib=8,8", "twice" }, { "--sweep=io-kib=8,0", "--io-kib" },
+		{ "--sweep=readers=1,2", "readers" }, { "--sweep=plot=a,b", "plot" },
+		{ "--only=nothing", "--only" } };
+
+	for (size_t i = 0; i < LENGTH(cases); i++)
+		assert_child_ended(
+		    child_exec(ARGV("run", "large-alloc", cases[i][0]), NULL), USAGE, cases[i][1]);
+}
+
 static void
 impossible_sizes_are_refused_by_name(NO_STATE)
 {
@@ -157,6 +263,11 @@ main(void)
 		cmocka_unit_test(draining_alone_fails_when_memory_is_tight),
 		cmocka_unit_test(counts_are_the_same_in_every_run),
 		cmocka_unit_test(pool_saves_the_system_calls_of_mappings),
+		cmocka_unit_test(sweep_sets_options_and_overrides_each_variants_settings),
+		cmocka_unit_test(sweep_of_a_row_reaches_libuma_and_has_the_spread),
+		cmocka_unit_test(ratio_spans_every_pair_of_runs),
+		cmocka_unit_test(chart_of_a_sweep_marks_the_reported_figure),
+		cmocka_unit_test(bad_sweeps_are_refused_by_name),
 		cmocka_unit_test(impossible_sizes_are_refused_by_name),
 	};
 

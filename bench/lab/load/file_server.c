@@ -124,8 +124,7 @@ run_player(struct member *member)
 	stopwatch_stop();
 }
 
-void
-load_file_server(void)
+LOAD("file-server")
 {
 	size_t largest_bytes = parameter("largest_bytes"), one_of_each_bytes = 0;
 

@@ -11,6 +11,21 @@
 
 #include "worker/worker.h"
 
+/* uma-bench starts itself with this. It lacks libuma's malloc, so the heap holds only the load. */
+#define LOAD_COMMAND "load"
+
+struct lab_load {
+	const char *name;
+	void (*run)(void);
+};
+
+/* Starts the definition of a file's load. Linking the file into uma-bench then adds it. */
+#define LOAD(name)                                                                    \
+	static void load_run(void);                                                   \
+	static const struct lab_load load_entry                                       \
+	    __attribute__((used, section("loads"), aligned(8))) = { name, load_run }; \
+	static void load_run(void)
+
 /* The value of the last NAME=VALUE on the command line. Ends the process if there is none. */
 size_t parameter(const char *name);
 /* The position of that value among `words`, which end with NULL. */
@@ -33,12 +48,7 @@ void raise_to(_Atomic uint64_t *greatest, uint64_t value);
 struct uma_snapshot *snapshot(void);
 uma_vcpu_t *vcpus_create(size_t count);
 
-void load_reads_threaded(void);
-void load_reads_played(void);
-void load_lone_bucket(void);
-void load_file_server(void);
-void load_volume(void);
-void load_many_cpus(void);
-void load_tenfold(void);
+/* Runs the load that `words` name, with the parameters that follow. Returns an exit status. */
+int load_main(char **words);
 
 #endif

@@ -7,8 +7,7 @@
 #include "page_queue.h"
 #include "pages.h"
 
-void
-load_lone_bucket(void)
+LOAD("lone-bucket")
 {
 	size_t wanted = parameter("pages"), burst = parameter("burst");
 	size_t free_percent = parameter("free_percent"), held = wanted + burst, moved = 0;

@@ -11,18 +11,7 @@
 #include "driver/document.h"
 #include "load.h"
 
-static const struct {
-	const char *name;
-	void (*run)(void);
-} loads[] = {
-	{ "reads-threaded", load_reads_threaded },
-	{ "reads-played", load_reads_played },
-	{ "lone-bucket", load_lone_bucket },
-	{ "file-server", load_file_server },
-	{ "volume", load_volume },
-	{ "many-cpus", load_many_cpus },
-	{ "tenfold", load_tenfold },
-};
+extern const struct lab_load __start_loads[], __stop_loads[];
 
 static char **arguments;
 static json_t *figures;
@@ -134,15 +123,15 @@ vcpus_create(size_t count)
 }
 
 int
-main(int argc, char **argv)
+load_main(char **words)
 {
-	for (size_t i = 0; argc > 1 && i < COUNT_OF(loads); i++) {
-		if (strcmp(loads[i].name, argv[1]) == 0) {
-			arguments = argv + 2;
+	for (const struct lab_load *each = __start_loads; each < __stop_loads; each++) {
+		if (words[0] != NULL && strcmp(each->name, words[0]) == 0) {
+			arguments = words + 1;
 			figures = json_object();
-			loads[i].run();
+			each->run();
 			return json_dumpf(figures, stdout, 0) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 		}
 	}
-	fail("usage: lab-load LOAD NAME=VALUE...; see uma-bench run --verbose");
+	fail("usage: uma-bench " LOAD_COMMAND " LOAD NAME=VALUE...; see uma-bench run --verbose");
 }

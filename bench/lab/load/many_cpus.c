@@ -116,8 +116,7 @@ report_locks(const struct uma_snapshot *before, const struct uma_snapshot *after
 	report_count("busiest_lock", (uint64_t)((double)busiest / millions));
 }
 
-void
-load_many_cpus(void)
+LOAD("many-cpus")
 {
 	struct play play = { .pattern = PARAMETER_CHOICE("pattern", "replace", "burst", "cross"),
 		.cpus = parameter("cpus"),

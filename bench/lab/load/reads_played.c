@@ -105,8 +105,7 @@ report_fragmentation(void)
 	report_count("broken_after_drain", page_queue_broken_superpages());
 }
 
-void
-load_reads_played(void)
+LOAD("reads-played")
 {
 	enum supply supply = PARAMETER_CHOICE("supply", "none", "primed", "frozen");
 

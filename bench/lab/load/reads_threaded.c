@@ -92,8 +92,7 @@ run_completions(struct member *member)
 	}
 }
 
-void
-load_reads_threaded(void)
+LOAD("reads-threaded")
 {
 	const struct load team = { .threads = (unsigned int)parameter("readers"), .helpers = 1 };
 

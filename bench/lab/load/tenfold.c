@@ -60,8 +60,7 @@ walk(struct world *world, size_t operations, enum walk kind)
 	return (double)(now_ns() - start_ns) / (double)operations;
 }
 
-void
-load_tenfold(void)
+LOAD("tenfold")
 {
 	struct world world = { .zone_count = parameter("zones"),
 		.cpus = parameter("cpus"),

@@ -29,8 +29,7 @@ run_client(struct member *member)
 	stopwatch_stop();
 }
 
-void
-load_volume(void)
+LOAD("volume")
 {
 	const struct load team = { .threads = (unsigned int)parameter("threads") };
 	size_t largest_bytes = parameter("largest_bytes"), cache_bytes = parameter("cache_bytes");
