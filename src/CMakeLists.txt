@@ -1,5 +1,5 @@
 # The layers, lowest first. Each calls only those before it.
-set(layers base os conf policy pool keg vcpu zone cache reclaim process malloc observe api)
+set(layers base os policy conf pool keg vcpu zone cache reclaim process malloc observe api)
 list(TRANSFORM layers APPEND /*.c)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${layers})
 list(REMOVE_ITEM sources os/closed.c)

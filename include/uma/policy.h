@@ -1,12 +1,13 @@
 /*
- * policy.h: a zone's policy record. Only slow paths read it.
+ * policy.h: a zone's policy. Only slow paths read it.
  *
- * A zone starts with a copy of the process's record, in which the setting of the same name sets
- * each field. `policy=freebsd` selects the kernel's values.
+ * A zone starts with a copy of the process's settings. uma_zone_conf_set() changes any of them.
+ * The record shows the commonest, each under the name of its key.
  */
 #ifndef UMA_POLICY_H
 #define UMA_POLICY_H
 
+#include <uma/conf.h>
 #include <uma/uma.h>
 
 UMA_BEGIN_API
@@ -43,17 +44,32 @@ struct uma_policy {
 	bool pressure_drain;      /* Empty the bucket cache. */
 	bool pressure_purge_cpus; /* Empty every virtual CPU's caches. */
 	bool pressure_purge_soon; /* Do that with every drain, instead of as the last resort. */
-	bool pressure_release;    /* Give free pages to the kernel. From the process's record. */
-	bool pressure_no_huge;    /* Stop asking for huge pages. From the process's record. */
+	bool pressure_release;    /* Give free pages to the kernel. For the whole process. */
+	bool pressure_no_huge;    /* Stop asking for huge pages. Likewise. */
 	bool pressure_fragments;  /* Fight fragmentation near memory_limit. Likewise. */
 
 	bool split_locks;   /* Bucket caches and slabs for each 8 CPUs, or one with a large heap. */
 	bool stagger_items; /* Pad items of 2 KiB, 3 KiB and so on, when the zone is created. */
 };
 
+/* The record grows only at its end. This is where its last field ends. */
+#define UMA_POLICY_SIZE (offsetof(struct uma_policy, stagger_items) + sizeof(bool))
+
+/*
+ * uma_conf_set() for one zone. It refuses keys that only the process can have. No other call on the
+ * zone may overlap. A change to bucket sizing starts the size afresh.
+ */
+int uma_zone_conf_set(uma_zone_t zone, const char *settings, char error[UMA_CONF_ERROR_SIZE]);
+
 void uma_zone_get_policy(uma_zone_t zone, struct uma_policy *policy);
-/* No other call on the zone may overlap. A change to bucket sizing starts the size afresh. */
+/* Sets the fields that have changed. Each that the zone cannot take gets a line on stderr. */
 void uma_zone_set_policy(uma_zone_t zone, const struct uma_policy *policy);
+
+/* Those two become these, which touch only the `size` bytes that the program was built with. */
+void uma_zone_get_policy_sized(uma_zone_t zone, struct uma_policy *policy, size_t size);
+void uma_zone_set_policy_sized(uma_zone_t zone, const struct uma_policy *policy, size_t size);
+#define uma_zone_get_policy(zone, ...) uma_zone_get_policy_sized(zone, __VA_ARGS__, UMA_POLICY_SIZE)
+#define uma_zone_set_policy(zone, ...) uma_zone_set_policy_sized(zone, __VA_ARGS__, UMA_POLICY_SIZE)
 
 UMA_END_API
 

@@ -1,5 +1,8 @@
 /*
  * stats.h: every counter, as one snapshot. Counts are exact while no thread is in the allocator.
+ *
+ * Records grow only at their ends, and those of locks and domains never do. A program gets them in
+ * the sizes that it was built with.
  */
 #ifndef UMA_STATS_H
 #define UMA_STATS_H
@@ -123,6 +126,25 @@ void uma_get_heap_stats(struct uma_heap_stats *stats);
 
 /* The size of malloc's class number `index`, or 0 past the last. */
 size_t uma_class_size(size_t index);
+
+/*
+ * The calls above become these, which know how large the program's records are. A field that the
+ * library lacks reads as 0. Sizes are multiples of 8, up to 2 KiB for the heap's.
+ */
+struct uma_snapshot *uma_snapshot_take_sized(
+    size_t heap_size, size_t zone_size, size_t cache_size, size_t type_size);
+int uma_snapshot_print_sized(const struct uma_snapshot *snapshot, FILE *stream, unsigned int parts,
+    size_t heap_size, size_t zone_size, size_t cache_size, size_t type_size);
+void uma_get_zone_stats_sized(uma_zone_t zone, struct uma_zone_stats *stats, size_t size);
+void uma_get_heap_stats_sized(struct uma_heap_stats *stats, size_t size);
+
+#define UMA_STATS_SIZES                                               \
+	sizeof(struct uma_heap_stats), sizeof(struct uma_zone_stats), \
+	    sizeof(struct uma_cache_stats), sizeof(struct uma_type_stats)
+#define uma_snapshot_take() uma_snapshot_take_sized(UMA_STATS_SIZES)
+#define uma_snapshot_print(...) uma_snapshot_print_sized(__VA_ARGS__, UMA_STATS_SIZES)
+#define uma_get_zone_stats(...) uma_get_zone_stats_sized(__VA_ARGS__, sizeof(struct uma_zone_stats))
+#define uma_get_heap_stats(...) uma_get_heap_stats_sized(__VA_ARGS__, sizeof(struct uma_heap_stats))
 
 UMA_END_API
 

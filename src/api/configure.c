@@ -4,7 +4,6 @@
 #include <limits.h>
 
 #include "api/api.h"
-#include "conf/conf.h"
 #include "keg/slab.h"
 #include "observe/stats/collect.h"
 
@@ -198,30 +197,4 @@ smr_t
 uma_zone_get_smr(uma_zone_t zone)
 {
 	return zone->smr;
-}
-
-void
-uma_zone_get_policy(uma_zone_t zone, struct uma_policy *policy)
-{
-	*policy = zone->policy;
-}
-
-void
-uma_zone_set_policy(uma_zone_t zone, const struct uma_policy *policy)
-{
-	const struct uma_policy old = zone->policy;
-
-	REQUIRE(
-	    zone, policy->bucket_max_items <= BUCKET_MAX_ITEMS, "bucket_max_items is over 1022");
-	REQUIRE(zone, policy->reuse_percent - 1 < 100, "reuse_percent is not from 1 to 100");
-	/* Hidden meanwhile from the helper thread, which reads the record. */
-	zone_hide(zone);
-	zone_adopt_policy(zone, policy);
-	zone->policy.slab_bytes = old.slab_bytes;
-	zone->policy.stagger_items = old.stagger_items;
-	if (policy->bucket_start_bytes != old.bucket_start_bytes ||
-	    policy->bucket_max_bytes != old.bucket_max_bytes ||
-	    policy->bucket_max_items != old.bucket_max_items)
-		zone_refit(zone);
-	zone_show(zone);
 }

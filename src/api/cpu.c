@@ -92,6 +92,7 @@ uma_clock_step(uint64_t ms)
 	boot_process();
 	if (!clock_is_stepped()) {
 		helpers_suspend();
+		poke(&helpers_have_stand_in, true);
 		clock_step(0);
 		timer_restart();
 		helpers_resume();

@@ -7,29 +7,20 @@
 #include "process/boot.h"
 #include "reclaim/reclaim.h"
 
-static bool
-is_valid(const char *settings, enum conf_time time, char error[UMA_CONF_ERROR_SIZE])
-{
-	struct conf scratch = { 0 };
-	char unwanted[UMA_CONF_ERROR_SIZE];
-
-	return conf_parse(&scratch, settings, time, error != NULL ? error : unwanted);
-}
-
 int
 uma_conf_check(const char *settings, char error[UMA_CONF_ERROR_SIZE])
 {
-	return is_valid(settings, CONF_STARTUP, error) ? 0 : EINVAL;
+	return conf_parse(&(struct conf){ 0 }, settings, CONF_STARTUP, error) ? 0 : EINVAL;
 }
 
 int
 uma_conf_set(const char *settings, char error[UMA_CONF_ERROR_SIZE])
 {
-	if (!is_valid(settings, CONF_RUNNING, error))
+	if (!conf_parse(&(struct conf){ 0 }, settings, CONF_PROCESS, error))
 		return EINVAL;
 	boot_process();
 	lock_acquire(&setup_lock, LOCK_SETUP);
-	conf_parse(&conf, settings, CONF_RUNNING, error);
+	conf_parse(&conf, settings, CONF_PROCESS, error);
 	lock_release(&setup_lock);
 	reclaim_note_settings();
 	return 0;

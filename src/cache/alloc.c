@@ -4,16 +4,13 @@
  */
 #include "cache/cache.h"
 
-/* One swap in so many grows its zone's buckets. A prime, so that no zone always misses its turn. */
-#define SWAPS_PER_GROWTH 13
-
 _Atomic bool slabs_are_scarce;
 
 /* Whether an import that finds nothing leads to a recall. The pool makes its own for malloc. */
 static bool
 recalls_when_short(const struct uma_zone *zone, int flags)
 {
-	return zone->policy.pressure_purge_cpus && zone->policy.release_idle &&
+	return zone->policy.pressure_purge_cpus && zone->policy.recall_when_short &&
 	    !zone_has(zone, ZONE_BUCKET) && !this_thread.is_forking &&
 	    (zone->slot >= SLOT_FIRST_FREE || flags & M_NOVM);
 }
@@ -136,7 +133,7 @@ fill_bucket(struct uma_zone *zone, unsigned domain, size_t held, int *caller_fla
 static bool
 prefers_first(const struct uma_zone *zone, const struct bucket *first, const struct bucket *second)
 {
-	return zone->policy.grow_on_traffic && first != NULL &&
+	return zone->policy.prefer_large_buckets && first != NULL &&
 	    (second == NULL || first->capacity > second->capacity);
 }
 

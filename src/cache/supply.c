@@ -24,15 +24,8 @@ bucket_zones_create(void)
 	static const char *const names[BUCKET_CLASSES] = { "2 Bucket", "4 Bucket", "8 Bucket",
 		"16 Bucket", "32 Bucket", "64 Bucket", "128 Bucket", "256 Bucket", "512 Bucket",
 		"1024 Bucket" };
-	struct uma_policy policy = conf.policy;
+	const struct policy policy = policy_for_bucket_zones(conf.policy, &conf.heap);
 
-	/* Idle threads keep these buckets, so they stay small. */
-	policy.grow_on_traffic = false;
-	policy.bucket_max_items = min_size(policy.bucket_max_items, BUCKET_KERNEL_MAX_ITEMS);
-	if (conf.preset == PRESET_DEFAULT) {
-		policy.bucket_start_bytes = 2 * KIB;
-		policy.bucket_max_bytes = 32 * KIB;
-	}
 	for (unsigned size_class = 0; size_class < BUCKET_CLASSES; size_class++) {
 		const struct zone_args args = { .name = names[size_class],
 			.size = class_bytes(size_class),

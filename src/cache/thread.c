@@ -12,11 +12,6 @@
 /* A thread that frees this much has reclaim look at the heap for the first time. */
 #define FIRST_ALLOWANCE_BYTES MIB
 #define REFILLS_PER_DOMAIN_CHECK 64
-#define REFILLS_PER_PACE 8
-/* Refills this far apart cost about 1% of the time. */
-#define LEISURELY_REFILL_US 10
-/* Larger buckets would not spare a new thread its first refills. Chosen on server/sessions. */
-#define WARM_UP_REFILLS 512
 /* Beyond so many spare virtual CPUs a crowd is leaving, and each thread gives its tables back. */
 #define MOST_WARM_SPARES 256
 
@@ -129,7 +124,7 @@ attach(enum vcpu_use use)
 		return NULL;
 	this_thread.own_vcpu = vcpu;
 	/* A thread that only frees never takes its pace. */
-	zone_thread_at_leisure = !clock_is_stepped();
+	zone_thread_at_leisure = true;
 	vcpu_bind(vcpu);
 	thread_prepare_vcpu(vcpu, topology_current_domain(vcpu->id));
 	thread_watch_exit();
@@ -202,9 +197,8 @@ thread_note_refill(struct uma_vcpu *vcpu)
 	if (vcpu->refills % REFILLS_PER_PACE == 0) {
 		uint64_t now_us = clock_us();
 
-		zone_thread_at_leisure = !clock_is_stepped() &&
-		    (vcpu->refills < WARM_UP_REFILLS ||
-			now_us - vcpu->paced_us > REFILLS_PER_PACE * LEISURELY_REFILL_US);
+		zone_thread_at_leisure =
+		    policy_is_at_leisure(vcpu->refills, now_us - vcpu->paced_us);
 		vcpu->paced_us = now_us;
 	}
 	if (vcpu->refills++ % REFILLS_PER_DOMAIN_CHECK == 0 && topology_domains() > 1 &&

@@ -118,6 +118,7 @@ parse_value(const struct conf_key *key, struct text text, void *field)
 			*(bool *)field = truth % 2 == 1;
 		return truth >= 0;
 	case CONF_CHOICE:
+	case CONF_PRESET:
 		if (truth >= 0)
 			text =
 			    truth % 2 == 1 ? (struct text){ "on", 2 } : (struct text){ "off", 3 };
@@ -157,6 +158,48 @@ find_key(struct text name)
 	return key;
 }
 
+const struct conf_key *
+conf_key_named(const char *name)
+{
+	return find_key((struct text){ name, strlen(name) });
+}
+
+/* The name of the key whose value it takes, or "". */
+static const char *
+leader_of(const struct conf_key *key)
+{
+	static const char *const groups[][2] = POLICY_FOLLOWERS;
+	const struct text name = { key->text.name, strlen(key->text.name) };
+
+	for (size_t i = 0; i < COUNT_OF(groups); i++)
+		if (find_word(name, groups[i][1]) >= 0)
+			return groups[i][0];
+	return "";
+}
+
+void
+conf_assign(struct conf *target, const struct conf_key *key, const void *value)
+{
+	const struct conf_key *other;
+
+	for (size_t i = 0; (other = conf_key(i)) != NULL; i++)
+		if (other == key || strcmp(leader_of(other), key->text.name) == 0)
+			memmove((char *)target + other->offset, value, conf_key_bytes(other));
+}
+
+bool
+conf_allows(const struct conf_key *key, enum conf_scope scope, char error[UMA_CONF_ERROR_SIZE])
+{
+	static const char *const places[] = { [CONF_KEG] = "for a zone with slabs of its own",
+		[CONF_PROCESS] = "for the process",
+		[CONF_STARTUP] = "at start-up, in UMA_CONF" };
+
+	if (key->scope > scope)
+		(void)snprintf(error, UMA_CONF_ERROR_SIZE, "%s can be set only %s", key->text.name,
+		    places[key->scope]);
+	return key->scope <= scope;
+}
+
 static void
 describe_unknown_key(struct text name, char error[UMA_CONF_ERROR_SIZE])
 {
@@ -169,15 +212,33 @@ describe_unknown_key(struct text name, char error[UMA_CONF_ERROR_SIZE])
 	}
 }
 
-/* The preset goes in a pass of its own, so that it cannot undo a key typed before it. */
+/* What sets several keys goes first, so that it cannot undo one typed before it. */
 enum pass {
 	PASS_PRESET,
 	PASS_OTHERS,
+	PASS_FOLLOWERS,
 	PASSES
 };
 
+enum on_error {
+	STOP_AT_ERROR,
+	REPORT_AND_GO_ON,
+	GO_ON /* A zone takes the part of a preset that it can. */
+};
+
+static bool apply_all(struct conf *target, const char *settings, enum conf_scope scope,
+    enum on_error on_error, char error[UMA_CONF_ERROR_SIZE]);
+
+static enum pass
+pass_of(const struct conf_key *key)
+{
+	if (key != NULL && key->type == CONF_PRESET)
+		return PASS_PRESET;
+	return key != NULL && *leader_of(key) != '\0' ? PASS_FOLLOWERS : PASS_OTHERS;
+}
+
 static bool
-apply(struct conf *target, struct text setting, enum pass pass, enum conf_time time,
+apply(struct conf *target, struct text setting, enum pass pass, enum conf_scope scope,
     char error[UMA_CONF_ERROR_SIZE])
 {
 	const char *equals = memchr(setting.start, '=', setting.length);
@@ -185,36 +246,35 @@ apply(struct conf *target, struct text setting, enum pass pass, enum conf_time t
 	struct text name = trim((struct text){ setting.start, name_length });
 	struct text value = trim(skip(setting, name_length + (equals != NULL)));
 	const struct conf_key *key = find_key(name);
-	bool is_preset = key != NULL && key->offset == offsetof(struct conf, preset);
+	char unwanted[UMA_CONF_ERROR_SIZE];
+	unsigned preset = 0;
 
-	if (setting.length == 0 || is_preset != (pass == PASS_PRESET))
+	if (setting.length == 0 || pass != pass_of(key))
 		return true;
 	if (key == NULL) {
 		describe_unknown_key(name, error);
 		return false;
 	}
-	if (key->text.startup_only && time != CONF_STARTUP) {
-		(void)snprintf(error, UMA_CONF_ERROR_SIZE,
-		    "%s can be set only at start-up, in UMA_CONF", key->text.name);
+	if (!conf_allows(key, scope, error))
 		return false;
-	}
-	if (!parse_value(key, value, (char *)target + key->offset)) {
+	void *field = pass == PASS_PRESET ? (void *)&preset : (char *)target + key->offset;
+
+	if (!parse_value(key, value, field)) {
 		(void)snprintf(error, UMA_CONF_ERROR_SIZE, "bad value '%.*s' for %s; valid: %s",
 		    QUOTE(value), key->text.name, key->text.valid);
 		return false;
 	}
-	if (is_preset)
-		target->policy = *conf_preset_policy((enum conf_preset)target->preset);
+	if (pass == PASS_PRESET) {
+		apply_all(target, conf_presets[0], scope, GO_ON, unwanted);
+		apply_all(target, preset != 0 ? conf_presets[preset] : "", scope, GO_ON, unwanted);
+	} else if (key->type == CONF_SWITCH || key->type == CONF_BYTES) {
+		conf_assign(target, key, field);
+	}
 	return true;
 }
 
-enum on_error {
-	STOP_AT_ERROR,
-	REPORT_AND_GO_ON
-};
-
 static bool
-apply_all(struct conf *target, const char *settings, enum conf_time time, enum on_error on_error,
+apply_all(struct conf *target, const char *settings, enum conf_scope scope, enum on_error on_error,
     char error[UMA_CONF_ERROR_SIZE])
 {
 	for (enum pass pass = 0; pass < PASSES; pass++) {
@@ -222,21 +282,24 @@ apply_all(struct conf *target, const char *settings, enum conf_time time, enum o
 			struct text setting = { next, strcspn(next, SEPARATORS) };
 
 			next += setting.length + (next[setting.length] != '\0');
-			if (apply(target, trim(setting), pass, time, error))
+			if (apply(target, trim(setting), pass, scope, error))
 				continue;
 			if (on_error == STOP_AT_ERROR)
 				return false;
-			report("uma: UMA_CONF: %s", error);
+			if (on_error == REPORT_AND_GO_ON)
+				report("uma: UMA_CONF: %s", error);
 		}
 	}
 	return true;
 }
 
 bool
-conf_parse(
-    struct conf *target, const char *settings, enum conf_time time, char error[UMA_CONF_ERROR_SIZE])
+conf_parse(struct conf *target, const char *settings, enum conf_scope scope,
+    char error[UMA_CONF_ERROR_SIZE])
 {
-	return apply_all(target, settings, time, STOP_AT_ERROR, error);
+	char unwanted[UMA_CONF_ERROR_SIZE];
+
+	return apply_all(target, settings, scope, STOP_AT_ERROR, error != NULL ? error : unwanted);
 }
 
 void

@@ -5,19 +5,13 @@
 #define UMA_CONF_CONF_H
 
 #include <uma/conf.h>
-#include <uma/policy.h>
 
-#include "base/base.h"
+#include "policy/policy.h"
 
 #define CONF_PATH_SIZE 256
-#define BUCKET_MAX_ITEMS 1022u
 #define DEBUG_MAX_FRAMES 64u
 #define MALLOC_ZONE_MAX (256 * KIB)
 
-enum conf_preset {
-	PRESET_DEFAULT,
-	PRESET_FREEBSD
-};
 enum conf_large {
 	LARGE_POOL,
 	LARGE_MMAP
@@ -30,8 +24,8 @@ enum conf_numa {
 
 /* Written under LOCK_SETUP and read without it: any mix of old and new fields is valid. */
 struct conf {
-	unsigned preset; /* enum conf_preset */
-	struct uma_policy policy;
+	struct policy policy; /* For new zones. */
+	struct heap_policy heap;
 	size_t memory_limit;
 	size_t keep_free, hold_free;
 	size_t zone_max;
@@ -54,17 +48,20 @@ struct conf {
 	char stats_file[CONF_PATH_SIZE];
 };
 
-enum conf_time {
-	CONF_STARTUP,
-	CONF_RUNNING
+/* Who gives a setting. Each may give those of the ones before it. */
+enum conf_scope {
+	CONF_ZONE,
+	CONF_KEG, /* A zone with slabs of its own. */
+	CONF_PROCESS,
+	CONF_STARTUP
 };
 
 extern HIDDEN struct conf conf;
 
 /* Applies UMA_CONF, reporting and skipping each bad setting. */
 void conf_load(void);
-/* Applies `settings` to `target` up to the first bad one, which `error` then describes. */
-bool conf_parse(struct conf *target, const char *settings, enum conf_time time,
+/* Applies `settings` to `target` up to the first bad one, which `error`, or NULL, describes. */
+bool conf_parse(struct conf *target, const char *settings, enum conf_scope scope,
     char error[UMA_CONF_ERROR_SIZE]);
 
 #endif

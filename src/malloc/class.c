@@ -10,9 +10,6 @@
 #include "process/boot.h"
 #include "zone/zone.h"
 
-/* Little, because every thread has a bucket of each class it uses. Traffic soon grows it. */
-#define START_BYTES (2 * KIB)
-
 struct uma_zone *_Atomic class_zones[CLASS_COUNT];
 static _Atomic bool views_are_closed;
 
@@ -26,7 +23,7 @@ class_create_zone(unsigned index)
 	(void)snprintf(name, sizeof(name), "malloc-%zu", class_size(index));
 	lock_acquire(&setup_lock, LOCK_SETUP);
 	struct uma_zone *zone = peek(&class_zones[index]);
-	struct uma_policy policy = conf.policy;
+	struct policy policy = conf.policy;
 	const struct zone_args args = { .name = name,
 		.size = class_size(index),
 		.align = MALLOC_ALIGN,
@@ -34,8 +31,7 @@ class_create_zone(unsigned index)
 		.slot = CLASS_FIRST_SLOT + index,
 		.policy = &policy };
 
-	if (policy.bucket_start_bytes == 0 && conf.preset == PRESET_DEFAULT)
-		policy.bucket_start_bytes = START_BYTES;
+	policy.bucket_start_bytes = conf.heap.malloc_start_bytes;
 	if (zone == NULL)
 		atomic_store(&class_zones[index], zone = zone_create(&args));
 	lock_release(&setup_lock);

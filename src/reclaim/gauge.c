@@ -9,8 +9,6 @@
 #include "pool/ledger.h"
 #include "reclaim/reclaim.h"
 
-/* Pressure is low below 1/8 of the limit, and each halving of the room is a level more. */
-#define LOW_ROOM_SHARE 8
 /* The cgroup is read again after an eighth of its room has gone, within these bounds. */
 #define STEP_ROOM_SHARE 8
 #define LEAST_STEP_BYTES (256 * KIB)
@@ -28,17 +26,6 @@ static _Atomic size_t limit_bytes, ceiling_bytes;
 static _Atomic unsigned stall_level;
 static _Atomic uint64_t read_at_grown_bytes;
 static _Atomic size_t step_bytes = FIRST_STEP_BYTES;
-
-static enum uma_pressure
-level_for(size_t room, size_t limit)
-{
-	enum uma_pressure level = UMA_PRESSURE_NONE;
-
-	for (size_t mark = limit / LOW_ROOM_SHARE; room < mark && level < UMA_PRESSURE_CRITICAL;
-	     mark /= 2)
-		level++;
-	return level;
-}
 
 static void
 lock_cgroup(void)
@@ -82,7 +69,7 @@ gauge_cgroup(size_t bytes)
 
 	poke(&read_at_grown_bytes, peek(&ledger.grown_bytes));
 	poke(&step_bytes, clamp_size(left / STEP_ROOM_SHARE, LEAST_STEP_BYTES, MOST_STEP_BYTES));
-	return level_for(left, limit);
+	return policy_level_for_room(left, limit);
 }
 
 bool
@@ -100,17 +87,12 @@ gauge_step_bytes(void)
 static void
 read_stalls(void)
 {
-	static const unsigned stalled_percent[] = { 2, 10, 30 }; /* Where each level begins. */
 	enum uma_pressure level = UMA_PRESSURE_NONE;
 	uint64_t stall_us = 0, now_ms = clock_ms();
 
 	lock_cgroup();
 	if (psi_read_stall(&gauged_cgroup, &stall_us)) {
-		uint64_t one_percent_us = (now_ms - last_stall_ms) * 10;
-
-		while (level < UMA_PRESSURE_CRITICAL &&
-		    stall_us > stalled_percent[level] * one_percent_us)
-			level++;
+		level = policy_level_for_stalls(stall_us, now_ms - last_stall_ms);
 		last_stall_ms = now_ms;
 	}
 	poke(&stall_level, level);
@@ -129,5 +111,6 @@ gauge_budget(size_t bytes)
 {
 	if (conf.memory_limit == 0)
 		return UMA_PRESSURE_NONE;
-	return level_for(excess(ledger_room() + pool_dirty_bytes(), bytes), conf.memory_limit);
+	return policy_level_for_room(
+	    excess(ledger_room() + pool_dirty_bytes(), bytes), conf.memory_limit);
 }

@@ -12,6 +12,7 @@
 #define ERRAND_WAIT_US 3000
 
 struct helper helpers[HELPER_ROLES];
+_Atomic bool helpers_have_stand_in;
 
 static _Atomic bool stopped, maxactions_wanted, shares_descriptors;
 static _Atomic uint32_t wakeups, file_jobs_done;
@@ -28,7 +29,7 @@ is_running(enum helper_role role)
 bool
 helper_is_running(void)
 {
-	return is_running(HELPER_RECLAIMER) && !clock_is_stepped();
+	return is_running(HELPER_RECLAIMER) && !peek(&helpers_have_stand_in);
 }
 
 void

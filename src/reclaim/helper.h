@@ -30,6 +30,8 @@ struct helper {
 };
 
 extern HIDDEN struct helper helpers[HELPER_ROLES];
+/* The program does their periodic work itself, so none starts but for a file job. */
+extern HIDDEN _Atomic bool helpers_have_stand_in;
 
 /* helper.c: what they do. */
 void *helper_main(void *helper);
@@ -71,6 +73,8 @@ void helpers_suspend(void);
 void helpers_resume(void);
 /* Runs `job`, which opens files, where no other thread uses descriptors; or returns false. */
 bool threads_run_file_job(void (*job)(void));
+/* Whether idle memory goes back even if no thread calls. */
+bool something_sweeps(void);
 /* Threads of the program's own, by the kernel's count if there is one. */
 size_t threads_in_program(void);
 /* For a helper that is about to sleep: dismisses them if the other threads have left unseen. */

@@ -131,18 +131,10 @@ keep_before_growth(size_t bytes)
 	    overflow(pool_dirty_bytes(), bound_bytes() + ledger_earned_after(bytes)), 0, ANY_PAGES);
 }
 
-/* Under the stepped clock, virtual CPUs stand for threads, and steps for their helper. */
-static bool
-is_swept(void)
-{
-	return helper_is_running() ||
-	    (clock_is_stepped() && peek(&vcpus.in_use) > peek(&vcpus.threads) + 1);
-}
-
 void
 keep_enforce(size_t freed_bytes)
 {
-	const bool swept = is_swept();
+	const bool swept = something_sweeps();
 	struct uma_vcpu *vcpu = thread_bound();
 	const size_t earned = ledger_earned_after(0);
 	/* Beside a surplus the pool needs room for its ends, or each round would split huge pages.

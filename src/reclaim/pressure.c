@@ -22,27 +22,35 @@ static _Atomic unsigned system_level; /* enum uma_pressure, from the cgroup and 
 static _Atomic unsigned stall_level;
 
 static bool
+takes(const struct uma_zone *zone, enum pressure_step step, enum uma_pressure level)
+{
+	return (policy_pressure_steps(&zone->policy, level) & step) != 0;
+}
+
+static bool
 purges_cpus(const struct uma_zone *zone)
 {
-	return zone_is_within(zone, REACH_ALL_ZONES) && zone->policy.pressure_purge_cpus;
+	return zone_is_within(zone, REACH_ALL_ZONES) &&
+	    takes(zone, STEP_PURGE_CPUS, UMA_PRESSURE_CRITICAL);
 }
 
 static bool
 plainly_purges_cpus(const struct uma_zone *zone)
 {
-	return zone_is_within(zone, REACH_PLAIN_ZONES) && zone->policy.pressure_purge_cpus;
+	return zone_is_within(zone, REACH_PLAIN_ZONES) &&
+	    takes(zone, STEP_PURGE_CPUS, UMA_PRESSURE_CRITICAL);
 }
 
 static bool
 purges_soon(const struct uma_zone *zone)
 {
-	return purges_cpus(zone) && zone->policy.pressure_purge_soon;
+	return purges_cpus(zone) && takes(zone, STEP_PURGE_CPUS, UMA_PRESSURE_HIGH);
 }
 
 static bool
 plainly_purges_soon(const struct uma_zone *zone)
 {
-	return plainly_purges_cpus(zone) && zone->policy.pressure_purge_soon;
+	return plainly_purges_cpus(zone) && takes(zone, STEP_PURGE_CPUS, UMA_PRESSURE_HIGH);
 }
 
 static zone_filter *
@@ -69,9 +77,9 @@ any_zone(zone_filter *filter)
 static enum surplus
 surplus_at(const struct uma_zone *zone, enum uma_pressure level)
 {
-	if (level >= UMA_PRESSURE_HIGH && zone->policy.pressure_drain)
+	if (takes(zone, STEP_DRAIN, level))
 		return SURPLUS_ALL;
-	if (zone->policy.pressure_trim && !zone_has(zone, UMA_ZONE_NOTRIM))
+	if (takes(zone, STEP_TRIM, level) && !zone_has(zone, UMA_ZONE_NOTRIM))
 		return SURPLUS_OVER_WORKING_SET;
 	return SURPLUS_NONE;
 }
@@ -94,7 +102,7 @@ relieve_zones(enum uma_pressure level, enum reach reach)
 	ZONE_FOREACH (zone, slot) {
 		if (!zone_is_within(zone, reach))
 			continue;
-		if (zone->policy.pressure_shrink)
+		if (takes(zone, STEP_SHRINK, level))
 			zone_shrink_buckets(
 			    zone, level >= UMA_PRESSURE_HIGH ? SHRINK_BY_HALF : SHRINK_BY_ONE);
 		if (surplus_at(zone, level) != SURPLUS_NONE)
@@ -116,7 +124,7 @@ pressure_apply(enum uma_pressure level, enum reach reach)
 	if (level == UMA_PRESSURE_NONE)
 		return;
 	relieve_zones(level, reach);
-	if (!conf.policy.pressure_release)
+	if (!conf.heap.pressure_release)
 		return;
 	purge_dirty(SIZE_MAX);
 	ZONE_FOREACH (zone, slot) {
@@ -141,9 +149,9 @@ set_level(size_t bytes)
 	unsigned level = (unsigned)max_size(peek(&system_level), budget);
 
 	poke(&reclaim_counts.level, level);
-	poke(&zone_growth_suspended, level >= UMA_PRESSURE_LOW && conf.policy.pressure_shrink);
-	poke(&slabs_are_scarce, budget >= UMA_PRESSURE_HIGH && conf.policy.pressure_fragments);
-	poke(&huge_suspended, level >= UMA_PRESSURE_HIGH && conf.policy.pressure_no_huge);
+	poke(&zone_growth_suspended, level >= UMA_PRESSURE_LOW);
+	poke(&slabs_are_scarce, budget >= UMA_PRESSURE_HIGH && conf.heap.pressure_fragments);
+	poke(&huge_suspended, level >= UMA_PRESSURE_HIGH && conf.heap.pressure_no_huge);
 }
 
 static void
@@ -227,7 +235,7 @@ pressure_fragmented(size_t bytes)
 {
 	static _Atomic size_t traded_bytes;
 
-	if (!conf.policy.pressure_fragments || !lowmem_has_callbacks() ||
+	if (!conf.heap.pressure_fragments || !lowmem_has_callbacks() ||
 	    bytes > pool_dirty_bytes() || gauge_budget(bytes) == UMA_PRESSURE_NONE ||
 	    tally(&traded_bytes, bytes) < conf.memory_limit / TRADED_SHARE)
 		return false;

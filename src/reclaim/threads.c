@@ -30,7 +30,7 @@ is_wanted(enum helper_role role)
 		return false;
 	if (role == HELPER_RECLAIMER && atomic_load(&file_jobs) != 0)
 		return true;
-	return atomic_load(&threads) > 1 && !clock_is_stepped() &&
+	return atomic_load(&threads) > 1 && !peek(&helpers_have_stand_in) &&
 	    (role == HELPER_RECLAIMER || atomic_load(&has_callbacks));
 }
 
@@ -215,6 +215,16 @@ threads_run_file_job(void (*job)(void))
 	atomic_fetch_sub(&file_jobs, 1);
 	helpers_adjust();
 	return taken;
+}
+
+/* A stand-in sweeps where helpers would. Virtual CPUs that it plays stand for threads. */
+bool
+something_sweeps(void)
+{
+	if (!peek(&helpers_have_stand_in))
+		return helper_is_running();
+	return conf.background &&
+	    (atomic_load(&threads) > 1 || peek(&vcpus.in_use) > peek(&vcpus.threads) + 1);
 }
 
 size_t

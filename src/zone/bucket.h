@@ -1,15 +1,14 @@
 /*
- * bucket.h: a bounded stack of free items, and the sizes in which buckets come.
+ * bucket.h: a bounded stack of free items.
  */
 #ifndef UMA_ZONE_BUCKET_H
 #define UMA_ZONE_BUCKET_H
 
 #include <uma/smr.h>
 
-#include "base/base.h"
+#include "policy/policy.h"
 
 #define BUCKET_CLASSES 10u
-#define BUCKET_KERNEL_MAX_ITEMS 254u
 
 /* Guarded by whatever holds it: a cache, a bucket cache, or the thread that is moving it. */
 struct bucket {
@@ -23,24 +22,6 @@ struct bucket {
 	};
 	void *items[];
 };
-
-/* The larger classes leave room for the header within a power of two. */
-static inline unsigned
-bucket_class_items(unsigned size_class)
-{
-	return size_class < 4 ? 2u << size_class : (2u << size_class) - 2;
-}
-
-/* The smallest class that holds `items`. */
-static inline unsigned
-bucket_class_for(size_t items)
-{
-	if (items <= 2)
-		return 0;
-	return floor_log2(items <= 16 ? items - 1 : items + 1);
-}
-
-#define BUCKET_SAMPLES 4u
 
 /* How many of a few sampled items lie far from the one beside them in the bucket. */
 static inline unsigned

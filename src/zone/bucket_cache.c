@@ -10,15 +10,12 @@
 #include "zone/limit.h"
 #include "zone/zone.h"
 
-/* Items this large share no lines and few pages, so their bound may follow the working set. */
-#define LEAST_UNSORTED_BYTES KIB
 /*
  * A CPU with this much in small items will overflow the bucket cache. Were it to share that and the
  * slabs, it would only trade warm lines with the others. Chosen on order/random-2-threads.
  */
 #define PRIVATE_HEAP_BYTES MIB
 #define BUCKETS_PER_SLICE 64
-#define FETCHES_PER_GROWTH 4
 /* A poll interrupts every running thread, so it waits until this many buckets share the cost. */
 #define RETIRED_PER_POLL 8
 #define MOST_RETIRED (4 * RETIRED_PER_POLL)
@@ -186,18 +183,6 @@ enum verdict {
 	REFUSE_AND_EVICT
 };
 
-static bool
-is_within_policy_locked(const struct uma_zone *zone, const struct zone_shard *cache, size_t level)
-{
-	const struct uma_policy *policy = &zone->policy;
-	size_t scale = bound_scale(zone);
-
-	return level <= cache->earned_items ||
-	    ((policy->cached_buckets == 0 ||
-		 cache->bucket_count < policy->cached_buckets * scale) &&
-		(policy->cached_bytes == 0 || level * zone->size <= policy->cached_bytes * scale));
-}
-
 static enum verdict
 judge_locked(const struct uma_zone *zone, struct zone_shard *cache, const struct bucket *bucket)
 {
@@ -205,19 +190,22 @@ judge_locked(const struct uma_zone *zone, struct zone_shard *cache, const struct
 
 	if (level >= peek(&zone->most_cached_items) || limit_is_tight(zone))
 		return REFUSE;
-	if (!peek(&cache->sorting) && is_within_policy_locked(zone, cache, level))
+	const struct cache_load load = { level, cache->bucket_count, zone->size,
+		cache->earned_items, bound_scale(zone) };
+
+	if (!peek(&cache->sorting) && policy_admits(&zone->policy, &load))
 		return ADMIT;
-	if (!zone->policy.grow_on_traffic)
-		return REFUSE;
-	working_set_note_spill(&cache->working_set, bucket->count, peek(&cache->items));
-	if (zone->size >= LEAST_UNSORTED_BYTES) {
+	if (zone->policy.earn_cache)
+		working_set_note_spill(&cache->working_set, bucket->count, peek(&cache->items));
+	if (policy_earns_cache(&zone->policy, zone->size)) {
 		cache->spilled_items += bucket->count;
 		cache->earned_items = max_size(cache->earned_items, level - bucket->count);
 		return REFUSE;
 	}
 	/* If a scrambled heap is being freed, what is cached is its coldest part. */
 	bool sorting = !zone_has_callbacks(zone) &&
-	    bucket_far_samples(bucket) > (peek(&cache->sorting) ? 0 : BUCKET_SAMPLES / 2);
+	    policy_sorts(
+		&zone->policy, zone->size, bucket_far_samples(bucket), peek(&cache->sorting));
 
 	poke(&cache->sorting, sorting);
 	return sorting && cache->buckets != NULL ? REFUSE_AND_EVICT : REFUSE;

@@ -103,11 +103,21 @@ share_policy_with_keg(const struct uma_zone *zone)
 }
 
 void
-zone_adopt_policy(struct uma_zone *zone, const struct uma_policy *policy)
+zone_change_policy(struct uma_zone *zone, const struct policy *policy)
 {
+	const struct policy old = zone->policy;
+
+	/* Hidden meanwhile from the helper thread, which reads the record. */
+	zone_hide(zone);
 	zone->policy = *policy;
 	if (zone_owns_keg(zone))
 		share_policy_with_keg(zone);
+	if (policy->bucket_start_bytes != old.bucket_start_bytes ||
+	    policy->bucket_max_bytes != old.bucket_max_bytes ||
+	    policy->bucket_max_items != old.bucket_max_items ||
+	    policy->grow_on_traffic < old.grow_on_traffic)
+		zone_refit(zone);
+	zone_show(zone);
 }
 
 static bool

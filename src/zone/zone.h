@@ -5,8 +5,6 @@
 #ifndef UMA_ZONE_ZONE_H
 #define UMA_ZONE_ZONE_H
 
-#include <uma/policy.h>
-
 #include "keg/family.h"
 #include "keg/keg.h"
 #include "vcpu/epoch.h"
@@ -86,7 +84,7 @@ struct uma_zone {
 	_Atomic size_t maxcache;          /* What that call was given, or SIZE_MAX. */
 	_Atomic size_t grown_bytes;       /* Its part of what traffic has added to bucket sizes. */
 	_Atomic bool had_traffic;         /* Since the last tick. */
-	struct uma_policy policy;
+	struct policy policy;
 	struct shard_set domains[MAX_DOMAINS]; /* Set before the topology is published. */
 	char name[NAME_SIZE];
 
@@ -111,7 +109,7 @@ struct zone_args {
 	uma_release release;
 	void *arg;
 	unsigned slot; /* A fixed one, or SLOT_NONE. One of malloc's also tags the slabs. */
-	const struct uma_policy *policy;
+	const struct policy *policy;
 	const struct keg_watcher *watcher;
 	bool diverted;
 };
@@ -158,7 +156,7 @@ extern HIDDEN struct lock setup_lock;
 struct uma_zone *zone_create(const struct zone_args *args);
 bool zone_add_domains(struct uma_zone *zone, unsigned domains);
 /* Takes a copy, of which the keg's owner gives the keg its part. */
-void zone_adopt_policy(struct uma_zone *zone, const struct uma_policy *policy);
+void zone_change_policy(struct uma_zone *zone, const struct policy *policy);
 bool zone_set_smr(struct uma_zone *zone, struct smr *smr);
 /* Points the inline calls at the caches that suit the zone's flags. */
 void zone_route(struct uma_zone *zone);
@@ -239,7 +237,7 @@ enum shrink {
 	SHRINK_BY_HALF
 };
 
-/* Set under memory pressure: no bucket grows, except as in the kernel. */
+/* Set under memory pressure: buckets that it would shrink do not grow. */
 extern HIDDEN _Atomic bool zone_growth_suspended;
 /* Set while the thread's slow paths are too rare for larger caches to be worth their memory. */
 extern HIDDEN THREAD_LOCAL bool zone_thread_at_leisure;

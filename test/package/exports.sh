@@ -18,7 +18,8 @@ listed() {
 
 documented=$({ declared && listed; } | sed -E 's/^(uma|smr|UMA)_.*/&@@UMA_0/' | sort -u)
 # Absolute symbols name the versions themselves.
-exported=$("$nm" --dynamic --defined-only "$library" | awk '$2 != "A" { print $3 }' | sort)
+exported=$("$nm" --dynamic --defined-only "$library" | awk '$2 != "A" { print $3 }' |
+	sed 's/@@UMA_0\..*/@@UMA_0/' | sort)
 if [[ $documented != "$exported" ]]; then
 	echo "Not exported: $(grep -vxFe "$exported" <<<"$documented")"
 	echo "Not documented: $(grep -vxFe "$documented" <<<"$exported")"

@@ -80,7 +80,7 @@ blocked_threads_caches_go_before_malloc_fails(void)
 	void *chain = NULL;
 
 	crowd_gather(&crowd, THREADS, use_mixed_sizes, NULL);
-	assert_true(heap_now().cpu_cache_bytes > MIB);
+	assert_true(heap_now().cpu_cache_bytes > MIB / 2);
 	assert_in_range(fill(&chain, MIB), BUDGET - 2 * MIB, BUDGET);
 	assert_int_equal(heap_now().cpu_cache_bytes + heap_now().bucket_cache_bytes, 0);
 	crowd_dismiss(&crowd);

@@ -42,6 +42,13 @@ collect_item_bytes(const struct uma_zone_stats *zone, const struct uma_heap_stat
 
 /* snapshot.c */
 struct uma_snapshot *snapshot_take(const struct view *view);
+/* The sizes of the records, as some program was built. */
+struct record_sizes {
+	size_t heap, zone, cache, type;
+};
+/* A copy with other sizes, or NULL with errno set. Each record is cut short or filled with 0. */
+struct uma_snapshot *snapshot_resize(
+    const struct uma_snapshot *snapshot, struct record_sizes from, struct record_sizes to);
 void snapshot_free(struct uma_snapshot *snapshot);
 
 #endif

@@ -1,9 +1,14 @@
 /*
  * snapshot.c: the collector's output as arrays, in mappings of their own.
  */
+#include <errno.h>
 #include <string.h>
 
 #include "observe/stats/collect.h"
+
+#define MOST_HEAP_RECORD_BYTES (2 * KIB)
+/* What follows the heap's record in a snapshot. */
+#define INDEX_BYTES (sizeof(struct uma_snapshot) - sizeof(struct uma_heap_stats))
 
 struct array {
 	char *base;
@@ -11,7 +16,10 @@ struct array {
 };
 
 struct builder {
-	struct uma_snapshot snapshot; /* First, since it is what callers hand back. */
+	union { /* First, since it is what callers hand back. */
+		struct uma_snapshot snapshot;
+		char resized[MOST_HEAP_RECORD_BYTES + INDEX_BYTES];
+	};
 	struct sink sink;
 	struct array zones, caches, types;
 	size_t caches_before_zone;
@@ -92,6 +100,52 @@ snapshot_take(const struct view *view)
 	if (!builder->failed)
 		return &builder->snapshot;
 	snapshot_free(&builder->snapshot);
+	return NULL;
+}
+
+static void *
+resize_array(struct builder *builder, struct array *array, const void *records, size_t count,
+    size_t from, size_t to)
+{
+	if (count == 0)
+		return NULL;
+	array->mapped_bytes = round_up(count * to, os_page_size());
+	array->base = os_map(0, array->mapped_bytes, os_page_size());
+	builder->failed |= array->base == NULL;
+	for (size_t i = 0; array->base != NULL && i < count; i++)
+		memcpy(array->base + i * to, (const char *)records + i * from, min_size(from, to));
+	return array->base;
+}
+
+struct uma_snapshot *
+snapshot_resize(
+    const struct uma_snapshot *snapshot, struct record_sizes from, struct record_sizes to)
+{
+	struct uma_snapshot index;
+
+	if (to.heap > MOST_HEAP_RECORD_BYTES) {
+		errno = EINVAL;
+		return NULL;
+	}
+	struct builder *builder = os_map(0, sizeof(*builder), os_page_size());
+
+	if (builder != NULL) {
+		memcpy((char *)&index + sizeof(index.heap), (const char *)snapshot + from.heap,
+		    INDEX_BYTES);
+		index.zones = resize_array(
+		    builder, &builder->zones, index.zones, index.zone_count, from.zone, to.zone);
+		index.caches = resize_array(builder, &builder->caches, index.caches,
+		    index.cache_count, from.cache, to.cache);
+		index.types = resize_array(
+		    builder, &builder->types, index.types, index.type_count, from.type, to.type);
+		memcpy(builder->resized, snapshot, min_size(from.heap, to.heap));
+		memcpy(
+		    builder->resized + to.heap, (char *)&index + sizeof(index.heap), INDEX_BYTES);
+		if (!builder->failed)
+			return &builder->snapshot;
+		snapshot_free(&builder->snapshot);
+	}
+	errno = ENOMEM;
 	return NULL;
 }
 

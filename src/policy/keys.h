@@ -1,0 +1,77 @@
+/*
+ * keys.h: every policy setting, once. The records, the defaults, the parser's table, the preset
+ * `default` and --help are all made from these lists.
+ *
+ *   SWITCH(name, scope, default, help)
+ *   COUNT(name, scope, default, least, most, help)
+ *   BYTES(name, scope, default, its unit, most, its unit, help)
+ */
+#ifndef UMA_POLICY_KEYS_H
+#define UMA_POLICY_KEYS_H
+
+/* clang-format off */
+
+/* Each zone has its own, which start as the process's. */
+#define ZONE_POLICY_KEYS(SWITCH, COUNT, BYTES) \
+	BYTES(bucket_start_bytes, ZONE, 0, , 1, G, \
+	    "items' bytes in a zone's first buckets; 0 is the kernel's table") \
+	BYTES(bucket_max_bytes, ZONE, 512, K, 1, G, \
+	    "buckets stop growing at this many bytes of items; 0 is no bound") \
+	COUNT(bucket_max_items, ZONE, 1022, 0, 1022, "and at this many items; 0 turns caching off") \
+	SWITCH(grow_on_contention, ZONE, on, "grow buckets when a zone's lock is contended") \
+	SWITCH(grow_on_traffic, ZONE, on, \
+	    "double buckets that keep changing hands; also sets the next six") \
+	SWITCH(pace_growth, ZONE, on, "only a thread in a hurry, with room to spare, grows buckets") \
+	SWITCH(age_buckets, ZONE, on, "shrink buckets again once their traffic has stopped") \
+	SWITCH(prefer_large_buckets, ZONE, on, "a CPU goes on with the larger of its two buckets") \
+	SWITCH(ramp_imports, ZONE, on, "a CPU imports items in step with how many it holds") \
+	SWITCH(earn_cache, ZONE, on, "cache more large items if those turned away were needed again") \
+	SWITCH(sort_scrambled, ZONE, on, "send a scrambled overflow of small items back to slabs") \
+	SWITCH(avoid_false_sharing, ZONE, on, \
+	    "a thread does not start by reusing small items that it was handed") \
+	COUNT(cached_buckets, ZONE, 48, 0, 1000000, \
+	    "buckets in a zone's bucket cache, per 8 running CPUs; 0 is no bound") \
+	BYTES(cached_bytes, ZONE, 2, M, 1, T, "and the bytes of their items; 0 is no bound") \
+	SWITCH(split_locks, ZONE, on, "give each 8 CPUs their own buckets and slabs") \
+	SWITCH(stagger_items, PROCESS, on, \
+	    "pad a new zone's items by a line where they would share few cache sets") \
+	BYTES(slab_bytes, PROCESS, 16, K, 2, M, \
+	    "least size of a new zone's slabs; malloc's are multiples of 64K") \
+	SWITCH(keep_empty_slabs, KEG, off, "keep empty slabs until a reclaim") \
+	SWITCH(bucket_reuse, ZONE, on, "a free that gets no bucket empties one it has") \
+	COUNT(reuse_percent, ZONE, 50, 1, 100, \
+	    "share of a full alloc bucket that bucket_reuse releases") \
+	SWITCH(release_idle, ZONE, on, "give back what lay unused for seconds; also sets the next") \
+	SWITCH(recall_when_short, ZONE, on, \
+	    "with pressure_purge_cpus, empty other caches before an allocation fails") \
+	SWITCH(pressure_trim, ZONE, on, "under pressure, trim to the working set") \
+	SWITCH(pressure_shrink, ZONE, on, "under pressure, shrink buckets") \
+	SWITCH(pressure_drain, ZONE, on, "under high pressure, empty bucket caches") \
+	SWITCH(pressure_purge_cpus, ZONE, on, "as a last resort, empty CPUs' caches") \
+	SWITCH(pressure_purge_soon, ZONE, off, "do that under high pressure too")
+
+#define HEAP_POLICY_KEYS(SWITCH, COUNT, BYTES) \
+	SWITCH(pressure_release, PROCESS, on, "under pressure, release free pages") \
+	SWITCH(pressure_no_huge, PROCESS, on, "under pressure, ask for no huge pages") \
+	SWITCH(pressure_fragments, PROCESS, on, \
+	    "near memory_limit, fight fragmentation with recalls and callbacks") \
+	BYTES(malloc_start_bytes, PROCESS, 2, K, 1, G, \
+	    "bucket_start_bytes for malloc's zones; that key also sets this one")
+
+/* The kernel's values, where they differ from the defaults. */
+#define FREEBSD_PRESET \
+	"bucket_start_bytes=0,bucket_max_bytes=0,bucket_max_items=254,grow_on_traffic=off," \
+	"avoid_false_sharing=off,cached_buckets=0,cached_bytes=0,split_locks=off," \
+	"stagger_items=off,slab_bytes=4K,keep_empty_slabs=on,bucket_reuse=off,release_idle=off," \
+	"pressure_fragments=off"
+
+/* A key, and those that take its value unless they are given too. */
+#define POLICY_FOLLOWERS { \
+	{ "grow_on_traffic", \
+	    "pace_growth|age_buckets|prefer_large_buckets|ramp_imports|earn_cache|sort_scrambled" }, \
+	{ "release_idle", "recall_when_short" }, \
+	{ "bucket_start_bytes", "malloc_start_bytes" } }
+
+/* clang-format on */
+
+#endif

@@ -1,0 +1,94 @@
+/*
+ * policy.h: the policy records, and the decisions. A decision is a function of a record and some
+ * counters. It takes no lock and changes nothing; the mechanism acts on its answer.
+ */
+#ifndef UMA_POLICY_POLICY_H
+#define UMA_POLICY_POLICY_H
+
+#include <uma/pressure.h>
+
+#include "policy/keys.h"
+#include "policy/tuning.h"
+
+#define BUCKET_MAX_ITEMS 1022u
+#define BUCKET_KERNEL_MAX_ITEMS 254u
+
+#define POLICY_BOOL(name, ...) bool name;
+#define POLICY_SIZE(name, ...) size_t name;
+
+struct policy {
+	ZONE_POLICY_KEYS(POLICY_BOOL, POLICY_SIZE, POLICY_SIZE)
+};
+
+struct heap_policy {
+	HEAP_POLICY_KEYS(POLICY_BOOL, POLICY_SIZE, POLICY_SIZE)
+};
+
+/* The larger classes of bucket leave room for the header within a power of two. */
+static inline unsigned
+bucket_class_items(unsigned size_class)
+{
+	return size_class < 4 ? 2u << size_class : (2u << size_class) - 2;
+}
+
+/* The smallest class that holds `items`. */
+static inline unsigned
+bucket_class_for(size_t items)
+{
+	if (items <= 2)
+		return 0;
+	return floor_log2(items <= 16 ? items - 1 : items + 1);
+}
+
+/* buckets.c. A zone's buckets, in items, and the circumstances of the thread that asks. */
+struct bucket_sizes {
+	size_t least, size, most;
+	size_t item_bytes;
+	bool has_grown; /* Traffic has added to `size`. */
+	bool at_leisure, under_pressure;
+};
+
+struct policy policy_for_bucket_zones(struct policy policy, const struct heap_policy *heap);
+/* `flags` are those of uma_zcreate(). */
+struct bucket_sizes policy_first_sizes(
+    const struct policy *policy, size_t item_bytes, uint32_t flags);
+/* For an empty bucket, on a CPU whose last one held `previous`. */
+size_t policy_empty_size(const struct bucket_sizes *sizes, size_t previous);
+/* For a CPU that has allocated `held` more than it has freed. */
+size_t policy_import_size(
+    const struct policy *policy, const struct bucket_sizes *sizes, size_t held);
+/* Whether a thread's last REFILLS_PER_PACE refills were too rare to repay larger caches. */
+bool policy_is_at_leisure(uint64_t refills, uint64_t elapsed_us);
+/* Whether the thread's traffic keeps buckets from ageing, and may grow them. */
+bool policy_counts_traffic(const struct policy *policy, const struct bucket_sizes *sizes);
+size_t policy_size_after_contention(const struct policy *policy, const struct bucket_sizes *sizes);
+size_t policy_size_after_traffic(
+    const struct policy *policy, const struct bucket_sizes *sizes, size_t budget_bytes);
+
+/* A bucket cache, with the bucket that it is offered counted in `items`. */
+struct cache_load {
+	size_t items, buckets, item_bytes;
+	size_t earned_items;
+	size_t groups; /* Of CPUs that it serves. The bounds are for one. */
+};
+
+bool policy_admits(const struct policy *policy, const struct cache_load *load);
+/* Whether a refusal of such items, if they are then imported again, raises the bound. */
+bool policy_earns_cache(const struct policy *policy, size_t item_bytes);
+/* Whether a refused bucket with so many far samples shows that a scrambled heap is being freed. */
+bool policy_sorts(const struct policy *policy, size_t item_bytes, unsigned far, bool was_sorting);
+
+/* memory.c */
+enum pressure_step {
+	STEP_SHRINK = 1,
+	STEP_TRIM = 2,
+	STEP_DRAIN = 4,
+	STEP_PURGE_CPUS = 8
+};
+
+enum uma_pressure policy_level_for_room(size_t room_bytes, size_t limit_bytes);
+enum uma_pressure policy_level_for_stalls(uint64_t stalled_us, uint64_t elapsed_ms);
+/* The sum of the steps that a zone takes. */
+unsigned policy_pressure_steps(const struct policy *policy, enum uma_pressure level);
+
+#endif

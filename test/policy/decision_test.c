@@ -1,0 +1,253 @@
+/*
+ * decision_test.c: the decisions of src/policy, as tables of cases. No heap is involved.
+ */
+#include <string.h>
+#include <uma/uma.h>
+
+#include "conf/conf.h"
+#include "support/test.h"
+
+#define FREEBSD "policy=freebsd"
+#define EXPECT(answer, wanted) expect(i, answer, wanted)
+
+static void
+expect(size_t index, size_t answer, size_t wanted)
+{
+	if (answer != wanted)
+		fail_msg("case %zu gave %zu, not %zu", index, answer, wanted);
+}
+
+static const struct conf *
+conf_with(const char *settings)
+{
+	static struct conf parsed;
+
+	parsed = conf;
+	assert_true(conf_parse(&parsed, settings, CONF_PROCESS, NULL));
+	return &parsed;
+}
+
+static const struct policy *
+with(const char *settings)
+{
+	return &conf_with(settings)->policy;
+}
+
+static void
+first_sizes(NO_STATE)
+{
+	static const struct {
+		const char *settings;
+		size_t item_bytes;
+		uint32_t flags;
+		size_t size, most;
+	} cases[] = {
+		{ "", 64, 0, 254, 1022 },
+		{ "", 4096, 0, 2, 128 },
+		{ "", MIB, 0, 1, 1 },
+		{ "", 4096, UMA_ZONE_MAXBUCKET, 254, 254 },
+		{ "", 64, UMA_ZONE_NOBUCKET, 0, 0 },
+		{ "bucket_start_bytes=2K", 64, 0, 30, 1022 },
+		{ "bucket_max_items=10", 64, 0, 10, 10 },
+		{ FREEBSD, MIB, 0, 1, 254 },
+	};
+
+	for (size_t i = 0; i < LENGTH(cases); i++) {
+		const struct bucket_sizes sizes = policy_first_sizes(
+		    with(cases[i].settings), cases[i].item_bytes, cases[i].flags);
+
+		EXPECT(sizes.size, cases[i].size);
+		EXPECT(sizes.most, cases[i].most);
+	}
+}
+
+static void
+growth(NO_STATE)
+{
+	static const struct {
+		const char *settings;
+		size_t size;
+		bool at_leisure, under_pressure;
+		size_t budget, after_contention, after_traffic;
+	} cases[] = {
+		{ "", 16, false, false, MIB, 17, 30 },
+		{ "", 100, false, false, MIB, 100, 100 },
+		{ "", 70, false, false, MIB, 71, 100 },
+		{ "", 16, false, false, 14 * KIB - 1, 17, 16 },
+		{ "", 16, true, false, MIB, 16, 16 },
+		{ "", 8, true, false, MIB, 9, 16 },
+		{ "", 16, false, true, MIB, 16, 16 },
+		{ "pressure_shrink=off", 16, false, true, MIB, 17, 30 },
+		{ "pace_growth=off", 16, true, false, MIB, 17, 30 },
+		{ "grow_on_contention=off", 16, false, false, MIB, 16, 30 },
+		{ "grow_on_traffic=off", 16, true, true, MIB, 17, 16 },
+		{ "pace_growth=on,grow_on_traffic=off", 16, true, false, MIB, 16, 16 },
+	};
+
+	for (size_t i = 0; i < LENGTH(cases); i++) {
+		const struct policy *policy = with(cases[i].settings);
+		const struct bucket_sizes sizes = { 4, cases[i].size, 100, KIB, false,
+			cases[i].at_leisure, cases[i].under_pressure };
+
+		EXPECT(policy_size_after_contention(policy, &sizes), cases[i].after_contention);
+		EXPECT(policy_size_after_traffic(policy, &sizes, cases[i].budget),
+		    cases[i].after_traffic);
+	}
+}
+
+static void
+sizes_for_one_cpu(NO_STATE)
+{
+	static const struct {
+		const char *settings;
+		bool has_grown, under_pressure;
+		size_t count, import, empty;
+	} cases[] = {
+		{ "", false, false, 0, 16, 16 },
+		{ "", true, false, 0, 4, 4 },
+		{ "", true, false, 4, 4, 8 },
+		{ "", true, false, 32, 8, 16 },
+		{ "", true, false, 10000, 62, 16 },
+		{ "", true, true, 10000, 16, 16 },
+		{ "ramp_imports=off", true, false, 10000, 16, 16 },
+	};
+
+	for (size_t i = 0; i < LENGTH(cases); i++) {
+		const struct bucket_sizes sizes = { 4, 16, 100, KIB, cases[i].has_grown, false,
+			cases[i].under_pressure };
+
+		EXPECT(policy_import_size(with(cases[i].settings), &sizes, cases[i].count),
+		    cases[i].import);
+		EXPECT(policy_empty_size(&sizes, cases[i].count), cases[i].empty);
+	}
+}
+
+static void
+pace(NO_STATE)
+{
+	static const uint64_t cases[][3] = { { 511, 0, true }, { 512, 80, false },
+		{ 512, 81, true } };
+
+	for (size_t i = 0; i < LENGTH(cases); i++)
+		EXPECT(policy_is_at_leisure(cases[i][0], cases[i][1]), cases[i][2]);
+}
+
+static void
+admission(NO_STATE)
+{
+	static const struct {
+		const char *settings;
+		struct cache_load load;
+		bool admits;
+	} cases[] = {
+		{ "", { 2048, 47, KIB, 0, 1 }, true },
+		{ "", { 2049, 47, KIB, 0, 1 }, false },
+		{ "", { 100, 48, KIB, 0, 1 }, false },
+		{ "", { 4096, 95, KIB, 0, 2 }, true },
+		{ "", { 9000, 900, KIB, 9000, 1 }, true },
+		{ FREEBSD, { 9000, 900, KIB, 0, 1 }, true },
+	};
+
+	for (size_t i = 0; i < LENGTH(cases); i++)
+		EXPECT(policy_admits(with(cases[i].settings), &cases[i].load), cases[i].admits);
+}
+
+static void
+refusal(NO_STATE)
+{
+	static const struct {
+		const char *settings;
+		size_t item_bytes;
+		unsigned far;
+		bool was_sorting, earns, sorts;
+	} cases[] = {
+		{ "", KIB, 4, false, true, false },
+		{ "", 64, 3, false, false, true },
+		{ "", 64, 2, false, false, false },
+		{ "", 64, 1, true, false, true },
+		{ "earn_cache=off", KIB, 4, false, false, false },
+		{ "sort_scrambled=off", 64, 4, true, false, false },
+	};
+
+	for (size_t i = 0; i < LENGTH(cases); i++) {
+		const struct policy *policy = with(cases[i].settings);
+
+		EXPECT(policy_earns_cache(policy, cases[i].item_bytes), cases[i].earns);
+		EXPECT(
+		    policy_sorts(policy, cases[i].item_bytes, cases[i].far, cases[i].was_sorting),
+		    cases[i].sorts);
+	}
+}
+
+static void
+levels(NO_STATE)
+{
+	/* The room in 1024 bytes, the stalls in a second, and the level of either. */
+	static const uint64_t cases[][3] = { { 128, 20000, UMA_PRESSURE_NONE },
+		{ 127, 20001, UMA_PRESSURE_LOW }, { 64, 100000, UMA_PRESSURE_LOW },
+		{ 63, 100001, UMA_PRESSURE_HIGH }, { 31, 300001, UMA_PRESSURE_CRITICAL },
+		{ 0, 1000000, UMA_PRESSURE_CRITICAL } };
+
+	for (size_t i = 0; i < LENGTH(cases); i++) {
+		EXPECT(policy_level_for_room(cases[i][0], 1024), cases[i][2]);
+		EXPECT(policy_level_for_stalls(cases[i][1], 1000), cases[i][2]);
+	}
+}
+
+static void
+pressure_steps(NO_STATE)
+{
+	enum {
+		MILD = STEP_SHRINK | STEP_TRIM
+	};
+	static const struct {
+		const char *settings;
+		enum uma_pressure level;
+		unsigned steps;
+	} cases[] = {
+		{ "", UMA_PRESSURE_NONE, 0 },
+		{ "", UMA_PRESSURE_LOW, MILD },
+		{ "", UMA_PRESSURE_HIGH, MILD | STEP_DRAIN },
+		{ "", UMA_PRESSURE_CRITICAL, MILD | STEP_DRAIN | STEP_PURGE_CPUS },
+		{ "pressure_purge_soon=on,pressure_drain=off", UMA_PRESSURE_HIGH,
+		    MILD | STEP_PURGE_CPUS },
+		{ "pressure_purge_soon=on,pressure_purge_cpus=off", UMA_PRESSURE_CRITICAL,
+		    MILD | STEP_DRAIN },
+		{ "pressure_trim=off,pressure_shrink=off", UMA_PRESSURE_LOW, 0 },
+	};
+
+	for (size_t i = 0; i < LENGTH(cases); i++)
+		EXPECT(
+		    policy_pressure_steps(with(cases[i].settings), cases[i].level), cases[i].steps);
+}
+
+static void
+default_preset_restores_every_key(NO_STATE)
+{
+	struct conf parsed;
+
+	memset(&parsed, 0, sizeof(parsed));
+	assert_true(conf_parse(&parsed, "policy=default", CONF_PROCESS, NULL));
+	assert_memory_equal(&parsed.policy, &conf.policy, sizeof(conf.policy));
+	assert_memory_equal(&parsed.heap, &conf.heap, sizeof(conf.heap));
+	/* A preset skips a misspelt key in silence. */
+	assert_true(conf_parse(&parsed, FREEBSD_PRESET, CONF_PROCESS, NULL));
+}
+
+int
+main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(first_sizes),
+		cmocka_unit_test(growth),
+		cmocka_unit_test(sizes_for_one_cpu),
+		cmocka_unit_test(pace),
+		cmocka_unit_test(admission),
+		cmocka_unit_test(refusal),
+		cmocka_unit_test(levels),
+		cmocka_unit_test(pressure_steps),
+		cmocka_unit_test(default_preset_restores_every_key),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
