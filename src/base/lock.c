@@ -3,8 +3,6 @@
  */
 #include "base/lock.h"
 
-#include "base/report.h"
-
 /* Longer than a bucket takes to drain, which is the longest common hold. */
 #define SPINS 200
 /* Longer than a sleeper takes to wake. */
@@ -68,28 +66,3 @@ lock_release_after_fork(struct lock *lock, enum lock_rank rank)
 	lock->held_for_fork = false;
 	lock_release(lock);
 }
-
-#ifndef NDEBUG
-void
-lock_check_order(struct lock *lock, enum lock_rank rank)
-{
-	if (this_thread.ranks_held >> rank != 0)
-		panic(
-		    "lock of rank %u taken while holding ranks %#x", rank, this_thread.ranks_held);
-	this_thread.ranks_held |= 1u << rank;
-	lock->rank = (uint8_t)rank;
-}
-
-void
-lock_check_release(const struct lock *lock)
-{
-	assert(this_thread.ranks_held & 1u << lock->rank);
-	this_thread.ranks_held &= ~(1u << lock->rank);
-}
-
-void
-lock_check_none_held(void)
-{
-	assert(this_thread.ranks_held == 0);
-}
-#endif

@@ -4,6 +4,7 @@
 #ifndef UMA_BASE_LOCK_H
 #define UMA_BASE_LOCK_H
 
+#include "base/report.h"
 #include "os/clock.h"
 #include "os/os.h"
 
@@ -58,28 +59,21 @@ bool lock_was_shared_this_step(struct lock *lock);
 void lock_hold_for_fork(struct lock *lock, enum lock_rank rank);
 void lock_release_after_fork(struct lock *lock, enum lock_rank rank);
 
-#ifdef NDEBUG
+/* For assertions: whether the thread holds a lock of that rank, or none at all. */
+#define lock_is_held(rank) (this_thread.ranks_held >> (rank)&1 || this_thread.is_forking)
+#define no_lock_is_held() (this_thread.ranks_held == 0)
+
 static inline void
 lock_check_order(struct lock *lock, enum lock_rank rank)
 {
-	(void)lock, (void)rank;
+	if (!CHECKED_BUILD)
+		return;
+	if (this_thread.ranks_held >> rank != 0)
+		panic(
+		    "lock of rank %u taken while holding ranks %#x", rank, this_thread.ranks_held);
+	this_thread.ranks_held |= 1u << rank;
+	lock->rank = (uint8_t)rank;
 }
-
-static inline void
-lock_check_release(const struct lock *lock)
-{
-	(void)lock;
-}
-
-static inline void
-lock_check_none_held(void)
-{
-}
-#else
-void lock_check_order(struct lock *lock, enum lock_rank rank);
-void lock_check_release(const struct lock *lock);
-void lock_check_none_held(void);
-#endif
 
 /* Returns whether the lock was contended. */
 static inline bool
@@ -107,7 +101,9 @@ lock_acquire(struct lock *lock, enum lock_rank rank)
 static inline void
 lock_release(struct lock *lock)
 {
-	lock_check_release(lock);
+	ASSERT(lock_is_held(lock->rank));
+	if (CHECKED_BUILD)
+		this_thread.ranks_held &= ~(1u << lock->rank);
 	if (os_never_threaded() || unlikely(lock->held_for_fork))
 		return;
 	if (atomic_exchange_explicit(&lock->state, LOCK_FREE, memory_order_release) ==

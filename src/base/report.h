@@ -13,6 +13,15 @@ COLD void report(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* The same after "uma: ", and then abort(). */
 COLD _Noreturn void panic(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+#ifdef NDEBUG
+#define CHECKED_BUILD false
+#else
+#define CHECKED_BUILD true
+#endif
+/* libc's assert() allocates as it fails, and here a lock may be held. */
+#define ASSERT(condition) \
+	(CHECKED_BUILD && !(condition) ? panic("%s: not %s", __func__, #condition) : (void)0)
+
 /* Copies as much of `name` as fits without cutting a UTF-8 character. NULL is allowed. */
 void name_copy(char copy[NAME_SIZE], const char *name);
 

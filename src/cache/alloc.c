@@ -260,6 +260,7 @@ pop_some(struct cache *cache, void **items, size_t count)
 size_t
 cache_alloc_many(struct uma_zone *zone, void **items, size_t count, int flags)
 {
+	ASSERT(no_lock_is_held());
 	struct uma_vcpu *vcpu = thread_vcpu_for(zone->slot);
 
 	/* A bucket is wanted in the middle of other work, which has had its turn at this. */

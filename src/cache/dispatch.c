@@ -6,6 +6,7 @@
 void
 bucket_drain(struct uma_zone *zone, struct bucket *bucket, int flags)
 {
+	ASSERT(limit_is_in_transit(zone));
 	if (bucket != NULL)
 		zone_release(zone, bucket->items, bucket->count);
 	bucket_free(zone, bucket, flags);
@@ -24,6 +25,7 @@ void
 bucket_put(struct uma_zone *zone, unsigned domain, struct bucket *bucket, enum put_reason reason,
     int flags)
 {
+	ASSERT(limit_is_in_transit(zone));
 	if (bucket == NULL || bucket->count == 0)
 		bucket_free(zone, bucket, flags);
 	else
@@ -76,6 +78,7 @@ send_home(struct uma_zone *zone, struct bucket *bucket, int flags)
 void
 bucket_put_side(struct uma_zone *zone, struct bucket *bucket, int flags)
 {
+	ASSERT(limit_is_in_transit(zone));
 	if (bucket == NULL || bucket->count == 0)
 		bucket_free(zone, bucket, flags);
 	else if (zone->smr == NULL)

@@ -164,6 +164,7 @@ free_single(struct uma_zone *zone, void *item, int flags)
 static NOINLINE void
 free_slow(struct uma_zone *zone, unsigned slot, void **items, size_t count, int flags)
 {
+	ASSERT(no_lock_is_held());
 	size_t bytes = 0;
 
 	/* A cache zone may be given items that it never imported. */

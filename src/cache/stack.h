@@ -123,6 +123,7 @@ stack_move_top(struct cache *cache, uintptr_t top)
 static inline size_t
 stack_settle(struct cache *cache)
 {
+	ASSERT(lock_is_held(LOCK_VCPU));
 	struct bucket *active = cache->active;
 
 	if (active == NULL)
@@ -138,10 +139,20 @@ stack_settle(struct cache *cache)
 	return count;
 }
 
-/* Needs a settled active bucket. */
+/* For assertions. */
+static inline bool
+stack_is_settled(const struct cache *cache)
+{
+	const struct bucket *active = cache->active;
+
+	return active == NULL ||
+	    (active->taken == 0 && FAST(cache, top) == (uintptr_t)(active->items + active->count));
+}
+
 static inline void
 stack_open(struct cache *cache, const struct uma_zone *zone)
 {
+	ASSERT(lock_is_held(LOCK_VCPU) && stack_is_settled(cache));
 	uintptr_t ceil = (uintptr_t)(cache->active->items + cache->active->capacity);
 
 	SET_FAST(cache, floor, (intptr_t)cache->active->items);
@@ -151,10 +162,11 @@ stack_open(struct cache *cache, const struct uma_zone *zone)
 		SET_FAST(cache, ceil, ceil);
 }
 
-/* Makes `bucket`, or NULL, the active one, unopened. Returns the old one, which was settled. */
+/* Makes `bucket`, or NULL, the active one, unopened. Returns the old one. */
 static inline struct bucket *
 stack_replace(struct cache *cache, struct bucket *bucket)
 {
+	ASSERT(lock_is_held(LOCK_VCPU) && stack_is_settled(cache));
 	struct bucket *old = cache->active;
 
 	SET_FAST(cache, floor, 0);
@@ -167,12 +179,13 @@ stack_replace(struct cache *cache, struct bucket *bucket)
 	return old;
 }
 
-/* Moves the spare's items into the active bucket, which is settled, empty and large enough. */
+/* Moves the spare's items into the active bucket. */
 static inline void
 stack_pour_spare(struct cache *cache)
 {
 	struct bucket *active = cache->active, *spare = cache->spare;
 
+	ASSERT(stack_is_settled(cache) && active->count == 0 && spare->count <= active->capacity);
 	memcpy(active->items, spare->items, spare->count * sizeof(void *));
 	active->count = spare->count;
 	spare->count = 0;
@@ -182,6 +195,7 @@ stack_pour_spare(struct cache *cache)
 static inline struct bucket *
 stack_take_spare(struct cache *cache)
 {
+	ASSERT(lock_is_held(LOCK_VCPU));
 	struct bucket *spare = cache->spare;
 
 	cache->spare = NULL;

@@ -15,6 +15,7 @@ static _Atomic uint64_t fences_begun, fences_done;
 static void
 close_locked(struct cache *cache)
 {
+	ASSERT(lock_is_held(LOCK_VCPU));
 	SET_FAST(cache, ceil, 0);
 	SET_FAST(cache, limited_ceil, 0);
 	SET_FAST(cache, floor, CLOSED_FLOOR);
@@ -51,6 +52,7 @@ is_out_of_use(const struct uma_vcpu *vcpu)
 static size_t
 items_left_locked(const struct cache *cache)
 {
+	ASSERT(lock_is_held(LOCK_VCPU));
 	if (cache->active == NULL)
 		return 0;
 	/* Pairs with the release in a push. */

@@ -222,7 +222,7 @@ thread_pause(void)
 NOINLINE void
 thread_resume(void)
 {
-	assert(this_thread.pauses != 0);
+	ASSERT(this_thread.pauses != 0);
 	this_thread.pauses--;
 	if (!thread_is_paused())
 		end_detour();

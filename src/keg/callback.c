@@ -59,6 +59,7 @@ callback_is_running(void)
 struct callback_frame
 callback_begin(unsigned family)
 {
+	ASSERT(no_lock_is_held());
 	while (this_thread.number == 0)
 		this_thread.number = tally(&last_thread, 1) + 1;
 	const struct callback_frame frame = { UMA_CACHES, this_thread.number, this_thread.pauses,

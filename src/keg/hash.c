@@ -26,6 +26,7 @@ chain_of(const struct slab_hash *hash, uintptr_t cell)
 static void
 chain_push(struct keg *keg, struct slab *slab)
 {
+	ASSERT(lock_is_held(LOCK_KEG_HASH));
 	struct slab **chain = chain_of(&keg->hash, cell_of(keg, slab->base));
 
 	slab->same_chain = *chain;

@@ -15,6 +15,7 @@
 static void
 slab_take(struct slab *slab, size_t stride, void **end, size_t count)
 {
+	ASSERT(count <= slab->free_items);
 	void **const start = end - count;
 	char *first = slab->base;
 

@@ -33,6 +33,7 @@ shard_add_free_items(struct keg_shard *home, size_t items)
 static inline void
 slab_enlist(struct keg_shard *home, struct slab *slab, unsigned list)
 {
+	ASSERT(lock_is_held(LOCK_KEG));
 	slab->list = (uint8_t)list;
 	list_push(&home->slabs[list], &slab->link);
 	home->hollow_slabs += list == SLABS_HOLLOW;
@@ -43,6 +44,7 @@ slab_enlist(struct keg_shard *home, struct slab *slab, unsigned list)
 static inline void
 slab_unlist(struct keg_shard *home, struct slab *slab)
 {
+	ASSERT(lock_is_held(LOCK_KEG));
 	list_remove(&home->slabs[slab->list], &slab->link);
 	home->hollow_slabs -= slab->list == SLABS_HOLLOW;
 	if (slab->list == SLABS_EMPTY) {
@@ -75,6 +77,7 @@ slab_adopt_locked(struct keg_shard *home, struct slab *slab)
 static inline void
 slab_disown_locked(struct keg_shard *home, struct slab *slab, struct list *doomed)
 {
+	ASSERT(slab->free_items == slab->keg->layout.slab_items);
 	slab_unlist(home, slab);
 	shard_add_free_items(home, -(size_t)slab->free_items);
 	poke(&home->hollow_bytes, peek(&home->hollow_bytes) - slab->hollow_bytes);

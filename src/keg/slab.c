@@ -221,7 +221,7 @@ slab_init(struct keg *keg, struct slab *slab, int flags)
 enum slab_result
 slab_create(struct keg *keg, unsigned domain, int flags, struct slab **slab)
 {
-	lock_check_none_held();
+	ASSERT(no_lock_is_held());
 	if (keg->freef != NULL && keg->allocf == NULL)
 		panic("zone %s: it has a freef but no allocf", keg->name);
 	pool_check_soft_limit();
@@ -241,7 +241,7 @@ slab_create(struct keg *keg, unsigned domain, int flags, struct slab **slab)
 void
 slab_destroy(struct keg *keg, struct slab *slab)
 {
-	lock_check_none_held();
+	ASSERT(no_lock_is_held());
 	if (keg->watcher != NULL)
 		keg->watcher->slab_doomed(slab);
 	slab_unmake(keg, slab, keg->layout.slab_items);

@@ -26,6 +26,7 @@ open_view(void)
 void *
 block_alloc(const struct block_request *request)
 {
+	ASSERT(is_power_of_two(request->align));
 	const size_t size = request->size, align = request->align;
 	const int flags = request->flags;
 	/* Slabs start on a granule, and a multiple of `align` gets a class that is one too. */

@@ -30,6 +30,7 @@ advice_note(uintptr_t start, size_t bytes, int advice)
 void
 advice_undo(struct range pages)
 {
+	ASSERT(lock_is_held(LOCK_ARENA));
 	unsigned bits = 0;
 
 	if (likely(!peek(&any_was_given)))

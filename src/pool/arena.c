@@ -69,6 +69,7 @@ static void
 run_file(
     struct arena *arena, struct range range, enum run_state state, bool zeroed, struct range lazy)
 {
+	ASSERT(lock_is_held(LOCK_ARENA) && arena->spare_count != 0);
 	struct run *run = run_of(arena->spare_records.first);
 	struct bins *bins = &arena->bins[state];
 	unsigned bin = bin_of(range_bytes(range));
@@ -97,6 +98,7 @@ keep_record(struct arena *arena, struct run *run)
 static void
 run_unfile(struct arena *arena, struct run *run)
 {
+	ASSERT(lock_is_held(LOCK_ARENA));
 	struct bins *bins = &arena->bins[run->state];
 	size_t bytes = range_bytes(run->range);
 	unsigned bin = bin_of(bytes);
@@ -131,6 +133,7 @@ arena_stock(struct arena *arena)
 struct run *
 arena_find(struct arena *arena, enum run_state state, size_t bytes, size_t align)
 {
+	ASSERT(lock_is_held(LOCK_ARENA));
 	const struct bins *bins = &arena->bins[state];
 
 	for (unsigned bin = bin_of(bytes); (bin = next_bin(bins, bin)) < BINS; bin++) {
@@ -231,7 +234,7 @@ arena_cut(struct arena *arena, struct run *run, struct range part)
 {
 	const struct run whole = *run;
 
-	assert(whole.range.start <= part.start && part.end <= whole.range.end);
+	ASSERT(whole.range.start <= part.start && part.end <= whole.range.end);
 	run_unfile(arena, run);
 	if (whole.range.start < part.start)
 		run_file(arena, (struct range){ whole.range.start, part.start }, whole.state,
@@ -245,6 +248,7 @@ arena_cut(struct arena *arena, struct run *run, struct range part)
 bool
 arena_add(struct arena *arena, struct range range, enum run_state state, bool zeroed)
 {
+	ASSERT((range.start | range.end) % os_page_size() == 0);
 	struct run *before = arena_run_to(arena, range.start);
 	struct run *after = arena_run_from(arena, range.end);
 	struct range lazy = { 0 }; /* The larger one; the other will be given up again. */

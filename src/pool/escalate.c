@@ -28,6 +28,7 @@ take_step(const char *waiter, size_t bytes, unsigned step)
 bool
 pool_escalate(const char *waiter, size_t bytes, bool (*retry)(void *arg), void *arg)
 {
+	ASSERT(no_lock_is_held());
 	for (unsigned step = 0; take_step(waiter, bytes, step); step++)
 		if (retry(arg))
 			return true;

@@ -47,6 +47,7 @@ sheet_is_full(const struct sheet *sheet)
 static struct sheet *
 sheet_take_locked(void)
 {
+	ASSERT(lock_is_held(LOCK_META_SHEETS));
 	struct list *list = empty.first != NULL ? &empty : &purged;
 
 	if (list->first != NULL) {
@@ -127,7 +128,7 @@ meta_alloc(size_t bytes)
 	struct list *list = &shard->with_room[record_bytes / CACHE_LINE];
 	void *record = NULL;
 
-	assert(bytes > 0 && bytes <= META_MAX_BYTES);
+	ASSERT(bytes > 0 && bytes <= META_MAX_BYTES);
 	lock_acquire(&shard->lock, LOCK_META);
 	if (list->first == NULL)
 		shard_add_sheet(shard, record_bytes);

@@ -349,6 +349,8 @@ offer_as_sample(const struct claim *claim)
 void *
 pool_alloc(const struct pool_request *request)
 {
+	ASSERT(no_lock_is_held() && request->bytes % os_page_size() == 0);
+	ASSERT(is_power_of_two(request->align) && request->align >= os_page_size());
 	struct claim claim = { .request = request,
 		.kind = request->kind,
 		.warm = request->kind == KIND_NONE || reuses_freely(),

@@ -113,6 +113,7 @@ map_locked(size_t bytes, unsigned owner, unsigned domain)
 uintptr_t
 space_map(size_t bytes, unsigned owner, unsigned domain)
 {
+	ASSERT(lock_is_held(LOCK_ARENA) && bytes % REGION_BYTES == 0);
 	lock_acquire(&space_lock, LOCK_SPACE);
 	if (peek(&tags[domain]) == NULL)
 		poke(&tags[domain], os_map_zeroes(WINDOW_GRANULES * sizeof(uint16_t)));
@@ -161,6 +162,7 @@ space_tag_map(unsigned domain)
 void
 space_tag(uintptr_t base, size_t bytes, unsigned domain, uint16_t tag)
 {
+	ASSERT((base | bytes) % GRANULE_BYTES == 0);
 	uint16_t *map = peek(&tags[domain]);
 	/* Memory that was mapped before there was room for the tags may lie beyond them. */
 	size_t granules = atomic_load(&writable_tag_bytes[domain]) / sizeof(*map);

@@ -178,6 +178,7 @@ idle_recover_stranded(void)
 size_t
 idle_sweep_before_growth(size_t bytes)
 {
+	ASSERT(thread_is_paused());
 	const size_t heap_bytes = peek(&ledger.resident_bytes);
 	const size_t step = max_size(heap_bytes / SWEEP_STEP_HEAP_SHARE, LEAST_SWEEP_STEP_BYTES);
 	struct sweep sweep = { .filter = idle_feeds_pool, .domain = UMA_ANYDOMAIN };

@@ -134,6 +134,7 @@ keep_before_growth(size_t bytes)
 void
 keep_enforce(size_t freed_bytes)
 {
+	ASSERT(thread_is_paused());
 	const bool swept = something_sweeps();
 	struct uma_vcpu *vcpu = thread_bound();
 	const size_t earned = ledger_earned_after(0);

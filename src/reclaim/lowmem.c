@@ -20,6 +20,7 @@ static bool notifying;
 static size_t
 find_locked(struct callback wanted)
 {
+	ASSERT(lock_is_held(LOCK_PRESSURE));
 	size_t i = 0;
 
 	while (i < UMA_LOWMEM_MAX &&

@@ -88,6 +88,7 @@ surplus_at(const struct uma_zone *zone, enum uma_pressure level)
 static void
 relieve_zones(enum uma_pressure level, enum reach reach)
 {
+	ASSERT(thread_is_paused());
 	struct uma_zone *zone;
 
 	atomic_fetch_add(&threads_relieving, 1);

@@ -57,6 +57,7 @@ is_asked(const struct uma_zone *zone, int request)
 void
 reclaim_all(int request, int domain)
 {
+	ASSERT(thread_is_paused());
 	struct uma_zone *zone;
 
 	if (request == UMA_RECLAIM_DRAIN_CPU) {

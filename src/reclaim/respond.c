@@ -86,7 +86,7 @@ reclaim_note_settings(void)
 static bool
 begin_reclaim(enum call_side side, int *saved_errno)
 {
-	lock_check_none_held();
+	ASSERT(no_lock_is_held());
 	if (thread_is_paused() || this_thread.is_forking)
 		return false;
 	*saved_errno = errno;

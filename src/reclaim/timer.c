@@ -82,6 +82,7 @@ timer_run_maxactions(void)
 bool
 timer_run(enum reach reach)
 {
+	ASSERT(thread_is_paused());
 	/* FreeBSD's worker. The program asked for it, so it reaches every zone that it can. */
 	if (atomic_load(&reclaim_wanted) && this_thread.callback_depth == 0 &&
 	    take_turn(&next_reclaim_ms, RECLAIM_INTERVAL_MS)) {

@@ -147,6 +147,7 @@ epoch_wait(struct smr *smr, smr_seq_t goal)
 void
 epoch_enter_slow(struct smr *smr)
 {
+	ASSERT(vcpu_has_table(vcpu_current()));
 	struct uma_smr_reader *reader = &reader_on(smr, vcpu_current())->shared;
 
 	reader->ready = os_has_membarrier();

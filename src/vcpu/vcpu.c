@@ -18,6 +18,7 @@ THREAD_LOCAL struct uma_vcpu *vcpu_of_thread = &vcpu_placeholder;
 void
 vcpu_note_use_locked(struct uma_vcpu *vcpu, unsigned slot, bool used)
 {
+	ASSERT(lock_is_held(LOCK_VCPU));
 	if (vcpu_uses(vcpu, slot) == used)
 		return;
 	_Atomic uint64_t *word = vcpu_used_word(vcpu, slot);
@@ -49,6 +50,7 @@ set_bound(struct uma_vcpu *vcpu, bool bound)
 static void
 give_back_locked(struct uma_vcpu *vcpu)
 {
+	ASSERT(lock_is_held(LOCK_VCPU_LIST) && vcpu->use != VCPU_SPARE);
 	if (vcpu->use == VCPU_OF_THREAD)
 		tally(&vcpus.threads, -1u);
 	tally(&vcpus.in_use, -1u);
@@ -181,6 +183,7 @@ vcpus_end_visit(void)
 static bool
 strip_locked(struct uma_vcpu *vcpu, bool (*fold)(struct uma_vcpu *vcpu))
 {
+	ASSERT(lock_is_held(LOCK_VCPU_LIST) && !vcpu->bound);
 	atomic_fetch_add(&vcpus.strips, 1);
 	bool stripped = atomic_load(&vcpus.visitors) == 0 && fold(vcpu);
 

@@ -47,6 +47,7 @@ lock_for_traffic(struct uma_zone *zone, struct zone_shard *cache)
 static struct bucket *
 pop_locked(struct zone_shard *cache, struct bucket **head)
 {
+	ASSERT(lock_is_held(LOCK_ZONE));
 	struct bucket *bucket = *head;
 	size_t level = peek(&cache->items) - bucket->count;
 

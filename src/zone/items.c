@@ -66,7 +66,7 @@ zone_import(struct uma_zone *zone, void **items, size_t count, unsigned domain, 
 {
 	bool first_touch = zone_has(zone, UMA_ZONE_FIRSTTOUCH);
 
-	lock_check_none_held();
+	ASSERT(no_lock_is_held());
 	zone_warm(zone);
 	size_t imported =
 	    import_bare(zone, items, count, first_touch ? (int)domain : UMA_ANYDOMAIN, flags);
@@ -82,7 +82,7 @@ zone_import(struct uma_zone *zone, void **items, size_t count, unsigned domain, 
 void
 zone_release(struct uma_zone *zone, void **items, size_t count)
 {
-	lock_check_none_held();
+	ASSERT(no_lock_is_held());
 	if (count == 0)
 		return;
 	if (zone->zfini != NULL) {

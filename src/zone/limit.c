@@ -53,6 +53,8 @@ limit_wake(struct uma_zone *zone, size_t sleepers)
 void
 limit_refund(struct uma_zone *zone, size_t items)
 {
+	ASSERT(!zone_has(zone, ZONE_LIMIT) || zone->keg == NULL ||
+	    items <= peek(&zone->limit.charged));
 	if (likely(!zone_has(zone, ZONE_LIMIT)) || items == 0)
 		return;
 	atomic_fetch_sub(&zone->limit.charged, items);

@@ -51,6 +51,14 @@ limit_end_transit(struct uma_zone *zone, bool counted)
 		atomic_fetch_sub(&zone->limit.transits, 1);
 }
 
+/* For assertions. It cannot tell once a callback has run, since that may have forked. */
+static inline bool
+limit_is_in_transit(const struct uma_zone *zone)
+{
+	return !zone_has(zone, ZONE_LIMIT) || peek(&zone->limit.transits) != 0 ||
+	    this_thread.callbacks_ended != 0;
+}
+
 /* Whether the caller is in a callback to which the zone's own may have led. */
 bool limit_transits_may_wait_for_caller(const struct uma_zone *zone);
 

@@ -56,6 +56,7 @@ add_side_slot(struct uma_zone *zone)
 bool
 zone_add_domains(struct uma_zone *zone, unsigned domains)
 {
+	ASSERT(lock_is_held(LOCK_SETUP));
 	if (zone->keg != NULL && !keg_add_domains(zone->keg, domains))
 		return false;
 	if (domains > 1 && zone_has(zone, UMA_ZONE_FIRSTTOUCH) &&
@@ -152,6 +153,7 @@ attach_keg(struct uma_zone *zone, const struct zone_args *args)
 struct uma_zone *
 zone_create(const struct zone_args *args)
 {
+	ASSERT(lock_is_held(LOCK_SETUP));
 	struct uma_zone *zone = meta_alloc(sizeof(*zone));
 	uint32_t flags = args->flags & ~(uint32_t)UMA_ZONE_SMR;
 

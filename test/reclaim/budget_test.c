@@ -6,7 +6,7 @@
 #include <uma/pressure.h>
 #include <unistd.h>
 
-#include "os/os.h"
+#include "reclaim/reclaim.h"
 #include "support/heap.h"
 
 #define BUDGET (32 * MIB)
@@ -219,11 +219,27 @@ a_callback_may_unregister_itself_and_reclaim(void)
 	assert_int_equal(calls, 1);
 }
 
+static _Atomic bool unregistered;
+
+static uint64_t
+visits_to_the_callbacks(void)
+{
+	lock_acquire(&pressure_lock, LOCK_PRESSURE);
+	uint64_t visits = pressure_lock.acquisitions;
+
+	lock_release(&pressure_lock);
+	return visits;
+}
+
+/* Stays until the other thread has looked many times whether it is done, or has failed to wait. */
 static void
 dawdle(void *arg, enum uma_pressure level)
 {
+	uint64_t enough = visits_to_the_callbacks() + 80;
+
 	count_call(arg, level);
-	usleep(50000);
+	while (!unregistered && visits_to_the_callbacks() < ++enough)
+		usleep(1000);
 	count_call(arg, level);
 }
 
@@ -243,8 +259,11 @@ unregister_waits_for_a_running_callback(void)
 	while (calls == 0)
 		usleep(1000);
 	assert_int_equal(uma_lowmem_unregister(dawdle, NULL), 0);
-	assert_int_equal(calls, 2);
+	const unsigned calls_by_then = calls;
+
+	unregistered = true;
 	join_thread(thread);
+	assert_int_equal(calls_by_then, 2);
 }
 
 static void

@@ -76,6 +76,13 @@ a_forked_child_has_no_reader_sleeper_or_cache_of_a_lost_thread(void)
 	assert_child_succeeds(outlive_the_threads, start_sleeper(&sleeper), NULL);
 }
 
+static void
+await_waiter(const struct lock *lock)
+{
+	while (atomic_load(&lock->state) != LOCK_WAITED_FOR)
+		usleep(1000);
+}
+
 static void *
 hold_the_kegs_lock(void *unused)
 {
@@ -84,7 +91,7 @@ hold_the_kegs_lock(void *unused)
 	(void)unused;
 	lock_acquire(lock, LOCK_KEG);
 	sem_post(&ready);
-	usleep(100000);
+	await_waiter(lock);
 	lock_release(lock);
 	semaphore_take(&go_on, 1); /* To a child, a thread that had ended would be a leak. */
 	return NULL;
@@ -186,9 +193,14 @@ a_thread_that_waits_for_a_lock_or_a_reader_sleeps(void)
 	static struct lock lock;
 
 	start_reader();
+	const smr_seq_t before = smr_current(smr);
+
 	lock_acquire(&lock, LOCK_ZONE);
 	pthread_t locker = start_thread(take_lock, &lock), writer = start_thread(synchronize, NULL);
 
+	await_waiter(&lock);
+	while (smr_current(smr) == before)
+		usleep(1000);
 	require_asleep(locker);
 	require_asleep(writer);
 	lock_release(&lock);
