@@ -105,7 +105,7 @@ uma_prealloc(uma_zone_t zone, int itemcnt)
 void
 uma_zone_reserve(uma_zone_t zone, int nitems)
 {
-	keg_set_reserve(cold_keg(zone, __func__), count_of(zone, __func__, nitems));
+	poke(&cold_keg(zone, __func__)->reserve, count_of(zone, __func__, nitems));
 }
 
 int

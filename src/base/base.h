@@ -37,6 +37,15 @@
 #define poke(object, value) atomic_store_explicit(object, value, memory_order_relaxed)
 #define tally(object, amount) atomic_fetch_add_explicit(object, amount, memory_order_relaxed)
 
+/* For counts of work in progress. It stops at zero, since a callback may have forked meanwhile,
+ * and a child starts with none. */
+static inline void
+count_down(_Atomic unsigned *count)
+{
+	if (peek(count) != 0)
+		atomic_fetch_sub(count, 1);
+}
+
 static inline size_t
 min_size(size_t a, size_t b)
 {

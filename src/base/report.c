@@ -10,7 +10,6 @@
 #include <string.h>
 
 #include "base/upcall.h"
-#include "base/utf8.h"
 #include "os/os.h"
 
 #define LINE_SIZE 1200

@@ -22,6 +22,14 @@ COLD _Noreturn void panic(const char *format, ...) __attribute__((format(printf,
 #define ASSERT(condition) \
 	(CHECKED_BUILD && !(condition) ? panic("%s: not %s", __func__, #condition) : (void)0)
 
+enum utf8_controls {
+	UTF8_KEEP_CONTROLS,
+	UTF8_HIDE_CONTROLS /* For a terminal, which they would steer. */
+};
+
+/* Puts a question mark in place of each byte that is not part of a valid, allowed character. */
+void utf8_clean(char *text, enum utf8_controls controls);
+
 /* Copies as much of `name` as fits without cutting a UTF-8 character. NULL is allowed. */
 void name_copy(char copy[NAME_SIZE], const char *name);
 

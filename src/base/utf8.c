@@ -1,7 +1,7 @@
 /*
  * utf8.c: libc's decoder would depend on the locale, and may allocate.
  */
-#include "base/utf8.h"
+#include "base/report.h"
 
 #include "base/base.h"
 

@@ -3,7 +3,7 @@
  */
 #include "compat/bridge.h"
 
-#include "pool/advice.h"
+#include "pool/pool.h"
 #include "process/boot.h"
 
 int

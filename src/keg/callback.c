@@ -6,6 +6,7 @@
  */
 #include "keg/callback.h"
 
+#include "base/lock.h"
 #include "os/closed.h"
 
 /* A mailbox holds its thread's number above two counts: all callbacks, and the paused ones. */

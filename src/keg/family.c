@@ -122,14 +122,11 @@ family_begin_recall(family_set families)
 		atomic_fetch_add(&family_recalls[family], 1);
 }
 
-/* Stops at zero, for a callback that forked: the child starts with no recalls. */
 void
 family_end_recall(family_set families)
 {
-	FAMILY_FOREACH (family, families) {
-		if (peek(&family_recalls[family]) != 0)
-			atomic_fetch_sub(&family_recalls[family], 1);
-	}
+	FAMILY_FOREACH (family, families)
+		count_down(&family_recalls[family]);
 }
 
 void

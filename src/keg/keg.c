@@ -59,12 +59,6 @@ keg_keeps_empty_slabs(const struct keg *keg)
 	    keg->flags & (UMA_ZONE_NOFREE | UMA_ZONE_UNMANAGED | UMA_ZONE_NOTRIM);
 }
 
-void
-keg_set_reserve(struct keg *keg, size_t items)
-{
-	poke(&keg->reserve, items);
-}
-
 /* One slab for keg_prealloc(). It stays NULL if init fails. */
 struct preallocation {
 	struct keg *keg;
@@ -198,7 +192,7 @@ keg_destroy(struct keg *keg)
 	struct keg_shard *home;
 	size_t live = 0, slabs = 0;
 
-	keg_set_reserve(keg, 0);
+	poke(&keg->reserve, 0);
 	KEG_SHARD_FOREACH (home, keg) {
 		if (!keeps_slabs_for_ever(keg))
 			drain_shard(keg, home, KEG_DRAIN_ALL);

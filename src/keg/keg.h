@@ -187,7 +187,6 @@ void keg_destroy(struct keg *keg);
 /* Stores up to `count` items, which a stack hands out rising. `domain` may be UMA_ANYDOMAIN. */
 size_t keg_import(struct keg *keg, void **items, size_t count, int domain, int flags);
 void keg_release(struct keg *keg, void *const *items, size_t count);
-void keg_set_reserve(struct keg *keg, size_t items);
 void keg_prealloc(struct keg *keg, size_t items);
 
 enum keg_drain {

@@ -74,7 +74,7 @@ block_free(void *block)
 	size_t offset = 0;
 	struct owner owner = { 0 };
 
-	if (malloc_tag(block, &offset) && offset != 0)
+	if (view_tag(malloc_view(), block, &offset) && offset != 0)
 		owner.zone = peek(&class_zones[class_at_offset(offset)]);
 	else
 		owner = owner_of(block, "free");

@@ -70,12 +70,6 @@ view_tag(const struct malloc_view *view, const void *block, size_t *offset)
 	return true;
 }
 
-UMA_ALWAYS_INLINE bool
-malloc_tag(const void *block, size_t *offset)
-{
-	return view_tag(malloc_view(), block, offset);
-}
-
 /*
  * One tag load and a push. An untagged block meets the cache that never opens. A block that is on
  * top already is left for the slow path to report; below an empty stack lies no block's address.

@@ -4,8 +4,8 @@
 #include "cache/thread.h"
 #include "keg/keg.h"
 #include "malloc/block.h"
-#include "pool/contents.h"
 #include "pool/ledger.h"
+#include "pool/pool.h"
 #include "pool/purge.h"
 #include "process/boot.h"
 

@@ -3,7 +3,6 @@
  */
 #include "os/advice.h"
 
-#include <errno.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -42,10 +41,9 @@ os_advice_bit(int advice)
 void
 os_undo_advice(struct range pages, unsigned bits)
 {
-	int saved_errno = errno;
+	KEEP_ERRNO;
 
 	for (; bits != 0; bits &= bits - 1)
 		syscall(lasting[lowest_bit(bits)].undoing_call, pages.start, range_bytes(pages),
 		    lasting[lowest_bit(bits)].argument);
-	errno = saved_errno;
 }

@@ -4,13 +4,9 @@
  * Touches: the caller's struct cgroup; the kernel's files, for reading only.
  * Locks:   none.
  */
-#include "cgroup.h"
+#include "os/cgroup.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <string.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include "base/base.h"
 
@@ -123,16 +119,6 @@ below(const char *name, const char *ancestor)
 	return strcmp(name + length, "/") == 0 ? "" : name + length;
 }
 
-static bool
-exists(const char *path)
-{
-	int saved_errno = errno;
-	bool found = syscall(SYS_faccessat, AT_FDCWD, path, F_OK) == 0;
-
-	errno = saved_errno;
-	return found;
-}
-
 /* Takes the mount if it shows the group, with more of its ancestors than the best so far. */
 static void
 consider_mount(struct cgroup *cgroup, struct cgroup_dir *dir, const char *top, const char *point)
@@ -148,7 +134,7 @@ consider_mount(struct cgroup *cgroup, struct cgroup_dir *dir, const char *top, c
 		return;
 	/* The table also lists mounts that later ones have covered. */
 	if (!put(cgroup->path, 0, cgroup->root) || !put(cgroup->path, root_length, point) ||
-	    !put(cgroup->path, mount_length, rest) || !exists(cgroup->path))
+	    !put(cgroup->path, mount_length, rest) || !textfile_exists(cgroup->path))
 		return;
 	put(dir->path, 0, cgroup->path);
 	dir->length = strlen(dir->path);

@@ -7,7 +7,7 @@
 #ifndef OS_CGROUP_H
 #define OS_CGROUP_H
 
-#include "textfile.h"
+#include "os/textfile.h"
 
 #include <limits.h>
 
@@ -44,5 +44,12 @@ void cgroup_find(struct cgroup *cgroup, const char *root);
 bool cgroup_read_room(struct cgroup *cgroup, struct cgroup_room *room);
 /* Opens, as `cgroup->file`, the first `length` bytes of `dir` followed by `name`. */
 bool cgroup_open(struct cgroup *cgroup, const char *dir, size_t length, const char *name);
+
+/*
+ * psi.c: the time for which some task has waited for memory since the last call: in the process's
+ * v2 group, or failing that on the whole host. It is 0 if the last call read another group's count,
+ * or none. False if the kernel keeps no such count. Call cgroup_find() first.
+ */
+bool psi_read_stall(struct cgroup *cgroup, uint64_t *stalled_us);
 
 #endif

@@ -34,6 +34,15 @@ clock_us(void)
 	return (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_nsec / 1000;
 }
 
+bool
+clock_take_turn(_Atomic uint64_t *due_ms, uint64_t interval_ms)
+{
+	uint64_t now_ms = clock_ms(), then_ms = peek(due_ms);
+
+	return now_ms >= then_ms &&
+	    atomic_compare_exchange_strong(due_ms, &then_ms, now_ms + interval_ms);
+}
+
 void
 clock_step(uint64_t ms)
 {

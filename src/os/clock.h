@@ -20,6 +20,8 @@ uint64_t clock_ms(void);
 uint64_t clock_real_ms(void);
 /* The same clock, fine but slower to read. */
 uint64_t clock_us(void);
+/* Whether the time has come, in which case exactly one caller moves it on. */
+bool clock_take_turn(_Atomic uint64_t *due_ms, uint64_t interval_ms);
 void clock_step(uint64_t ms);
 
 #endif

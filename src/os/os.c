@@ -4,7 +4,6 @@
  */
 #include "os/os.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <sched.h>
@@ -49,14 +48,6 @@ static bool has_membarrier;
 static _Atomic uint64_t refused_until_ms;
 static _Atomic bool huge_pages_are_off;
 SPARSE HIDDEN char os_purge_probe[2 * LARGEST_PAGE_BYTES];
-
-static void
-restore_errno(const int *saved)
-{
-	errno = *saved;
-}
-
-#define KEEP_ERRNO const int saved_errno __attribute__((cleanup(restore_errno), unused)) = errno
 
 bool
 os_permit(enum os_call call)

@@ -4,6 +4,8 @@
 #ifndef UMA_OS_OS_H
 #define UMA_OS_OS_H
 
+#include <errno.h>
+
 #include "base/thread.h"
 
 enum os_call {
@@ -49,6 +51,14 @@ os_never_threaded(void)
 {
 	return &__libc_single_threaded != NULL && __libc_single_threaded;
 }
+
+static inline void
+restore_errno(const int *saved)
+{
+	errno = *saved;
+}
+
+#define KEEP_ERRNO const int saved_errno __attribute__((cleanup(restore_errno), unused)) = errno
 
 void os_init(void);
 /* Opens files, so call it outside malloc. Until then huge pages are taken to be on. */
@@ -107,5 +117,14 @@ bool os_allowed_nodes(uint64_t mask[OS_MAX_NODES / 64]);
 /* A write past that size would raise SIGXFSZ. */
 bool os_file_may_reach(size_t bytes);
 void os_write_error(const char *text, size_t length);
+
+/* touched.c: how much of a range the program has touched. */
+#define OS_TOUCHED_ALL 32u
+
+/* An estimate from 0 to OS_TOUCHED_ALL, good once for a range of small pages. 0 if unknown. */
+unsigned os_touched_share(struct range range);
+/* False only if no page of the range, which has at most OS_RESIDENT_BYTES, is resident. */
+#define OS_RESIDENT_BYTES (2 * MIB)
+bool os_may_be_resident(void *base, size_t bytes);
 
 #endif

@@ -5,7 +5,7 @@
  * Touches: the buffers of the caller's struct cgroup.
  * Locks:   none.
  */
-#include "psi.h"
+#include "os/cgroup.h"
 
 #include <string.h>
 

@@ -4,13 +4,14 @@
  * Touches: the caller's struct textfile, and one descriptor between open and close.
  * Locks:   none.
  */
-#include "textfile.h"
+#include "os/textfile.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#include "os/os.h"
 
 #define SHORT_PATH_SIZE 512
 
@@ -18,13 +19,12 @@
 static long
 call_keeping_errno(long number, long first, long second, long third)
 {
-	int saved_errno = errno;
+	KEEP_ERRNO;
 	long result;
 
 	do
 		result = syscall(number, first, second, third);
 	while (result < 0 && errno == EINTR);
-	errno = saved_errno;
 	return result;
 }
 
@@ -37,11 +37,16 @@ open_path(const char *path)
 static void
 close_descriptor(int fd)
 {
-	int saved_errno = errno;
+	KEEP_ERRNO;
 
 	/* Never retried: Linux releases the descriptor even when it reports EINTR. */
 	syscall(SYS_close, fd);
-	errno = saved_errno;
+}
+
+bool
+textfile_exists(const char *path)
+{
+	return call_keeping_errno(SYS_faccessat, AT_FDCWD, (long)path, F_OK) == 0;
 }
 
 bool

@@ -21,6 +21,7 @@ struct textfile {
 	char buffer[TEXTFILE_BUFFER_SIZE];
 };
 
+bool textfile_exists(const char *path);
 bool textfile_open(struct textfile *file, const char *path);
 /*
  * The next line without its newline, which the caller may edit until the next call; NULL at the

@@ -3,7 +3,6 @@
  */
 #include "os/thread.h"
 
-#include <errno.h>
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -47,11 +46,10 @@ current_scheduling(void)
 void
 os_threads_init(void)
 {
-	int saved_errno = errno;
+	KEEP_ERRNO;
 
 	if (conf.extras)
 		at_start = current_scheduling();
-	errno = saved_errno;
 }
 
 void

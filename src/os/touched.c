@@ -2,9 +2,8 @@
  * touched.c: sandboxes kill for mincore(). So the kernel is asked to map a few pages for reading,
  * which costs no memory, and the faults that it counts are the pages that were not there.
  */
-#include "os/touched.h"
+#include "os/os.h"
 
-#include <errno.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 
@@ -16,11 +15,10 @@ static size_t
 faults_so_far(void)
 {
 	struct rusage usage = { 0 };
-	int saved_errno = errno;
+	KEEP_ERRNO;
 
 	if (os_permit(OS_USAGE))
 		getrusage(RUSAGE_THREAD, &usage);
-	errno = saved_errno;
 	return (size_t)(usage.ru_minflt + usage.ru_majflt);
 }
 
@@ -59,10 +57,9 @@ bool
 os_may_be_resident(void *base, size_t bytes)
 {
 	unsigned char resident[OS_RESIDENT_BYTES / (4 * KIB)], any = 0;
-	int saved_errno = errno;
+	KEEP_ERRNO;
 	bool known = os_is_unfiltered() && mincore(base, bytes, resident) == 0;
 
-	errno = saved_errno;
 	for (size_t i = 0; known && i < bytes >> os_page_shift; i++)
 		any |= resident[i];
 	return !known || any & 1u;

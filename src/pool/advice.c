@@ -1,11 +1,12 @@
 /*
  * advice.c: each region remembers the kinds of advice that any part of it was given.
  */
-#include "pool/advice.h"
+#include "pool/pool.h"
 
 #include <sys/mman.h>
 
 #include "conf/conf.h"
+#include "os/advice.h"
 #include "pool/huge.h"
 
 static _Atomic bool any_was_given;

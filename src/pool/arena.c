@@ -207,8 +207,8 @@ arena_renew_gaps(struct arena *arena, size_t most_bytes)
 }
 
 /* Another arena's runs are under another lock, so look at the owner first. */
-static struct run *
-run_marked_at(const struct arena *arena, uintptr_t address)
+struct run *
+arena_run_from(const struct arena *arena, uintptr_t address)
 {
 	if (pagemap_owner(address) != arena->index + 1)
 		return NULL;
@@ -218,15 +218,9 @@ run_marked_at(const struct arena *arena, uintptr_t address)
 }
 
 struct run *
-arena_run_from(const struct arena *arena, uintptr_t address)
-{
-	return run_marked_at(arena, address);
-}
-
-struct run *
 arena_run_to(const struct arena *arena, uintptr_t address)
 {
-	return run_marked_at(arena, address - 1);
+	return arena_run_from(arena, address - 1);
 }
 
 void

@@ -1,7 +1,7 @@
 /*
  * contents.c: reading an untouched page costs no memory, so zeroes are never written over zeroes.
  */
-#include "pool/contents.h"
+#include "pool/pool.h"
 
 #include <string.h>
 

@@ -7,7 +7,7 @@
  */
 #include "pool/density.h"
 
-#include "os/touched.h"
+#include "os/os.h"
 #include "pool/affinity.h"
 #include "pool/ledger.h"
 

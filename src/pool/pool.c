@@ -6,9 +6,7 @@
 
 #include "conf/conf.h"
 #include "os/topology.h"
-#include "pool/advice.h"
 #include "pool/affinity.h"
-#include "pool/contents.h"
 #include "pool/huge.h"
 #include "pool/ledger.h"
 #include "pool/meta.h"

@@ -70,6 +70,17 @@ pool_check_soft_limit(void)
 		upcalls.over_soft_limit();
 }
 
+/* advice.c: the program's advice on a block ends with the block. */
+/* Called before the advice is given, for any addresses. It takes no lock. */
+void advice_note(uintptr_t start, size_t bytes, int advice);
+/* Called as pages are freed, under their arena's lock. */
+void advice_undo(struct range pages);
+
+/* contents.c: clearing and copying blocks without making their untouched pages resident. */
+/* Whole pages of a block of the pool. */
+void contents_clear(struct range pages);
+void contents_copy(char *to, const char *from, size_t bytes);
+
 /* -1 if the address is not the pool's. */
 static inline int
 pool_domain_of(const void *address)

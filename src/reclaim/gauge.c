@@ -1,11 +1,8 @@
 /*
  * gauge.c: turns limits and stall times into a level of pressure.
  */
-#include "reclaim/gauge.h"
-
 #include "conf/conf.h"
 #include "os/cgroup.h"
-#include "os/psi.h"
 #include "pool/ledger.h"
 #include "reclaim/reclaim.h"
 

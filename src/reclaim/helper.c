@@ -136,12 +136,10 @@ helper_stand_aside(void)
 		continue;
 }
 
-/* Stops at zero, for a callback that forked. */
 void
 helper_carry_on(void)
 {
-	if (peek(&program_reclaims) != 0)
-		atomic_fetch_sub(&program_reclaims, 1);
+	count_down(&program_reclaims);
 }
 
 /* Does what is due, and returns for how long to sleep. */

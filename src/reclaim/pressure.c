@@ -7,7 +7,6 @@
 #include "pool/huge.h"
 #include "pool/ledger.h"
 #include "pool/purge.h"
-#include "reclaim/gauge.h"
 #include "reclaim/reclaim.h"
 
 /* Other threads may use up the room that a reclaim makes, so one that made enough is repeated. */

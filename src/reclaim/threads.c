@@ -5,11 +5,9 @@
  * meet the loader's locks. libuma has no libc name, so it counts the threads that call it, and
  * starts them in an allocation. In both, the last other thread joins them as it exits.
  */
-#include <errno.h>
 
 #include "conf/conf.h"
 #include "pool/meta.h"
-#include "reclaim/gauge.h"
 #include "reclaim/reclaim.h"
 
 /* The caches that so many threads leave pin too few slabs to be worth a purge. */
@@ -64,7 +62,7 @@ helpers_adjust(void)
 	if (os_never_threaded() || this_thread.is_helper || this_thread.is_adjusting ||
 	    this_thread.is_forking)
 		return;
-	int saved_errno = errno;
+	KEEP_ERRNO;
 
 	this_thread.is_adjusting = true;
 	pthread_mutex_lock(&adjusting);
@@ -72,7 +70,6 @@ helpers_adjust(void)
 		adjust_locked(role);
 	pthread_mutex_unlock(&adjusting);
 	this_thread.is_adjusting = false;
-	errno = saved_errno;
 }
 
 /* Whoever is left may never call again, so what the helpers would have released goes now. */

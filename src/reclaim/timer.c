@@ -10,16 +10,6 @@
 static _Atomic uint64_t next_tick_ms, next_reclaim_ms;
 static _Atomic bool reclaim_wanted, more_to_release, tick_is_untold;
 
-/* Whether the time has come, in which case exactly one caller moves it on. */
-static bool
-take_turn(_Atomic uint64_t *due_ms, uint64_t interval_ms)
-{
-	uint64_t now_ms = clock_ms(), then_ms = peek(due_ms);
-
-	return now_ms >= then_ms &&
-	    atomic_compare_exchange_strong(due_ms, &then_ms, now_ms + interval_ms);
-}
-
 static void
 save_stats(void)
 {
@@ -85,7 +75,7 @@ timer_run(enum reach reach)
 	ASSERT(thread_is_paused());
 	/* FreeBSD's worker. The program asked for it, so it reaches every zone that it can. */
 	if (atomic_load(&reclaim_wanted) && this_thread.callback_depth == 0 &&
-	    take_turn(&next_reclaim_ms, RECLAIM_INTERVAL_MS)) {
+	    clock_take_turn(&next_reclaim_ms, RECLAIM_INTERVAL_MS)) {
 		atomic_store(&reclaim_wanted, false);
 		tally(&reclaim_counts.worker_runs, 1);
 		slice_lift();
@@ -96,7 +86,7 @@ timer_run(enum reach reach)
 	const bool after_sleep =
 	    !this_thread.is_helper && clock_ms() >= peek(&next_tick_ms) + TICK_MS;
 
-	if (take_turn(&next_tick_ms, TICK_MS)) {
+	if (clock_take_turn(&next_tick_ms, TICK_MS)) {
 		pressure_tick(reach);
 		poke(&more_to_release, idle_tick(reach, after_sleep));
 		timer_save_stats(true);

@@ -74,16 +74,6 @@ slot_hold(unsigned slot, enum slot_kind kind)
 	return NULL;
 }
 
-/* Stops at zero, for a callback that forked: the child starts with no holds. */
-void
-slot_drop(unsigned slot)
-{
-	_Atomic uint32_t *holds = &slots.table[slot].holds;
-
-	if (peek(holds) != 0)
-		atomic_fetch_sub(holds, 1);
-}
-
 void *
 slot_next(unsigned *slot, enum slot_kind kind)
 {

@@ -60,10 +60,15 @@ void slot_give_back(unsigned slot);
 
 /* Returns the owner, held, if it is of that kind; or else NULL. */
 void *slot_hold(unsigned slot, enum slot_kind kind);
-void slot_drop(unsigned slot);
 /* The owner of the next slot of that kind after `*slot`, which starts as SLOT_NONE; see below. */
 void *slot_next(unsigned *slot, enum slot_kind kind);
 void slots_after_fork(void);
+
+static inline void
+slot_drop(unsigned slot)
+{
+	count_down(&slots.table[slot].holds);
+}
 
 /* An owner below SLOT_FIRST_FREE stays for good, and needs no hold. NULL for any other slot. */
 static inline void *

@@ -172,14 +172,6 @@ vcpus_begin_visit(void)
 		os_back_off(round);
 }
 
-/* Stops at zero, for a callback that forked: the child starts with no visitors. */
-void
-vcpus_end_visit(void)
-{
-	if (peek(&vcpus.visitors) != 0)
-		atomic_fetch_sub(&vcpus.visitors, 1);
-}
-
 static bool
 strip_locked(struct uma_vcpu *vcpu, bool (*fold)(struct uma_vcpu *vcpu))
 {

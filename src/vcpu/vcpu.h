@@ -72,7 +72,12 @@ UMA_THREAD_WORD(vcpu_word, vcpu_of_thread)
 
 /* Between these, which nest, no CPU loses its tables. Whoever looks into others' needs that. */
 void vcpus_begin_visit(void);
-void vcpus_end_visit(void);
+
+static inline void
+vcpus_end_visit(void)
+{
+	count_down(&vcpus.visitors);
+}
 
 /* A callback may switch fibers, so ask again after anything that can run one. */
 static inline struct uma_vcpu *

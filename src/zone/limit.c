@@ -134,14 +134,9 @@ limit_announce(struct uma_zone *zone)
 {
 	struct zone_limit *limit = &zone->limit;
 
-	if (limit->warning != NULL && conf.zone_warnings) {
-		uint64_t now_ms = clock_ms(), next_ms = peek(&limit->next_warning_ms);
-
-		if (now_ms >= next_ms &&
-		    atomic_compare_exchange_strong(
-			&limit->next_warning_ms, &next_ms, now_ms + WARNING_INTERVAL_MS))
-			report("[zone: %s] %s", zone->name, limit->warning);
-	}
+	if (limit->warning != NULL && conf.zone_warnings &&
+	    clock_take_turn(&limit->next_warning_ms, WARNING_INTERVAL_MS))
+		report("[zone: %s] %s", zone->name, limit->warning);
 	if (limit->maxaction == NULL)
 		return;
 	atomic_fetch_add(&limit->pending_hits, 1);

@@ -43,12 +43,11 @@ limit_begin_transit(struct uma_zone *zone)
 	return true;
 }
 
-/* Stops at zero, for a callback that forked: the child starts with none. */
 static inline void
 limit_end_transit(struct uma_zone *zone, bool counted)
 {
-	if (unlikely(counted) && peek(&zone->limit.transits) != 0)
-		atomic_fetch_sub(&zone->limit.transits, 1);
+	if (unlikely(counted))
+		count_down(&zone->limit.transits);
 }
 
 /* For assertions. It cannot tell once a callback has run, since that may have forked. */

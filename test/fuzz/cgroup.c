@@ -13,7 +13,6 @@
 
 #include "base/base.h"
 #include "fuzz.h"
-#include "os/psi.h"
 
 #define THE_DESCRIPTOR 3
 

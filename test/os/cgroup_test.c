@@ -1,7 +1,7 @@
 /*
  * Finding the control group, and reading its limits and its pressure, on mock files.
  */
-#include "os/psi.h"
+#include "os/cgroup.h"
 #include "support/mockfs.h"
 #include "support/test.h"
 

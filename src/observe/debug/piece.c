@@ -11,7 +11,7 @@
 
 #include "observe/debug/backtrace.h"
 #include "observe/debug/mode.h"
-#include "os/touched.h"
+#include "os/os.h"
 #include "vcpu/account.h"
 
 #define TRASH 0xdeadc0deu

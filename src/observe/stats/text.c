@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/utf8.h"
+#include "base/report.h"
 
 static struct text
 clean(const char *name, enum utf8_controls controls)
