@@ -48,7 +48,7 @@ struct uma_policy {
 	bool pressure_no_huge;    /* Stop asking for huge pages. Likewise. */
 	bool pressure_fragments;  /* Fight fragmentation near memory_limit. Likewise. */
 
-	bool split_locks;   /* Bucket caches and slabs for each 8 CPUs, or one with a large heap. */
+	bool split_locks;   /* Bucket caches and slabs for each 8 CPUs. */
 	bool stagger_items; /* Pad items of 2 KiB, 3 KiB and so on, when the zone is created. */
 };
 

@@ -33,7 +33,6 @@ struct upcalls {
 
 	/* Questions. */
 	bool (*take_maxactions)(void); /* Whether a helper thread will run the pending ones. */
-	bool (*helper_is_running)(void);
 	bool (*has_other_threads)(void);
 
 	/* NULL unless debug mode or stats_file is on. */

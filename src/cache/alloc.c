@@ -122,7 +122,7 @@ fill_bucket(struct uma_zone *zone, unsigned domain, size_t held, int *caller_fla
 		bucket_free(zone, bucket, flags);
 		return NULL;
 	}
-	zone_note_import(zone, domain, bucket->count, held);
+	zone_note_import(zone, domain, bucket->count);
 	return bucket;
 }
 
@@ -193,11 +193,11 @@ refill_in_transit(struct uma_zone *zone, struct uma_vcpu *vcpu, int *caller_flag
 	bucket_free(zone, bucket, flags);
 	if (ready || !allowed)
 		return ready;
-	bucket = flags & M_FRESH ? NULL : zone_fetch_bucket(zone, domain, flags);
+	bucket = flags & M_FRESH ? NULL : zone_fetch_bucket(zone, domain);
 	if (bucket == NULL)
 		bucket = fill_bucket(zone, domain, held, caller_flags);
 	if (bucket == NULL && flags & M_FRESH)
-		bucket = zone_fetch_bucket(zone, domain, flags);
+		bucket = zone_fetch_bucket(zone, domain);
 	if (bucket == NULL)
 		return false;
 

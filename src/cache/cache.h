@@ -128,8 +128,6 @@ struct sweep {
 void cache_flush(struct uma_zone *zone, struct uma_vcpu *vcpu, unsigned slot, int flags);
 /* The same for every zone that passes the filter; NULL passes all. */
 void cache_flush_all(struct uma_vcpu *vcpu, zone_filter *filter);
-/* The same, but for those that may wait for the CPU's next thread or an idle sweep. */
-void cache_bequeath(struct uma_vcpu *vcpu);
 /* Takes every item, even from running and blocked threads. */
 void caches_purge(struct sweep *sweep);
 /* Takes the items of caches that were not used since the last sweep, and marks the others. */

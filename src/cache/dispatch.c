@@ -28,8 +28,8 @@ bucket_put(struct uma_zone *zone, unsigned domain, struct bucket *bucket, enum p
 	ASSERT(limit_is_in_transit(zone));
 	if (bucket == NULL || bucket->count == 0)
 		bucket_free(zone, bucket, flags);
-	else
-		drain_chain(zone, zone_put_bucket(zone, domain, bucket, reason), flags);
+	else if (!zone_put_bucket(zone, domain, bucket, reason))
+		bucket_drain(zone, bucket, flags);
 }
 
 /* Moves the items that share the last one's domain to the end, and returns how many they are. */

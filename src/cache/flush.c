@@ -3,9 +3,6 @@
  */
 #include "cache/steal.h"
 
-/* In one bucket. On server/requests, more would buy a few percent with twice the memory. */
-#define MOST_HERITABLE_BYTES (32 * KIB)
-
 struct loot
 take_buckets_locked(struct uma_vcpu *vcpu, unsigned slot)
 {
@@ -51,29 +48,6 @@ cache_flush_all(struct uma_vcpu *vcpu, zone_filter *filter)
 {
 	for (unsigned slot = SLOT_NONE; (slot = vcpu_next_used(vcpu, slot)) != SLOT_NONE;)
 		flush_slot(vcpu, slot, filter);
-}
-
-/*
- * A program can tell where its own zones' items are. Sweeps may pass a closed cache by, and items
- * that share lines are safe from false sharing only in a thread that starts without a bucket.
- */
-static bool
-is_heritable(struct uma_vcpu *vcpu, unsigned slot)
-{
-	const struct uma_zone *zone = slot_fixed_owner(slot);
-	size_t capacity = stack_open_capacity(cache_of(vcpu, slot));
-
-	return slot < SLOT_FIRST_BUCKET && zone != NULL && zone->policy.release_idle &&
-	    zone->size >= CACHE_LINE && capacity != 0 &&
-	    capacity * zone->size <= MOST_HERITABLE_BYTES;
-}
-
-void
-cache_bequeath(struct uma_vcpu *vcpu)
-{
-	for (unsigned slot = SLOT_NONE; (slot = vcpu_next_used(vcpu, slot)) != SLOT_NONE;)
-		if (!is_heritable(vcpu, slot))
-			flush_slot(vcpu, slot, NULL);
 }
 
 void

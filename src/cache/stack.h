@@ -81,13 +81,6 @@ stack_is_push_only(const struct cache *cache)
 	return FAST(cache, floor) == PUSH_ONLY_FLOOR;
 }
 
-/* 0 if it is closed or has a limit. This needs no lock, where a stale answer will do. */
-static inline size_t
-stack_open_capacity(const struct cache *cache)
-{
-	return excess(FAST(cache, ceil), (uintptr_t)FAST(cache, floor)) / sizeof(void *);
-}
-
 /* The slots below `top`, stolen or not. A pop that is about to fail may have gone below 0. */
 static inline size_t
 stack_height(const struct bucket *active, uintptr_t top)

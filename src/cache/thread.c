@@ -21,14 +21,9 @@ static bool has_exit_key;
 static void
 hand_back(struct uma_vcpu *own)
 {
-	bool in_crowd = peek(&vcpus.spare_count) >= MOST_WARM_SPARES;
-
 	/* Its buckets go where the next thread will look first. */
-	affinity = own->affinity = affinity_for_successor(own->affinity, own->id);
-	if (!in_crowd && upcalls.helper_is_running())
-		cache_bequeath(own);
-	else
-		cache_flush_all(own, NULL);
+	affinity = own->affinity;
+	cache_flush_all(own, NULL);
 	vcpu_give_back(own);
 	/* Two, to catch up with those that had to stay because a sweep was under way. */
 	for (unsigned i = 0; i < 2 && peek(&vcpus.spare_count) > MOST_WARM_SPARES; i++)

@@ -86,7 +86,7 @@ take_locked(const struct keg *keg, struct keg_shard *home, void **end, size_t co
 
 /*
  * Comes before a new slab, so that idle shards cost little memory. Only the `needy` take a last
- * slab's worth or override a claim, since releasing items of many shards costs a lock for each.
+ * slab's worth, since releasing items of many shards costs a lock for each.
  */
 static size_t
 take_from_others(struct keg *keg, unsigned domain, const struct keg_shard *own, void **end,
@@ -98,8 +98,7 @@ take_from_others(struct keg *keg, unsigned domain, const struct keg_shard *own, 
 	SHARD_FOREACH_OTHER (home, &keg->domains[domain], &own->shard) {
 		size_t free_items = peek(&home->free_items);
 
-		if (needy ? free_items == 0
-			  : free_items < keg->layout.slab_items || shard_is_claimed(&home->shard))
+		if (free_items < (needy ? 1 : keg->layout.slab_items))
 			continue;
 		lock_acquire(&home->shard.lock, LOCK_KEG);
 		taken += take_locked(
@@ -149,7 +148,6 @@ try_import(struct keg *keg, unsigned domain, void **end, size_t count, int flags
 
 	for (;;) {
 		lock_acquire(&home->shard.lock, LOCK_KEG);
-		shard_note_take(&keg->domains[domain], &home->shard);
 		if (fresh != NULL) {
 			slab_adopt_locked(home, fresh);
 			keg_add_transit(keg, -1);

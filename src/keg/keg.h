@@ -90,7 +90,6 @@ struct keg_layout {
 	uint64_t odd_inverse; /* Modulo 2^64, of the stride without its factors of two. */
 	unsigned stride_twos; /* How many those are. */
 	size_t align;
-	size_t lead_bytes; /* Of a slab from the pool: unused, before its base. */
 	size_t slab_bytes, slab_align;
 	uint32_t slab_items;
 };

@@ -10,7 +10,6 @@
 #define MOST_STEPS 16
 #define CACHESPREAD_SLAB_BYTES (128 * KIB)
 #define CACHESPREAD_ITEMS 512
-#define LEAD_BYTES 256
 #define SPREAD_BYTES (4 * KIB)
 
 static size_t
@@ -78,10 +77,7 @@ keg_layout(const struct keg_args *args)
 
 	if (!(args->flags & UMA_ZONE_CONTIG))
 		bytes = least_wasteful(stride, bytes, step);
-	/* A thread's first bucket would share a cache set with every page-aligned block. */
-	size_t lead =
-	    args->flags & ZONE_BUCKET && args->may_stagger && stride < LEAD_BYTES ? LEAD_BYTES : 0;
-	size_t cut_bytes = bytes - lead;
+	size_t cut_bytes = bytes;
 
 	if (args->flags & UMA_ZONE_PCPU) {
 		cut_bytes = UMA_PCPU_ALLOC_SIZE;
@@ -93,7 +89,6 @@ keg_layout(const struct keg_args *args)
 		.odd_inverse = inverse_of_odd(stride >> lowest_bit(stride)),
 		.stride_twos = lowest_bit(stride),
 		.align = args->align,
-		.lead_bytes = lead,
 		.slab_bytes = bytes,
 		.slab_align = max_size(step, args->align),
 		.slab_items = (uint32_t)min_size(cut_bytes / stride, SLAB_MAX_ITEMS),

@@ -53,7 +53,6 @@ lock_home(const struct keg *keg, const struct slab *slab)
 	struct keg_shard *home = shard_at(&keg->domains[slab->domain], slab->shard);
 
 	lock_acquire(&home->shard.lock, LOCK_KEG);
-	shard_note_return(&home->shard);
 	return home;
 }
 

@@ -36,18 +36,6 @@ shard_add(struct shard_set *set, size_t bytes, enum lock_rank rank)
 	return shard != NULL ? shard : set->first;
 }
 
-/* Only cycling earns a claim. Threads that take turns, or build once, pass their slabs on. */
-void
-shard_note_take_slow(struct shard *own)
-{
-	uint64_t now_ms = clock_ms();
-
-	if (peek(&own->returner) == FIXED_CACHES && now_ms - peek(&own->taken_ms) < SHARD_CLAIM_MS)
-		poke(&own->claimed_until_ms, now_ms + SHARD_CLAIM_MS);
-	poke(&own->returner, NULL);
-	poke(&own->taken_ms, now_ms);
-}
-
 bool
 shard_sets_add(struct shard_set sets[MAX_DOMAINS], unsigned domains, size_t bytes)
 {

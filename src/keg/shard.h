@@ -6,19 +6,12 @@
 #ifndef UMA_KEG_SHARD_H
 #define UMA_KEG_SHARD_H
 
-#include "os/closed.h"
 #include "pool/affinity.h"
-
-/* A shard to which a CPU came back this soon keeps its free ones for as long again. */
-#define SHARD_CLAIM_MS 100
 
 /* What every shard starts with. */
 struct shard {
 	struct lock lock;
 	unsigned index;
-	/* Hints, which need no lock. `returner` stands for the last of its CPUs to free. */
-	const void *_Atomic returner;
-	_Atomic uint64_t taken_ms, claimed_until_ms;
 };
 
 struct shard_table {
@@ -61,32 +54,6 @@ shard_own(struct shard_set *set, size_t bytes, enum lock_rank rank)
 	void *shard = shard_at(set, affinity.shard);
 
 	return likely(shard != NULL) ? shard : shard_add(set, bytes, rank);
-}
-
-/* Called as items come back to a shard. */
-static inline void
-shard_note_return(struct shard *shard)
-{
-	if (shard->index == affinity.shard)
-		poke(&shard->returner, FIXED_CACHES);
-}
-
-void shard_note_take_slow(struct shard *own);
-
-/* Called as the thread takes items from its own shard, or finds none. */
-static inline void
-shard_note_take(const struct shard_set *set, struct shard *own)
-{
-	/* A lone shard has nobody to claim against, and is spared the clock. */
-	if (shard_end(set) > 1)
-		shard_note_take_slow(own);
-}
-
-/* If so, others should rather grow the zone, while they can. */
-static inline bool
-shard_is_claimed(const struct shard *shard)
-{
-	return peek(&shard->claimed_until_ms) != 0 && clock_ms() < peek(&shard->claimed_until_ms);
 }
 
 /* An owner has a set for each domain, and the very first shard is part of its own record. */

@@ -90,9 +90,8 @@ pool_take(struct keg *keg, unsigned domain, int flags)
 		    (keg->flags & ZONE_BUCKET ? POOL_INTERNAL : 0u) |
 		    (flags & M_OPTIONAL ? POOL_OPTIONAL : 0u) | (dense ? POOL_DENSE : 0u),
 	};
-	char *pages = pool_alloc(&request);
 
-	return pages != NULL ? pages + keg->layout.lead_bytes : NULL;
+	return pool_alloc(&request);
 }
 
 /* Sets the page map and the tag map for a slab of the pool; NULL clears them. */
@@ -100,7 +99,7 @@ static void
 publish(const struct keg *keg, const struct slab *slab, const struct slab *owner)
 {
 	const struct keg_layout *layout = &keg->layout;
-	uintptr_t base = (uintptr_t)slab->base - layout->lead_bytes;
+	uintptr_t base = (uintptr_t)slab->base;
 	uintptr_t last_item = (uintptr_t)slab->base + (layout->slab_items - 1) * layout->stride;
 	size_t step = max_size(layout->stride, os_page_size());
 
@@ -137,12 +136,10 @@ pages_give_back(struct keg *keg, const struct slab *slab)
 	} else {
 		if (keg->flags & UMA_ZONE_NODUMP)
 			os_advise(slab->base, bytes, OS_DUMP);
-		char *pages = slab->base - keg->layout.lead_bytes;
-
 		if (slab->hollow_bytes != 0)
-			pool_discard(pages, bytes, kind_of(keg), slab->hollow_bytes);
+			pool_discard(slab->base, bytes, kind_of(keg), slab->hollow_bytes);
 		else
-			pool_free(pages, bytes, kind_of(keg));
+			pool_free(slab->base, bytes, kind_of(keg));
 	}
 }
 

@@ -11,7 +11,7 @@ policy_for_bucket_zones(struct policy policy, const struct heap_policy *heap)
 {
 	policy.grow_on_traffic = policy.pace_growth = policy.age_buckets = false;
 	policy.prefer_large_buckets = policy.ramp_imports = false;
-	policy.earn_cache = policy.sort_scrambled = false;
+	policy.earn_cache = false;
 	policy.bucket_max_items = min_size(policy.bucket_max_items, BUCKET_KERNEL_MAX_ITEMS);
 	policy.bucket_start_bytes = min_size(heap->malloc_start_bytes, BUCKET_ZONE_START_BYTES);
 	policy.bucket_max_bytes = min_size(policy.bucket_max_bytes, BUCKET_ZONE_MAX_BYTES);
@@ -139,11 +139,4 @@ bool
 policy_earns_cache(const struct policy *policy, size_t item_bytes)
 {
 	return policy->earn_cache && item_bytes >= LEAST_UNSORTED_BYTES;
-}
-
-bool
-policy_sorts(const struct policy *policy, size_t item_bytes, unsigned far, bool was_sorting)
-{
-	return policy->sort_scrambled && item_bytes < LEAST_UNSORTED_BYTES &&
-	    far > (was_sorting ? 0 : BUCKET_SAMPLES / 2);
 }

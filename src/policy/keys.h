@@ -20,13 +20,12 @@
 	COUNT(bucket_max_items, ZONE, 1022, 0, 1022, "and at this many items; 0 turns caching off") \
 	SWITCH(grow_on_contention, ZONE, on, "grow buckets when a zone's lock is contended") \
 	SWITCH(grow_on_traffic, ZONE, on, \
-	    "double buckets that keep changing hands; also sets the next six") \
+	    "double buckets that keep changing hands; also sets the next five") \
 	SWITCH(pace_growth, ZONE, on, "only a thread in a hurry, with room to spare, grows buckets") \
 	SWITCH(age_buckets, ZONE, on, "shrink buckets again once their traffic has stopped") \
 	SWITCH(prefer_large_buckets, ZONE, on, "a CPU goes on with the larger of its two buckets") \
 	SWITCH(ramp_imports, ZONE, on, "a CPU imports items in step with how many it holds") \
 	SWITCH(earn_cache, ZONE, on, "cache more large items if those turned away were needed again") \
-	SWITCH(sort_scrambled, ZONE, on, "send a scrambled overflow of small items back to slabs") \
 	SWITCH(avoid_false_sharing, ZONE, on, \
 	    "a thread does not start by reusing small items that it was handed") \
 	COUNT(cached_buckets, ZONE, 48, 0, 1000000, \
@@ -68,7 +67,7 @@
 /* A key, and those that take its value unless they are given too. */
 #define POLICY_FOLLOWERS { \
 	{ "grow_on_traffic", \
-	    "pace_growth|age_buckets|prefer_large_buckets|ramp_imports|earn_cache|sort_scrambled" }, \
+	    "pace_growth|age_buckets|prefer_large_buckets|ramp_imports|earn_cache" }, \
 	{ "release_idle", "recall_when_short" }, \
 	{ "bucket_start_bytes", "malloc_start_bytes" } }
 

@@ -75,8 +75,6 @@ struct cache_load {
 bool policy_admits(const struct policy *policy, const struct cache_load *load);
 /* Whether a refusal of such items, if they are then imported again, raises the bound. */
 bool policy_earns_cache(const struct policy *policy, size_t item_bytes);
-/* Whether a refused bucket with so many far samples shows that a scrambled heap is being freed. */
-bool policy_sorts(const struct policy *policy, size_t item_bytes, unsigned far, bool was_sorting);
 
 /* memory.c */
 enum pressure_step {

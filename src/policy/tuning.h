@@ -24,7 +24,6 @@
 
 /* The bucket cache. */
 #define LEAST_UNSORTED_BYTES KIB	/* Such items share no lines, so their order is harmless. */
-#define BUCKET_SAMPLES 4u		/* Enough pairs for a majority to call a bucket scrambled. */
 
 /* Pressure. */
 #define LOW_ROOM_SHARE 8		/* Of the limit; each halving of that is a level more. */

@@ -9,8 +9,6 @@
 #define CONTENTION_WEIGHT 3
 #define CONTENTION_TO_MOVE 24
 
-#define PRIVATE_SHARDS_PER_CPU 4
-
 THREAD_LOCAL struct affinity affinity;
 
 static size_t
@@ -29,16 +27,6 @@ affinity_for(unsigned vcpu_id)
 	return (struct affinity){ .shard = group, .donor = group, .lane = group % MOST_LANES };
 }
 
-struct affinity
-affinity_for_successor(struct affinity last, unsigned vcpu_id)
-{
-	struct affinity next = affinity_for(vcpu_id);
-
-	next.lane = last.lane;
-	next.contention = last.contention;
-	return next;
-}
-
 /* Lanes are dealt out in turn, or CPUs that met in one would all move to the next. */
 static void
 change_lane(void)
@@ -47,26 +35,6 @@ change_lane(void)
 
 	affinity.contention = 0;
 	affinity.lane = (uint8_t)((tally(&moves, 1) + 1) % min_size(MOST_LANES, topology_cpus()));
-}
-
-/* The first of a group stays, since most of what lies in the group's shards is likely its own. */
-void
-affinity_seek_privacy(void)
-{
-	static _Atomic uint64_t taken_groups;
-	static _Atomic unsigned dealt;
-
-	if (affinity.is_private)
-		return;
-	const uint64_t group = UINT64_C(1) << affinity.shard;
-
-	affinity.is_private = true;
-	if (!(atomic_fetch_or(&taken_groups, group) & group))
-		return;
-	size_t shards = min_size(PRIVATE_SHARDS_PER_CPU * topology_cpus(), MOST_PRIVATE_SHARDS);
-
-	affinity.shard = (uint8_t)(group_count() + tally(&dealt, 1) % shards);
-	change_lane();
 }
 
 void

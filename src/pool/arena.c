@@ -177,35 +177,6 @@ arena_next_smaller(struct arena *arena, const struct run *run)
 	    : largest_below(&arena->bins[run->state], bin_of(range_bytes(run->range)));
 }
 
-static bool
-is_gap(const struct run *run)
-{
-	return peek(&pagemap_region(run->range.start)->huge) &&
-	    peek(&pagemap_region(run->range.end - 1)->huge);
-}
-
-size_t
-arena_renew_gaps(struct arena *arena, size_t most_bytes)
-{
-	const struct bins *bins = &arena->bins[RUN_DIRTY];
-	size_t bytes = 0;
-
-	for (unsigned bin = 0; (bin = next_bin(bins, bin)) < bin_of(REGION_BYTES); bin++) {
-		for (struct link *link = bins->lists[bin].first; link != NULL; link = link->next) {
-			struct run *run = run_of(link);
-
-			if (bytes + range_bytes(run->range) > most_bytes)
-				return bytes;
-			if (!is_gap(run))
-				continue;
-			bytes += range_bytes(run->range);
-			list_remove(&arena->by_age, &run->by_age);
-			list_push(&arena->by_age, &run->by_age);
-		}
-	}
-	return bytes;
-}
-
 /* Another arena's runs are under another lock, so look at the owner first. */
 struct run *
 arena_run_from(const struct arena *arena, uintptr_t address)

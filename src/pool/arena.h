@@ -64,8 +64,6 @@ struct run *arena_find(struct arena *arena, enum run_state state, size_t bytes, 
 struct run *arena_largest(struct arena *arena, enum run_state state);
 /* The next one down from arena_largest(), near enough; or NULL. */
 struct run *arena_next_smaller(struct arena *arena, const struct run *run);
-/* Makes the smallest dirty runs in huge pages the newest, up to `most_bytes`. Returns their sum. */
-size_t arena_renew_gaps(struct arena *arena, size_t most_bytes);
 /* The free run that starts or ends at `address`, or NULL. */
 struct run *arena_run_from(const struct arena *arena, uintptr_t address);
 struct run *arena_run_to(const struct arena *arena, uintptr_t address);

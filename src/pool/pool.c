@@ -39,9 +39,8 @@ struct claim {
 	struct range block, stale; /* The part of it that may not read as zero. */
 	size_t dirty_bytes;
 	enum kind kind;
-	bool warm;     /* Any dirty pages will do. */
-	bool huge;     /* Clean ones may be huge. */
-	bool populate; /* One call for all its pages costs less than a fault for each. */
+	bool warm; /* Any dirty pages will do. */
+	bool huge; /* Clean ones may be huge. */
 };
 
 static struct arena *
@@ -73,8 +72,6 @@ take_clean(struct arena *arena, struct run *run, struct range part, struct claim
 	struct range taken = part;
 	bool zeroed = run->zeroed;
 
-	if (claim->huge && claim->kind == KIND_NONE && huge.start == 0 && !peek(&huge_suspended))
-		claim->populate = true;
 	if (huge.start != 0)
 		taken = (struct range){ min_size(part.start, huge.start),
 			max_size(part.end, huge.end) };
@@ -109,7 +106,6 @@ take(struct arena *arena, struct run *run, struct claim *claim)
 {
 	claim->stale = (struct range){ 0 };
 	claim->dirty_bytes = 0;
-	claim->populate = false;
 	for (uintptr_t at = claim->block.start; at < claim->block.end;) {
 		struct range part = { at, min_size(run->range.end, claim->block.end) };
 		bool taken = arena_stock(arena);
@@ -361,8 +357,6 @@ pool_alloc(const struct pool_request *request)
 	    !take_slow(request, &claim))
 		return NULL;
 	offer_as_sample(&claim);
-	if (claim.populate)
-		os_advise((void *)claim.block.start, request->bytes, OS_POPULATE);
 	if (request->flags & POOL_ZERO)
 		contents_clear(claim.stale);
 	return (void *)claim.block.start;

@@ -16,8 +16,6 @@
 /* Larger than a step of growth, and few enough holes for vm.max_map_count. */
 #define LEAST_UNMAP_BYTES (64 * MIB)
 #define FRAGMENT_SHARE 4
-/* Blocks of mixed sizes leave a gap in most regions, which sum to less than this share of them. */
-#define GAP_SHARE 32
 #define KEPT_META_BYTES (256 * KIB)
 
 static void
@@ -155,24 +153,6 @@ purge_regions(size_t bytes)
 	return purge_arenas(bytes, purge_whole_regions);
 }
 
-/* A purge would split a huge page for each. Returns how many bytes it put last in line. */
-static size_t
-spare_gaps_locked(struct arena *arena)
-{
-	return arena_renew_gaps(arena, arena_used_bytes(arena) / GAP_SHARE);
-}
-
-void
-purge_fragments(size_t bytes)
-{
-	for (struct arena *arena = NULL; bytes > 0 && (arena = pool_next_arena(arena)) != NULL;) {
-		lock_acquire(&arena->lock, LOCK_ARENA);
-		spare_gaps_locked(arena);
-		lock_release(&arena->lock);
-	}
-	purge_dirty(bytes);
-}
-
 /* A purge may take a region more than it is asked for. */
 static size_t
 unheld_bytes(void)
@@ -194,17 +174,14 @@ purge_unused(enum purge_age age)
 		size_t swing = excess(arena->most_dirty_bytes, arena->unused_bytes);
 		/* A busy arena needs its fragments too, and a purge may take a region more. */
 		size_t needed = swing != 0 ? swing / FRAGMENT_SHARE + REGION_BYTES : 0;
-		size_t spared = spare_gaps_locked(arena);
-		size_t unused =
-		    min_size(excess(arena->unused_bytes, needed + spared), unheld_bytes());
+		size_t unused = min_size(excess(arena->unused_bytes, needed), unheld_bytes());
 
 		needed_bytes += swing + needed;
 		lock_release(&arena->lock);
 		purge_arena(arena, unused, purge_oldest);
 		lock_acquire(&arena->lock, LOCK_ARENA);
 		arena->unused_bytes = arena->most_dirty_bytes = peek(&arena->free_bytes[RUN_DIRTY]);
-		/* A purge may have split the huge page around a gap. */
-		more |= arena->unused_bytes > (unused == 0 ? spared : 0);
+		more |= arena->unused_bytes != 0;
 		lock_release(&arena->lock);
 	}
 	ledger_limit_earned(needed_bytes);

@@ -11,8 +11,6 @@
 void purge_dirty(size_t bytes);
 /* Purges only whole regions, which splits no huge page. Returns what is left of `bytes`. */
 size_t purge_regions(size_t bytes);
-/* Like purge_dirty(), but small gaps in huge pages go last. */
-void purge_fragments(size_t bytes);
 /* Purges part of a run of a locked arena, and returns how many bytes. */
 size_t purge_part(struct arena *arena, struct run *run, struct range part);
 
@@ -21,7 +19,7 @@ enum purge_age {
 	PURGE_ALL     /* The process has slept, so that is everything. */
 };
 
-/* Spares those gaps, and hold_free. True if more may follow. */
+/* Spares hold_free. True if more may follow. */
 bool purge_unused(enum purge_age age);
 
 /* Purges pages inside a block, which stays its owner's and stays counted. False if refused. */

@@ -13,8 +13,6 @@
 #define WINDOW_DISTANCE (2048 * GIB)
 /* Any less is a small program's own, or that of a tool such as Valgrind. */
 #define LEAST_DISTANCE (8 * GIB)
-/* Keeps the first blocks' tags out of the cache set that every page-aligned block starts in. */
-#define WINDOW_LEAD (16 * MIB)
 #define TAG_STEP_BYTES (64 * KIB) /* For 2 GiB of heap, and whole pages of any size. */
 #define STEP_PAST_STRANGER GIB
 
@@ -95,8 +93,7 @@ map_locked(size_t bytes, unsigned owner, unsigned domain)
 	}
 	if (window == 0) {
 		/* Where hints are ignored, later mappings may fall on either side of this one. */
-		window = max_size(
-		    excess(base, base == hint ? WINDOW_LEAD : WINDOW_BYTES / 2), REGION_BYTES);
+		window = max_size(excess(base, base == hint ? 0 : WINDOW_BYTES / 2), REGION_BYTES);
 		ceiling = min_size(window + WINDOW_BYTES, near);
 		search_start = base;
 	} else if (hint != 0 && base != hint) {

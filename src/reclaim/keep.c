@@ -120,7 +120,7 @@ purge(size_t bytes, size_t own_bytes, enum reach_of_purge which)
 	}
 	bytes = purge_regions(bytes);
 	if (which == ANY_PAGES)
-		purge_fragments(bytes);
+		purge_dirty(bytes);
 	ledger_note_missed(peek(&ledger.released_bytes) - released);
 }
 

@@ -228,7 +228,6 @@ reclaim_init(void)
 		.thread_exiting = threads_note_exit,
 		.callbacks_in_use = threads_note_callbacks,
 		.take_maxactions = helper_take_maxactions,
-		.helper_is_running = helper_is_running,
 		.has_other_threads = has_other_threads,
 	};
 	os_threads_init();

@@ -10,9 +10,6 @@
 #include "pool/meta.h"
 #include "reclaim/reclaim.h"
 
-/* The caches that so many threads leave pin too few slabs to be worth a purge. */
-#define FEW_SPARES 4
-
 /* A callback may be waiting for a lock that the program holds while it joins its thread. */
 static const unsigned join_limits_s[HELPER_ROLES] = { 60, 1 };
 
@@ -80,15 +77,13 @@ threads_note_exit(void)
 		return;
 	this_thread.is_counted = false;
 	if (atomic_fetch_sub(&threads, 1) > 2) {
-		/* It leaves caches behind, and those still counted may have left unseen. */
+		/* It leaves buckets behind, and those still counted may have left unseen. */
 		if (helper_is_running() && peek(&upcall_marks.free_due_ms) != UPCALL_NEVER)
 			helper_note_activity();
 		return;
 	}
 	helpers_adjust();
 	thread_pause();
-	if (peek(&vcpus.spare_count) > FEW_SPARES)
-		caches_purge(&(struct sweep){ .filter = idle_feeds_pool, .domain = UMA_ANYDOMAIN });
 	keep_enforce(0);
 	thread_resume();
 }

@@ -70,13 +70,6 @@ slot_drop(unsigned slot)
 	count_down(&slots.table[slot].holds);
 }
 
-/* An owner below SLOT_FIRST_FREE stays for good, and needs no hold. NULL for any other slot. */
-static inline void *
-slot_fixed_owner(unsigned slot)
-{
-	return slot < SLOT_FIRST_FREE ? slots.table[slot].owner : NULL;
-}
-
 /* Reading an untouched page costs no memory; writing does. */
 static inline bool
 slot_is_blank(const void *bytes)

@@ -23,19 +23,4 @@ struct bucket {
 	void *items[];
 };
 
-/* How many of a few sampled items lie far from the one beside them in the bucket. */
-static inline unsigned
-bucket_far_samples(const struct bucket *bucket)
-{
-	const size_t far_bytes = 16 * KIB, step = bucket->count / BUCKET_SAMPLES;
-	unsigned far = 0;
-
-	for (size_t i = 0; step >= 2 && i < BUCKET_SAMPLES; i++) {
-		void *const *pair = &bucket->items[i * step];
-
-		far += (uintptr_t)pair[0] - (uintptr_t)pair[1] + far_bytes > 2 * far_bytes;
-	}
-	return far;
-}
-
 #endif

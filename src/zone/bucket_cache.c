@@ -10,11 +10,6 @@
 #include "zone/limit.h"
 #include "zone/zone.h"
 
-/*
- * A CPU with this much in small items will overflow the bucket cache. Were it to share that and the
- * slabs, it would only trade warm lines with the others. Chosen on order/random-2-threads.
- */
-#define PRIVATE_HEAP_BYTES MIB
 #define BUCKETS_PER_SLICE 64
 /* A poll interrupts every running thread, so it waits until this many buckets share the cost. */
 #define RETIRED_PER_POLL 8
@@ -126,8 +121,6 @@ fetch_from(struct uma_zone *zone, struct zone_shard *cache)
 {
 	struct bucket *bucket = NULL;
 
-	if (peek(&cache->sorting))
-		poke(&cache->sorting, false);
 	if (peek(&cache->items) == 0)
 		return NULL;
 	if (lock_for_traffic(zone, cache)->buckets != NULL) {
@@ -138,27 +131,16 @@ fetch_from(struct uma_zone *zone, struct zone_shard *cache)
 	return bucket;
 }
 
-/* Whether only a lack of memory, which empties every bucket cache first, can fail an import. */
-static bool
-can_grow_freely(const struct uma_zone *zone)
-{
-	return zone->keg != NULL && keg_is_split(zone->keg) &&
-	    !zone_has(zone, UMA_ZONE_UNMANAGED) && !zone_has_callbacks(zone);
-}
-
 struct bucket *
-zone_fetch_bucket(struct uma_zone *zone, unsigned domain, int flags)
+zone_fetch_bucket(struct uma_zone *zone, unsigned domain)
 {
 	struct zone_shard *own = own_shard(zone, domain), *other;
 	struct bucket *bucket = fetch_from(zone, own);
 
-	if (affinity.is_private && can_grow_freely(zone))
-		shard_note_take(&zone->domains[domain], &own->shard);
 	if (bucket != NULL)
 		return bucket;
 	SHARD_FOREACH_OTHER (other, &zone->domains[domain], &own->shard) {
-		if ((flags & M_NOVM || !shard_is_claimed(&other->shard)) &&
-		    (bucket = fetch_from(zone, other)) != NULL)
+		if ((bucket = fetch_from(zone, other)) != NULL)
 			return bucket;
 	}
 	/* With several domains, retired items go back through the keg, which sorts them. */
@@ -178,50 +160,36 @@ bound_scale(const struct uma_zone *zone)
 	return (min_size(in_use, topology_cpus()) + CPUS_PER_GROUP - 1) / CPUS_PER_GROUP;
 }
 
-enum verdict {
-	ADMIT,
-	REFUSE,
-	REFUSE_AND_EVICT
-};
-
-static enum verdict
-judge_locked(const struct uma_zone *zone, struct zone_shard *cache, const struct bucket *bucket)
+static bool
+admits_locked(const struct uma_zone *zone, struct zone_shard *cache, const struct bucket *bucket)
 {
 	size_t level = peek(&cache->items) + bucket->count;
 
 	if (level >= peek(&zone->most_cached_items) || limit_is_tight(zone))
-		return REFUSE;
+		return false;
 	const struct cache_load load = { level, cache->bucket_count, zone->size,
 		cache->earned_items, bound_scale(zone) };
 
-	if (!peek(&cache->sorting) && policy_admits(&zone->policy, &load))
-		return ADMIT;
+	if (policy_admits(&zone->policy, &load))
+		return true;
 	if (zone->policy.earn_cache)
 		working_set_note_spill(&cache->working_set, bucket->count, peek(&cache->items));
 	if (policy_earns_cache(&zone->policy, zone->size)) {
 		cache->spilled_items += bucket->count;
 		cache->earned_items = max_size(cache->earned_items, level - bucket->count);
-		return REFUSE;
 	}
-	/* If a scrambled heap is being freed, what is cached is its coldest part. */
-	bool sorting = !zone_has_callbacks(zone) &&
-	    policy_sorts(
-		&zone->policy, zone->size, bucket_far_samples(bucket), peek(&cache->sorting));
-
-	poke(&cache->sorting, sorting);
-	return sorting && cache->buckets != NULL ? REFUSE_AND_EVICT : REFUSE;
+	return false;
 }
 
-struct bucket *
+bool
 zone_put_bucket(
     struct uma_zone *zone, unsigned domain, struct bucket *bucket, enum put_reason reason)
 {
 	struct zone_shard *cache = lock_for_traffic(zone, own_shard(zone, domain));
 	size_t level = peek(&cache->items) + bucket->count;
-	enum verdict verdict = judge_locked(zone, cache, bucket);
+	bool admitted = admits_locked(zone, cache, bucket);
 
-	bucket->next = NULL;
-	if (verdict == ADMIT) {
+	if (admitted) {
 		if (reason == PUT_BY_FREE)
 			working_set_note_free(&cache->working_set, level);
 		else
@@ -229,17 +197,14 @@ zone_put_bucket(
 		bucket->next = cache->buckets;
 		cache->buckets = bucket;
 		cache->bucket_count++;
-		shard_note_return(&cache->shard);
 		poke(&cache->items, level);
-	} else if (verdict == REFUSE_AND_EVICT) {
-		bucket = evict_locked(cache, bucket);
 	}
 	lock_release(&cache->shard.lock);
-	return verdict == ADMIT ? NULL : bucket;
+	return admitted;
 }
 
 void
-zone_note_import(struct uma_zone *zone, unsigned domain, size_t items, size_t held)
+zone_note_import(struct uma_zone *zone, unsigned domain, size_t items)
 {
 	struct zone_shard *cache = own_shard(zone, domain);
 
@@ -250,12 +215,6 @@ zone_note_import(struct uma_zone *zone, unsigned domain, size_t items, size_t he
 	cache->earned_items += regretted;
 	cache->working_set.high += items;
 	lock_release(&cache->shard.lock);
-	if (zone->size >= LEAST_UNSORTED_BYTES || !is_split(zone))
-		return;
-	/* `held` alone also counts what earlier threads on this CPU passed on to others. */
-	affinity.imported_bytes += items * zone->size;
-	if (min_size(held * zone->size, affinity.imported_bytes) >= PRIVATE_HEAP_BYTES)
-		affinity_seek_privacy();
 }
 
 bool

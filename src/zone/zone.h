@@ -23,8 +23,6 @@ struct zone_shard {
 	size_t spilled_items; /* Turned away for the policy's bounds, and not imported again yet. */
 	size_t earned_items;  /* Allowed beyond those bounds, as refusing them proved a waste. */
 	unsigned fetches;     /* Since the bucket size last grew. */
-	/* A hint: scrambled items overflowed it, and no CPU has asked it for a bucket since. */
-	_Atomic bool sorting;
 	struct working_set working_set;
 };
 
@@ -215,12 +213,11 @@ enum surplus {
 };
 
 /* A bucket of usable items, or NULL. */
-struct bucket *zone_fetch_bucket(struct uma_zone *zone, unsigned domain, int flags);
-/* Returns a chain for the caller to drain: NULL, or the bucket and perhaps one that was cached. */
-struct bucket *zone_put_bucket(
+struct bucket *zone_fetch_bucket(struct uma_zone *zone, unsigned domain);
+/* False if the caller must drain it instead. */
+bool zone_put_bucket(
     struct uma_zone *zone, unsigned domain, struct bucket *bucket, enum put_reason reason);
-/* `held` is as for zone_import_size(). */
-void zone_note_import(struct uma_zone *zone, unsigned domain, size_t items, size_t held);
+void zone_note_import(struct uma_zone *zone, unsigned domain, size_t items);
 /* Queues freed items of an SMR zone. Returns whether so many wait that some should be taken. */
 bool zone_retire_bucket(struct uma_zone *zone, struct bucket *bucket);
 /* The oldest retired bucket, destructed, if its goal is met. */

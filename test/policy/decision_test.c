@@ -158,25 +158,16 @@ refusal(NO_STATE)
 	static const struct {
 		const char *settings;
 		size_t item_bytes;
-		unsigned far;
-		bool was_sorting, earns, sorts;
+		bool earns;
 	} cases[] = {
-		{ "", KIB, 4, false, true, false },
-		{ "", 64, 3, false, false, true },
-		{ "", 64, 2, false, false, false },
-		{ "", 64, 1, true, false, true },
-		{ "earn_cache=off", KIB, 4, false, false, false },
-		{ "sort_scrambled=off", 64, 4, true, false, false },
+		{ "", KIB, true },
+		{ "", 64, false },
+		{ "earn_cache=off", KIB, false },
 	};
 
-	for (size_t i = 0; i < LENGTH(cases); i++) {
-		const struct policy *policy = with(cases[i].settings);
-
-		EXPECT(policy_earns_cache(policy, cases[i].item_bytes), cases[i].earns);
-		EXPECT(
-		    policy_sorts(policy, cases[i].item_bytes, cases[i].far, cases[i].was_sorting),
-		    cases[i].sorts);
-	}
+	for (size_t i = 0; i < LENGTH(cases); i++)
+		EXPECT(policy_earns_cache(with(cases[i].settings), cases[i].item_bytes),
+		    cases[i].earns);
 }
 
 static void

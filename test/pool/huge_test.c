@@ -6,7 +6,6 @@
 #include <uma/conf.h>
 #include <unistd.h>
 
-#include "reclaim/reclaim.h"
 #include "support/heap.h"
 #include "support/mockfs.h"
 
@@ -109,69 +108,6 @@ growth_splits_none_for_a_few_free_pages(void)
 	assert_int_equal(heap_now().released_bytes, 0);
 }
 
-static void *beside_gaps[HEAP / MIB];
-
-/* Slabs start on 64 KiB, so one that follows a large block leaves a gap. */
-static void
-make_heap_with_gaps(void)
-{
-	for (size_t i = 0; i < LENGTH(beside_gaps); i++) {
-		beside_gaps[i] = chain_make(996 * KIB, 996 * KIB);
-		chain_make(64 * KIB, KIB);
-	}
-	assert_in_range(heap_now().pool_free_bytes, MIB, HEAP / 16);
-}
-
-static void
-assert_most_of_it_is_huge(void)
-{
-	size_t huge = 0;
-
-	for (size_t i = 0; i < LENGTH(beside_gaps); i++)
-		huge += flagged_bytes(HUGE_FLAG, beside_gaps[i]) > 0;
-	assert_in_range(huge, LENGTH(beside_gaps) * 3 / 4, LENGTH(beside_gaps));
-}
-
-static void
-the_timer_splits_none_for_small_gaps_but_malloc_trim_does(void)
-{
-	make_heap_with_gaps();
-	uma_clock_step(20000);
-	assert_most_of_it_is_huge();
-	thread_pause();
-	assert_false(idle_tick(REACH_ALL_ZONES, false)); /* So the helper can sleep. */
-	thread_resume();
-	uma_malloc_trim(0);
-	assert_int_equal(heap_now().pool_free_bytes, 0);
-}
-
-static void
-keep_free_takes_those_gaps_last(void)
-{
-	void *blocks[2 * HEAP / MIB];
-
-	make_heap_with_gaps();
-	for (size_t i = 0; i < LENGTH(blocks); i++)
-		blocks[i] = chain_make(MIB, MIB);
-	for (size_t i = 0; i < LENGTH(blocks); i += 3)
-		uma_mfree(blocks[i]);
-	assert_in_range(free_bytes(), 0, 32 * MIB);
-	assert_most_of_it_is_huge();
-}
-
-static void
-the_timer_spares_gaps_up_to_a_32nd_of_what_is_in_use(void)
-{
-	void *blocks[HEAP / (512 * KIB)];
-
-	for (size_t i = 0; i < LENGTH(blocks); i++)
-		blocks[i] = chain_make(512 * KIB, 512 * KIB);
-	for (size_t i = 0; i < LENGTH(blocks); i += 4)
-		uma_mfree(blocks[i]);
-	uma_clock_step(10000);
-	assert_in_range(heap_now().pool_free_bytes, 0, heap_now().in_use_bytes / 32);
-}
-
 static void
 nothing_asks_for_them(void)
 {
@@ -242,9 +178,6 @@ main(void)
 		POLICY_TEST(passing_holes_by_wastes_few_addresses, ""),
 		POLICY_TEST(a_thread_that_has_yet_to_fill_its_block_stops_no_other, ""),
 		POLICY_TEST(growth_splits_none_for_a_few_free_pages, ""),
-		POLICY_TEST(the_timer_splits_none_for_small_gaps_but_malloc_trim_does, ""),
-		POLICY_TEST(keep_free_takes_those_gaps_last, ""),
-		POLICY_TEST(the_timer_spares_gaps_up_to_a_32nd_of_what_is_in_use, ""),
 		POLICY_TEST(nothing_asks_for_them, "huge_pages=off"),
 		POLICY_TEST(a_program_that_disabled_them_is_obeyed, ""),
 		POLICY_TEST(regions_with_purged_pages_refuse_them, "keep_free=1G"),

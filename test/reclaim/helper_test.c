@@ -161,33 +161,9 @@ use_three_classes_and_a_zone(void *zone)
 	return NULL;
 }
 
-/* Again, if this thread was held up for so long that the helper emptied it. */
 static void
-leave_a_cache_behind(uma_zone_t zone)
+an_exited_thread_leaves_no_cache(void)
 {
-	do
-		join_thread(start_thread(use_three_classes_and_a_zone, zone));
-	while (zone_named("malloc-208").cpu_items == 0);
-}
-
-static void
-beside_it_an_exited_thread_leaves_only_modest_malloc_caches(void)
-{
-	crowd_gather(&crowd, 2, use_mixed_sizes, NULL);
-	await_helper();
-	leave_a_cache_behind(plain_zone("own", 208));
-	assert_int_equal(zone_named("malloc-48").cpu_items, 0);
-	assert_true(zone_named("malloc-163840").requests > 0);
-	assert_int_equal(zone_named("malloc-163840").cpu_items, 0);
-	assert_int_equal(zone_named("own").cpu_items, 0);
-	uma_malloc_trim(0);
-	assert_int_equal(zone_named("malloc-208").pages, 0);
-}
-
-static void
-without_it_an_exited_thread_leaves_no_cache(void)
-{
-	assert_int_equal(uma_conf_set("background=off", NULL), 0);
 	join_thread(start_thread(use_three_classes_and_a_zone, plain_zone("own", 208)));
 	assert_int_equal(zone_named("malloc-208").requests, 1);
 	assert_int_equal(zone_named("malloc-208").cpu_items, 0);
@@ -243,7 +219,7 @@ it_releases_idle_memory_holds_no_descriptor_and_stops_waking(void)
 	long helper = await_helper();
 	uint64_t switches;
 
-	leave_a_cache_behind(plain_zone("own", 208));
+	join_thread(start_thread(use_three_classes_and_a_zone, plain_zone("own", 208)));
 	while (free_bytes() != 0)
 		usleep(POLL_US);
 	assert_true(heap_now().released_bytes > MIB);
@@ -268,8 +244,7 @@ main(void)
 	const struct CMUnitTest tests[] = {
 		CHILD_TEST(it_takes_no_signal),
 		CHILD_TEST(it_releases_idle_memory_holds_no_descriptor_and_stops_waking),
-		CHILD_TEST(beside_it_an_exited_thread_leaves_only_modest_malloc_caches),
-		CHILD_TEST(without_it_an_exited_thread_leaves_no_cache),
+		CHILD_TEST(an_exited_thread_leaves_no_cache),
 		CHILD_TEST(short_lived_threads_grow_no_large_buckets),
 		CHILD_TEST(nor_do_threads_that_only_free),
 		CHILD_TEST(work_gains_no_thread),

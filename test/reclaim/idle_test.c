@@ -114,6 +114,10 @@ earn_a_surplus(void)
 		assert_in_range(free_bytes(), 0, KEEP_FREE);
 	}
 	churn(3 * KEEP_FREE, LARGE);
+	assert_true(free_bytes() > 2 * KEEP_FREE);
+	/* Small pages among them are exchanged for huge ones. */
+	for (unsigned round = 0; round < 2; round++)
+		churn(3 * KEEP_FREE, LARGE);
 	assert_true(free_bytes() >= 3 * KEEP_FREE);
 }
 

@@ -8,7 +8,7 @@
 
 #include "pool/affinity.h"
 
-/* Leaves spare ones such that each taken is of another group than the last, and some private. */
+/* Leaves spare ones such that each taken is of another group than the last. */
 static inline void
 scatter_vcpus(void)
 {
@@ -17,13 +17,6 @@ scatter_vcpus(void)
 
 	for (size_t i = 0; count > CPUS_PER_GROUP && i < count; i++)
 		made[i] = uma_vcpu_create(0);
-	for (size_t i = 0; i < count; i += 3) {
-		if (made[i] == NULL)
-			continue;
-		uma_vcpu_bind(made[i]);
-		affinity_seek_privacy();
-		uma_vcpu_bind(NULL);
-	}
 	for (size_t first = 0; first < CPUS_PER_GROUP; first++)
 		for (size_t i = first; i < count; i += CPUS_PER_GROUP)
 			uma_vcpu_destroy(made[i]);
