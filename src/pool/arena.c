@@ -64,6 +64,19 @@ arena_set_lazy(struct arena *arena, struct run *run, struct range lazy)
 	run->lazy = lazy;
 }
 
+/* A write to any part of a huge page takes all of it back from the kernel. */
+static struct range
+lazy_part(struct range lazy, struct range range)
+{
+	struct range part = range_overlap(lazy, range);
+
+	if (range_bytes(part) != 0 && peek(&pagemap_region(part.start)->huge))
+		part.start = round_up(part.start, REGION_BYTES);
+	if (range_bytes(part) != 0 && peek(&pagemap_region(part.end - 1)->huge))
+		part.end = round_down(part.end, REGION_BYTES);
+	return part;
+}
+
 /* Files a run, in a spare record. */
 static void
 run_file(
@@ -79,7 +92,7 @@ run_file(
 	run->range = range;
 	run->state = state;
 	run->zeroed = zeroed;
-	arena_set_lazy(arena, run, range_overlap(lazy, range));
+	arena_set_lazy(arena, run, lazy_part(lazy, range));
 	list_push(&bins->lists[bin], &run->by_size);
 	bins->occupied[bin / 64] |= UINT64_C(1) << bin % 64;
 	if (state == RUN_DIRTY)
