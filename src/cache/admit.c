@@ -3,10 +3,6 @@
  */
 #include "cache/cache.h"
 
-/* No free wakes a sleeper for what a holder's slabs or SMR readers keep, so it looks again. */
-#define FIRST_NAP_US 1000
-#define LONGEST_NAP_US 256000
-
 void
 cache_recall(struct uma_zone *zone)
 {

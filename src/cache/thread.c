@@ -9,12 +9,6 @@
 #include "keg/callback.h"
 #include "os/topology.h"
 
-/* A thread that frees this much has reclaim look at the heap for the first time. */
-#define FIRST_ALLOWANCE_BYTES MIB
-#define REFILLS_PER_DOMAIN_CHECK 64
-/* Beyond so many spare virtual CPUs a crowd is leaving, and each thread gives its tables back. */
-#define MOST_WARM_SPARES 256
-
 static pthread_key_t exit_key;
 static bool has_exit_key;
 

@@ -2,9 +2,7 @@
  * family.c: the numbers of families, and what is known of them. It needs no lock.
  */
 #include "keg/family.h"
-
-/* Also the most items that a family without suppliers can lose to other zones' recalls. */
-#define ITEMS_TO_ACQUIT 1024
+#include "policy/tuning.h"
 
 _Atomic unsigned family_recalls[FAMILIES];
 static _Atomic unsigned sharers[FAMILIES];

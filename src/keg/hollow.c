@@ -12,12 +12,6 @@
 #include "pool/ledger.h"
 #include "pool/purge.h"
 
-#define SLABS_PER_LOCK 4
-/* Unasked, a keg gives up its huge pages only if this much of it, and this share, lay free. */
-#define LEAST_UNUSED_BYTES (512 * KIB)
-#define LEAST_UNUSED_SHARE 4
-#define LEAST_UNUSED_SHARE_OF_PAGES 10 /* Where every free item has a page to give. */
-
 /* The first item from `index` on that is free, or that is not; or else slab_items. */
 static size_t
 next_item(const struct keg *keg, const struct slab *slab, size_t index, bool free)
@@ -150,7 +144,7 @@ hollow_shard(const struct keg *keg, struct keg_shard *home, enum keg_drain which
 static bool
 may_hollow(const struct keg *keg)
 {
-	return !keg_keeps_empty_slabs(keg) && keg->watcher == NULL &&
+	return conf.heap.hollow_slabs && !keg_keeps_empty_slabs(keg) && keg->watcher == NULL &&
 	    !(keg->flags & (UMA_ZONE_PCPU | ZONE_BUCKET)) &&
 	    !(keg->flags & UMA_ZONE_NOTOUCH && needs_whole_items(keg));
 }

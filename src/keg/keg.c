@@ -8,8 +8,6 @@
 #include "os/slice.h"
 #include "pool/meta.h"
 
-#define SLABS_PER_SLICE 1024
-
 /* A slab leaves the full and the hollow list at any release. */
 static void
 scale_lists(struct keg *keg)

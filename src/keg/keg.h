@@ -12,11 +12,10 @@
 #include "base/report.h"
 #include "keg/shard.h"
 #include "os/topology.h"
+#include "policy/tuning.h"
 #include "pool/pool.h"
 
 #define SLAB_MAX_ITEMS 8192u
-/* A thread in transit may be in a callback that waits for a lock which the waiter holds. */
-#define TRANSIT_PATIENCE_MS 1000
 
 /* Allocation flags of the allocator's own. */
 #define M_NESTED 0x10000000        /* A bucket zone is asking for a bucket. */

@@ -5,9 +5,6 @@
 #include "os/topology.h"
 #include "pool/space.h"
 
-/* A slab grows, up to this many steps, until no more than 1/32 of it is left over. */
-#define WASTE_SHARE 32
-#define MOST_STEPS 16
 #define CACHESPREAD_SLAB_BYTES (128 * KIB)
 #define CACHESPREAD_ITEMS 512
 #define SPREAD_BYTES (4 * KIB)
@@ -17,8 +14,8 @@ least_wasteful(size_t stride, size_t least, size_t step)
 {
 	size_t best = least;
 
-	for (size_t bytes = least; bytes < least + MOST_STEPS * step; bytes += step) {
-		if (bytes % stride * WASTE_SHARE <= bytes)
+	for (size_t bytes = least; bytes < least + MOST_SLAB_STEPS * step; bytes += step) {
+		if (bytes % stride * SLAB_WASTE_SHARE <= bytes)
 			return bytes;
 		if (bytes % stride * best < best % stride * bytes)
 			best = bytes;
@@ -38,7 +35,8 @@ gains_by_stagger(const struct keg_args *args, size_t stride)
 	    UMA_ZONE_NOTOUCH | UMA_ZONE_PCPU | ZONE_BUCKET;
 
 	return args->may_stagger && !(args->flags & fixed) && args->align <= CACHE_LINE &&
-	    stride % KIB == 0 && stride % SPREAD_BYTES != 0 && stride >= WASTE_SHARE * CACHE_LINE;
+	    stride % KIB == 0 && stride % SPREAD_BYTES != 0 &&
+	    stride >= SLAB_WASTE_SHARE * CACHE_LINE;
 }
 
 /* Newton's method: an odd number is its own inverse to three bits, and each step doubles them. */

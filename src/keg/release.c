@@ -3,13 +3,6 @@
  */
 #include "keg/lists.h"
 
-/* A zone without buckets keeps one small empty slab, or it would make one for each item. */
-#define SMALL_SLAB_BYTES (64 * KIB)
-/* Scattered items are looked up so many at a time, with no lock held. Chosen on order/random. */
-#define SCATTERED_AT_ONCE 128
-/* Fewer neighbours than this are not worth a lock of their own. */
-#define LEAST_RUN 16
-
 enum keep {
 	KEEP_NONE,
 	KEEP_LAST,
@@ -181,13 +174,14 @@ free_run(struct release *release, void *const *items, size_t count, uintptr_t st
 static uintptr_t
 run_step(const struct keg *keg, void *const *items, size_t count)
 {
-	if (count < LEAST_RUN)
+	if (count < LEAST_NEIGHBOURS)
 		return 0;
 	uintptr_t step = (uintptr_t)items[1] - (uintptr_t)items[0];
 
 	if (step != keg->layout.stride && step != -keg->layout.stride)
 		return 0;
-	return (uintptr_t)items[LEAST_RUN - 1] - (uintptr_t)items[0] == (LEAST_RUN - 1) * step
+	return (uintptr_t)items[LEAST_NEIGHBOURS - 1] - (uintptr_t)items[0] ==
+		(LEAST_NEIGHBOURS - 1) * step
 	    ? step
 	    : 0;
 }

@@ -11,9 +11,6 @@
 #include "pool/meta.h"
 #include "pool/space.h"
 
-/* With fewer slabs than this, a keg has not shown that it will fill the next one. */
-#define DENSE_KEG_SLABS 2
-
 static bool
 needs_zeroes(const struct keg *keg)
 {

@@ -9,13 +9,6 @@
 #include "process/boot.h"
 #include "reclaim/reclaim.h"
 
-/* A block that grows past this moves to the pool, where it can go on growing in place. */
-#define GROW_IN_POOL_BYTES (64 * KIB)
-/* A block that creeps up by less than this share of itself gets that much room to spare. */
-#define SLACK_SHARE 8
-/* From here on glibc moves pages instead of bytes, and untouched ones stay so. */
-#define SPARSE_COPY_BYTES (128 * KIB)
-
 static void
 open_view(void)
 {
@@ -104,10 +97,10 @@ block_size(const void *block)
 static size_t
 with_slack(size_t old, size_t size)
 {
-	if (size <= old || size > old + old / SLACK_SHARE || size >= ledger_room() / 16 ||
-	    peek(&reclaim_counts.level) != UMA_PRESSURE_NONE)
-		return size;
-	return max_size(round_down(size + size / SLACK_SHARE, os_page_size()), size);
+	const size_t room = peek(&reclaim_counts.level) == UMA_PRESSURE_NONE ? ledger_room() : 0;
+
+	return max_size(
+	    round_down(policy_grown_size(&conf.heap, old, size, room), os_page_size()), size);
 }
 
 static void *

@@ -7,9 +7,6 @@
 #include "malloc/fast.h"
 #include "pool/density.h"
 
-/* A zeroed block of this size comes from the pool, which knows what pages are zero already. */
-#define ZEROED_IN_POOL_BYTES (32 * KIB)
-
 /* One call of the malloc family, on its way from the public name to a class or the pool. */
 struct block_request {
 	size_t size;

@@ -10,10 +10,6 @@
 #include "process/boot.h"
 
 #define KIND_SHIFT 2
-/* A move gives the old pages back in such steps as it goes, so that there are never two copies. */
-#define MOVE_STEP_BYTES (4 * MIB)
-/* A shorter tail is not worth a call. */
-#define LEAST_TAIL_BYTES (64 * KIB)
 
 static_assert(KINDS << KIND_SHIFT <= 4 * KIB, "a kind fits below the size in an entry");
 

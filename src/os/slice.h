@@ -8,12 +8,11 @@
 #include "base/thread.h"
 #include "os/clock.h"
 
-#define SLICE_US 3000
-
+/* A length of 0 is no limit. */
 static inline void
-slice_begin(void)
+slice_begin(uint64_t length_us)
 {
-	this_thread.slice_end_us = clock_us() + SLICE_US;
+	this_thread.slice_end_us = length_us != 0 ? clock_us() + length_us : 0;
 }
 
 /* Returns what slice_resume() needs. */

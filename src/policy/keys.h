@@ -55,7 +55,18 @@
 	SWITCH(pressure_fragments, PROCESS, on, \
 	    "near memory_limit, fight fragmentation with recalls and callbacks") \
 	BYTES(malloc_start_bytes, PROCESS, 2, K, 1, G, \
-	    "bucket_start_bytes for malloc's zones; that key also sets this one")
+	    "bucket_start_bytes for malloc's zones; that key also sets this one") \
+	SWITCH(bet_on_pages, PROCESS, on, "give warm pages to kinds of block that get filled") \
+	SWITCH(purge_to_clear, PROCESS, on, "clear a large block that is mostly zero by purging it") \
+	SWITCH(realloc_slack, PROCESS, on, "give room to spare to a large block that creeps up") \
+	SWITCH(spread_arenas, PROCESS, on, "a CPU that keeps meeting others moves to another arena") \
+	SWITCH(earn_surplus, PROCESS, on, "keep pages beyond keep_free if they keep being reused") \
+	SWITCH(trade_pages, PROCESS, on, "purge small pages of that surplus to get huge ones") \
+	SWITCH(growth_sweeps, PROCESS, on, "free unused items before the heap grows") \
+	SWITCH(growth_steals, PROCESS, on, "and take other threads' idle ones if they are many") \
+	SWITCH(hollow_slabs, PROCESS, on, "give back the free pages inside slabs that are in use") \
+	SWITCH(thin_trims, PROCESS, on, "skip frequent calls of malloc_trim that would gain little") \
+	SWITCH(slice_reclaim, PROCESS, on, "a call leaves the rest of a long reclaim to later ones")
 
 /* The kernel's values, where they differ from the defaults. */
 #define FREEBSD_PRESET \

@@ -35,3 +35,34 @@ policy_pressure_steps(const struct policy *policy, enum uma_pressure level)
 	    (high && policy->pressure_drain ? STEP_DRAIN : 0u) |
 	    (purges && policy->pressure_purge_cpus ? STEP_PURGE_CPUS : 0u);
 }
+
+bool
+policy_trim_is_due(const struct heap_policy *heap, uint64_t owed_us)
+{
+	return !heap->thin_trims || owed_us <= BURST_TRIMS * TRIM_MOST_COUNTED_US * TRIM_TIME_SHARE;
+}
+
+bool
+policy_steals(size_t bytes, size_t caches, size_t heap_bytes)
+{
+	return bytes > LEAST_STRANDED_BYTES && bytes > heap_bytes / STRANDED_HEAP_SHARE &&
+	    bytes > caches * WORTHWHILE_CACHE_BYTES;
+}
+
+size_t
+policy_grown_size(const struct heap_policy *heap, size_t old, size_t size, size_t room_bytes)
+{
+	const bool creeps = size > old && size <= old + old / REALLOC_SLACK_SHARE;
+
+	return heap->realloc_slack && creeps && size < room_bytes / REALLOC_ROOM_SHARE
+	    ? size + size / REALLOC_SLACK_SHARE
+	    : size;
+}
+
+/* A small sample is taken early, so that bets can go on while it ripens. */
+bool
+policy_stakes(size_t bytes, size_t credit_bytes, size_t stake_bytes, bool has_sample)
+{
+	return bytes <= credit_bytes &&
+	    (has_sample || bytes >= RIPE_BYTES || stake_bytes < credit_bytes / 2);
+}

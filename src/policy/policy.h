@@ -88,5 +88,14 @@ enum uma_pressure policy_level_for_room(size_t room_bytes, size_t limit_bytes);
 enum uma_pressure policy_level_for_stalls(uint64_t stalled_us, uint64_t elapsed_ms);
 /* The sum of the steps that a zone takes. */
 unsigned policy_pressure_steps(const struct policy *policy, enum uma_pressure level);
+/* For a malloc_trim() when earlier ones have used the time up to `owed_us` from now. */
+bool policy_trim_is_due(const struct heap_policy *heap, uint64_t owed_us);
+/* Whether to rob so many caches of other CPUs, which hold `bytes`. */
+bool policy_steals(size_t bytes, size_t caches, size_t heap_bytes);
+/* What realloc() asks the pool for, where `room_bytes` can be had without pressure. */
+size_t policy_grown_size(
+    const struct heap_policy *heap, size_t old, size_t size, size_t room_bytes);
+/* Whether a block of a kind that has been filling its pages may put `bytes` more at stake. */
+bool policy_stakes(size_t bytes, size_t credit_bytes, size_t stake_bytes, bool has_sample);
 
 #endif

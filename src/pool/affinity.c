@@ -3,11 +3,8 @@
  */
 #include "pool/affinity.h"
 
+#include "conf/conf.h"
 #include "os/topology.h"
-
-/* A CPU changes its lane once over a quarter of its recent visits were contended. */
-#define CONTENTION_WEIGHT 3
-#define CONTENTION_TO_MOVE 24
 
 THREAD_LOCAL struct affinity affinity;
 
@@ -40,7 +37,7 @@ change_lane(void)
 void
 affinity_note_contention(bool contended)
 {
-	if (!contended)
+	if (!contended || !conf.heap.spread_arenas)
 		affinity.contention = (uint8_t)excess(affinity.contention, 1);
 	else if ((affinity.contention += CONTENTION_WEIGHT) >= CONTENTION_TO_MOVE)
 		change_lane();

@@ -5,8 +5,8 @@
 #define UMA_POOL_AFFINITY_H
 
 #include "base/lock.h"
+#include "policy/tuning.h"
 
-#define CPUS_PER_GROUP 8u
 #define MOST_GROUPS 64u
 #define MOST_SHARDS MOST_GROUPS
 #define MOST_LANES 63u

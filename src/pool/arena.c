@@ -4,6 +4,7 @@
  */
 #include "pool/arena.h"
 
+#include "policy/tuning.h"
 #include "pool/meta.h"
 #include "pool/pagemap.h"
 #include "pool/space.h"
@@ -11,12 +12,8 @@
 #define EXACT_BINS_LOG2 5
 #define BINS_PER_DOUBLING_LOG2 3
 #define BINS (ARENA_BIN_WORDS * 64)
-#define TRIES_PER_BIN 8
 #define LEAST_SPARE_RECORDS 3
 #define MOST_SPARE_RECORDS 32
-/* The heap maps a quarter more at a time, within these bounds. */
-#define LEAST_GROWTH_BYTES (4 * MIB)
-#define MOST_GROWTH_BYTES (32 * MIB)
 
 static unsigned
 bin_of(size_t bytes)

@@ -9,9 +9,6 @@
 #include "pool/purge.h"
 
 #define STEP_BYTES (4 * KIB)
-/* From here on, a range that is mostly zero is cheaper to purge than to read. */
-#define PURGE_TO_CLEAR_BYTES (256 * KIB)
-#define PROBES 5
 
 static bool
 is_zero(const char *start, size_t bytes)
@@ -25,10 +22,10 @@ is_mostly_zero(struct range pages)
 	const size_t steps = range_bytes(pages) / STEP_BYTES;
 	unsigned zero = 0;
 
-	for (size_t i = 1; i < 2 * PROBES; i += 2)
+	for (size_t i = 1; i < 2 * ZERO_PROBES; i += 2)
 		zero += is_zero(
-		    (char *)pages.start + steps * i / (2 * PROBES) * STEP_BYTES, STEP_BYTES);
-	return zero > PROBES / 2;
+		    (char *)pages.start + steps * i / (2 * ZERO_PROBES) * STEP_BYTES, STEP_BYTES);
+	return zero > ZERO_PROBES / 2;
 }
 
 /* Makes `to` equal to `from`, or with NULL to zeroes, in one call for each stretch that needs it.
@@ -54,7 +51,7 @@ void
 contents_clear(struct range pages)
 {
 	if (range_bytes(pages) < PURGE_TO_CLEAR_BYTES || conf.hold_free != 0 ||
-	    !is_mostly_zero(pages) || !purge_in_use(pages))
+	    !conf.heap.purge_to_clear || !is_mostly_zero(pages) || !purge_in_use(pages))
 		overwrite((char *)pages.start, NULL, range_bytes(pages));
 }
 

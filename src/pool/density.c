@@ -8,19 +8,9 @@
 #include "pool/density.h"
 
 #include "os/os.h"
+#include "policy/policy.h"
 #include "pool/affinity.h"
 #include "pool/ledger.h"
-
-#define FIRST_CREDIT_BYTES (8 * MIB)
-#define INTEREST_SHARE 12
-#define MOST_CREDIT_HEAP_SHARE 16
-#define DENSE_PROBES (OS_TOUCHED_ALL * 13 / 16)
-/* Growth to wait for before measuring, so that a slab's items have been handed out. */
-#define RIPE_BYTES MIB
-/* Other threads wait this long too, since the one that has the sample may not have run yet. */
-#define RIPE_MS 100
-/* Measuring costs page tables, so a sparse kind is sampled ever more rarely, down to this. */
-#define MOST_SKIPS 16
 
 /* Guarded by density_lock; the atomic fields may be read without it. */
 struct habit {
@@ -75,12 +65,10 @@ density_bet(enum kind kind, size_t bytes)
 	if (has_sample(habit) && habit->bytes >= habit->ripe_bytes &&
 	    (habit->sampler == &affinity || clock_ms() >= habit->sampled_ms + RIPE_MS))
 		settle_locked(habit);
-	/* A small sample is taken early, so that bets can go on while it ripens. */
-	bool sample_is_due =
-	    !has_sample(habit) && bytes < RIPE_BYTES && habit->stake_bytes >= credit_bytes / 2;
 	/* The last two rounds of a loop held these pages too, so they need no stake. */
 	bool is_free = ledger_is_third_use(bytes);
-	bool bets = peek(&habit->dense) && (is_free || (!sample_is_due && bytes <= credit_bytes));
+	bool bets = peek(&habit->dense) &&
+	    (is_free || policy_stakes(bytes, credit_bytes, habit->stake_bytes, has_sample(habit)));
 
 	if (bets && !is_free) {
 		credit_bytes -= bytes;

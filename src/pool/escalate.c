@@ -7,7 +7,6 @@
 #include "pool/pool.h"
 
 #define STEPS_BEFORE_ABORT 3
-#define BUDGET_POLL_US 2000
 
 /* Returns whether to try again. */
 static bool

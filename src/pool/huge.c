@@ -9,19 +9,14 @@
 #include "conf/conf.h"
 #include "pool/ledger.h"
 
-/* Below this, the unused part of one huge page would be a large share of the heap. */
-#define LEAST_HEAP_BYTES (4 * MIB)
-/* Near memory_limit, pages that nobody asked for would crowd out those that somebody does. */
-#define LEAST_ROOM_BYTES (16 * MIB)
-
 _Atomic bool huge_suspended;
 
 bool
 huge_is_allowed(size_t bytes)
 {
 	return conf.huge_pages && !peek(&huge_suspended) &&
-	    peek(&ledger.resident_bytes) + bytes >= LEAST_HEAP_BYTES &&
-	    ledger_room() >= bytes + LEAST_ROOM_BYTES && os_has_huge_pages();
+	    peek(&ledger.resident_bytes) + bytes >= HUGE_LEAST_HEAP_BYTES &&
+	    ledger_room() >= bytes + HUGE_LEAST_ROOM_BYTES && os_has_huge_pages();
 }
 
 struct range

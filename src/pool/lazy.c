@@ -4,14 +4,12 @@
  */
 #include "pool/lazy.h"
 
+#include "conf/conf.h"
 #include "os/slice.h"
 #include "pool/huge.h"
 #include "pool/ledger.h"
 #include "pool/pool.h"
 #include "pool/purge.h"
-
-/* Further down, most runs are lazy already. Those that are not have just been freed. */
-#define LARGEST_RUNS 64
 
 static bool
 advise(struct range pages)
@@ -64,7 +62,7 @@ exchange(struct arena *arena, struct run *run)
 static size_t
 give_up_largest(struct arena *arena, size_t bytes, size_t unit)
 {
-	const bool exchanges = unit == REGION_BYTES &&
+	const bool exchanges = conf.heap.trade_pages && unit == REGION_BYTES &&
 	    (arena->last_freed_kind == KIND_NONE || density_is_dense(arena->last_freed_kind));
 	struct run *run = arena_largest(arena, RUN_DIRTY);
 

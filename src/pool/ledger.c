@@ -8,7 +8,6 @@
 
 /* The page map takes 1/512 of the heap; as much again covers the tag map and threads' tables. */
 #define UNCOUNTED_SHARE 256
-#define QUICK_REUSE_MS 2000
 
 struct ledger ledger;
 
@@ -87,7 +86,7 @@ void
 ledger_note_missed(size_t bytes)
 {
 	lock_acquire(&ledger.lock, LOCK_LEDGER);
-	poke(&ledger.missed_bytes, missed_bytes() + bytes);
+	poke(&ledger.missed_bytes, conf.heap.earn_surplus ? missed_bytes() + bytes : 0);
 	poke(&ledger.repeated_bytes,
 	    clock_ms() < peek(&ledger.lapse_ms)
 		? peek(&ledger.repeated_bytes) + ledger.refaulted_bytes

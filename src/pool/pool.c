@@ -13,10 +13,6 @@
 #include "pool/purge.h"
 #include "pool/space.h"
 
-#define HOLE_SHARE 8
-/* In a heap this small, no waste is worth a page fault. */
-#define SMALL_HEAP_BYTES (8 * MIB)
-
 SPARSE struct pool pool;
 
 /* Idle threads keep their buckets for ever, and these would cut the other arenas' runs short. */
@@ -327,7 +323,7 @@ reuses_freely(void)
 static bool
 bet(struct claim *claim, size_t bytes)
 {
-	if (claim->kind == KIND_NONE || !density_bet(claim->kind, bytes))
+	if (claim->kind == KIND_NONE || !conf.heap.bet_on_pages || !density_bet(claim->kind, bytes))
 		return false;
 	claim->warm = claim->huge = true;
 	return true;
@@ -336,7 +332,8 @@ bet(struct claim *claim, size_t bytes)
 static void
 offer_as_sample(const struct claim *claim)
 {
-	if (claim->kind != KIND_NONE && !claim->huge && claim->dirty_bytes == 0)
+	if (conf.heap.bet_on_pages && claim->kind != KIND_NONE && !claim->huge &&
+	    claim->dirty_bytes == 0)
 		density_note_cold(claim->kind, claim->block);
 }
 

@@ -11,13 +11,6 @@
 #include "pool/pool.h"
 #include "pool/space.h"
 
-/* The arena stays locked during a purge, so that the budget never misses pages on their way out. */
-#define MOST_BYTES_PER_LOCK (4 * MIB)
-/* Larger than a step of growth, and few enough holes for vm.max_map_count. */
-#define LEAST_UNMAP_BYTES (64 * MIB)
-#define FRAGMENT_SHARE 4
-#define KEPT_META_BYTES (256 * KIB)
-
 static void
 unmap_regions(struct arena *arena, struct run *run, size_t least_bytes)
 {

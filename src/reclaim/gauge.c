@@ -6,14 +6,6 @@
 #include "pool/ledger.h"
 #include "reclaim/reclaim.h"
 
-/* The cgroup is read again after an eighth of its room has gone, within these bounds. */
-#define STEP_ROOM_SHARE 8
-#define LEAST_STEP_BYTES (256 * KIB)
-#define FIRST_STEP_BYTES (4 * MIB)
-#define MOST_STEP_BYTES (64 * MIB)
-/* The process may be moved to another group. Finding it means reading every mount. */
-#define FIND_INTERVAL_MS 30000
-
 /* Guarded by pressure_lock. */
 SPARSE HIDDEN struct cgroup gauged_cgroup;
 static uint64_t next_find_ms, last_stall_ms;
@@ -22,7 +14,7 @@ static uint64_t next_find_ms, last_stall_ms;
 static _Atomic size_t limit_bytes, ceiling_bytes;
 static _Atomic unsigned stall_level;
 static _Atomic uint64_t read_at_grown_bytes;
-static _Atomic size_t step_bytes = FIRST_STEP_BYTES;
+static _Atomic size_t step_bytes = GAUGE_FIRST_BYTES;
 
 static void
 lock_cgroup(void)
@@ -65,7 +57,7 @@ gauge_cgroup(size_t bytes)
 	    : SIZE_MAX;
 
 	poke(&read_at_grown_bytes, peek(&ledger.grown_bytes));
-	poke(&step_bytes, clamp_size(left / STEP_ROOM_SHARE, LEAST_STEP_BYTES, MOST_STEP_BYTES));
+	poke(&step_bytes, clamp_size(left / GAUGE_ROOM_SHARE, GAUGE_LEAST_BYTES, GAUGE_MOST_BYTES));
 	return policy_level_for_room(left, limit);
 }
 

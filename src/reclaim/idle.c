@@ -11,20 +11,6 @@
 #include "reclaim/reclaim.h"
 
 #define TICKS_PER_KERNEL_TICK (20000 / TICK_MS)
-/* A sweep costs far less than the faults for this much growth, or for a page per cache visited. */
-#define LEAST_SWEEP_STEP_BYTES MIB
-#define SWEEP_STEP_HEAP_SHARE 128
-/* Growth is paid for with the free pages inside a keg's slabs, beyond this share of the heap. */
-#define LOOSE_HEAP_SHARE 64
-#define LEAST_LOOSE_BYTES MIB
-/* And with other threads' cached items beyond this one, once they have proved idle. */
-#define STRANDED_HEAP_SHARE 16
-#define LEAST_STRANDED_BYTES (8 * MIB)
-/* Robbing and refilling a cache costs what faulting in this much does. Chosen on threads/256. */
-#define WORTHWHILE_CACHE_BYTES (8 * KIB)
-/* Keeps the cost of taking them, and of their owners' refills, to a few percent. */
-#define REST_US_PER_VISIT 4
-#define LEAST_REST_US 100
 
 /* Where a tick that outlasted its slice goes on; past every slot, it is at the pool. */
 static _Atomic unsigned next_slot;
@@ -164,10 +150,7 @@ idle_recover_stranded(void)
 	caches_weigh(&sweep);
 	uint64_t rest_us = LEAST_REST_US + sweep.visited * REST_US_PER_VISIT;
 
-	size_t tolerated =
-	    max_size(peek(&ledger.resident_bytes) / STRANDED_HEAP_SHARE, LEAST_STRANDED_BYTES);
-
-	if (sweep.bytes > max_size(tolerated, sweep.matched * WORTHWHILE_CACHE_BYTES)) {
+	if (policy_steals(sweep.bytes, sweep.matched, peek(&ledger.resident_bytes))) {
 		/* A running thread reopens its busy caches between the two. */
 		caches_purge_idle(&sweep);
 		caches_purge_idle(&sweep);

@@ -12,13 +12,6 @@
 #include "pool/purge.h"
 #include "reclaim/reclaim.h"
 
-/* Of keep_free: the least allowance, and what an enforcement leaves unused. */
-#define LEAST_ALLOWANCE_SHARE 32
-#define SLACK_SHARE 8
-/* glibc unmaps blocks from this size on, so their free items count even in a slab that is in use.
- */
-#define LOOSE_ITEM_BYTES (128 * KIB)
-
 static bool
 has_loose_items(const struct uma_zone *zone)
 {
@@ -77,7 +70,7 @@ fit_caches(size_t target)
 static size_t
 slack_bytes(void)
 {
-	return conf.keep_free / SLACK_SHARE;
+	return conf.keep_free / KEEP_SLACK_SHARE;
 }
 
 static size_t

@@ -9,12 +9,6 @@
 #include "pool/purge.h"
 #include "reclaim/reclaim.h"
 
-/* Other threads may use up the room that a reclaim makes, so one that made enough is repeated. */
-#define MOST_ATTEMPTS 64
-#define WAIT_FOR_OTHERS_MS 200
-/* Of memory_limit. Chosen on uma-bench's large-alloc, where it saves four faults in five. */
-#define TRADED_SHARE 128
-
 struct lock pressure_lock;
 static _Atomic unsigned threads_relieving;
 static _Atomic unsigned system_level; /* enum uma_pressure, from the cgroup and the stalls. */
@@ -208,7 +202,8 @@ pressure_exhausted(size_t bytes, unsigned attempt)
 	enum uma_pressure level =
 	    (enum uma_pressure)min_size(UMA_PRESSURE_LOW + (size_t)attempt, UMA_PRESSURE_CRITICAL);
 
-	if (attempt >= MOST_ATTEMPTS || (conf.memory_limit != 0 && bytes > conf.memory_limit))
+	if (attempt >= MOST_RECLAIM_ATTEMPTS ||
+	    (conf.memory_limit != 0 && bytes > conf.memory_limit))
 		return false;
 	set_level(bytes);
 	relieve_zones(level, reach_inside_malloc(level));

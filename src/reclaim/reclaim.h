@@ -12,8 +12,6 @@
 #include "cache/cache.h"
 #include "reclaim/helper.h"
 
-#define TICK_MS 2000
-
 /*
  * Inside malloc the caller may hold any of the program's locks, so a zone's callbacks run there
  * only when memory is about to run out.

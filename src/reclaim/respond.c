@@ -8,10 +8,6 @@
 #include "pool/ledger.h"
 #include "reclaim/reclaim.h"
 
-#define FIRST_GROWTH_STEP_BYTES (2 * MIB)
-/* Threads without a virtual CPU have no allowance, so they share this one. */
-#define SHARED_ALLOWANCE_BYTES MIB
-
 void
 reclaim_poke(void)
 {
@@ -37,11 +33,13 @@ sweep_for_growth(size_t bytes)
 
 	if (now_us >= due_us &&
 	    atomic_compare_exchange_strong(&upcall_marks.growth_due_us, &due_us, now_us + 1000))
-		poke(&upcall_marks.growth_due_us, now_us + idle_recover_stranded());
+		poke(&upcall_marks.growth_due_us,
+		    conf.heap.growth_steals ? now_us + idle_recover_stranded() : UINT64_MAX);
 	if (grown + bytes < mark ||
 	    !atomic_compare_exchange_strong(&upcall_marks.growth_bytes, &mark, grown + bytes + MIB))
 		return;
-	size_t step = idle_sweep_before_growth(bytes);
+	size_t step =
+	    conf.heap.growth_sweeps ? idle_sweep_before_growth(bytes) : LEAST_SWEEP_STEP_BYTES;
 
 	keep_before_growth(bytes);
 	step = min_size(step, pressure_check_growth(bytes));
@@ -77,6 +75,7 @@ reclaim_note_settings(void)
 		pressure_apply(UMA_PRESSURE_CRITICAL, REACH_PLAIN_ZONES);
 	thread_resume();
 	poke(&upcall_marks.growth_bytes, 0);
+	poke(&upcall_marks.growth_due_us, 0);
 	helpers_adjust();
 	if (helper_is_running())
 		helper_wake();
@@ -112,7 +111,7 @@ run_slice(enum call_side side, void (*work)(size_t bytes), size_t bytes)
 
 	if (!begin_reclaim(side, &saved_errno))
 		return;
-	slice_begin();
+	slice_begin(conf.heap.slice_reclaim ? SLICE_US : 0);
 	work(bytes);
 	end_reclaim(saved_errno);
 }
@@ -152,7 +151,7 @@ on_time_due(enum call_side side)
 	if (helper_is_running()) {
 		helper_note_activity();
 	} else {
-		slice_begin();
+		slice_begin(conf.heap.slice_reclaim ? SLICE_US : 0);
 		timer_run(REACH_PLAIN_ZONES);
 		/* A free leaves the other deadline alone, since it cannot start a helper. */
 		poke(&upcall_marks.free_due_ms, timer_due_ms());

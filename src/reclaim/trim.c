@@ -2,15 +2,9 @@
  * trim.c: malloc_trim(). Some programs call it after every request. A full reclaim interrupts every
  * thread and makes it refill its caches, so such calls get one only when there is much to gain.
  */
+#include "conf/conf.h"
 #include "pool/ledger.h"
 #include "reclaim/reclaim.h"
-
-/* Trims may take this share of the time, after a burst of so many. */
-#define TIME_SHARE 20
-#define BURST_TRIMS 32
-/* A longer one had much to do, which is not what the share is for. */
-#define MOST_COUNTED_US 1000
-#define WORTHWHILE_BYTES (4 * MIB)
 
 static _Atomic uint64_t paid_until_us;
 static _Atomic size_t left_bytes; /* What the last one could not release. */
@@ -33,13 +27,13 @@ trim_heap(void)
 {
 	const uint64_t start_us = clock_us(), released = peek(&ledger.released_bytes);
 
-	if (peek(&paid_until_us) > start_us + BURST_TRIMS * MOST_COUNTED_US * TIME_SHARE &&
-	    free_bytes() < peek(&left_bytes) + WORTHWHILE_BYTES)
+	if (!policy_trim_is_due(&conf.heap, excess(peek(&paid_until_us), start_us)) &&
+	    free_bytes() < peek(&left_bytes) + TRIM_WORTHWHILE_BYTES)
 		return false;
 	reclaim_on_request(NULL, UMA_RECLAIM_DRAIN_CPU, UMA_ANYDOMAIN);
 	poke(&left_bytes, free_bytes());
 	poke(&paid_until_us,
 	    max_size(peek(&paid_until_us), start_us) +
-		min_size(clock_us() - start_us, MOST_COUNTED_US) * TIME_SHARE);
+		min_size(clock_us() - start_us, TRIM_MOST_COUNTED_US) * TRIM_TIME_SHARE);
 	return peek(&ledger.released_bytes) != released;
 }

@@ -10,11 +10,6 @@
 #include "zone/limit.h"
 #include "zone/zone.h"
 
-#define BUCKETS_PER_SLICE 64
-/* A poll interrupts every running thread, so it waits until this many buckets share the cost. */
-#define RETIRED_PER_POLL 8
-#define MOST_RETIRED (4 * RETIRED_PER_POLL)
-
 /* A bound that the program set is on a whole domain. */
 static bool
 is_split(const struct uma_zone *zone)

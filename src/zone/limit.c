@@ -7,9 +7,6 @@
 #include "keg/callback.h"
 
 #define WARNING_INTERVAL_MS 300000
-/* A recall interrupts every thread, so this many single items must pay for the next one. */
-#define ADMISSIONS_PER_RECALL 128
-#define ROOM_SHARE_TO_LOOSEN 8
 
 bool
 limit_transits_may_wait_for_caller(const struct uma_zone *zone)

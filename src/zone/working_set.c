@@ -2,9 +2,7 @@
  * working_set.c: the slow half of the estimate, with the kernel's constants.
  */
 #include "zone/working_set.h"
-
-#define PERIODS_BEFORE_TRIM 45 /* A quarter of an hour. */
-#define SURPLUS_INERTIA 256
+#include "policy/tuning.h"
 
 void
 working_set_note_put_back(struct working_set *set, size_t items)

@@ -1,4 +1,5 @@
-foreach(subject decision record sameness policy_large policy_order policy_pressure policy_reuse)
+foreach(subject decision record sameness switch policy_large policy_order policy_pressure policy_reuse)
 	uma_test(${subject})
 endforeach()
+target_link_options(switch_test PRIVATE LINKER:--wrap=clock_gettime)
 target_link_options(sameness_test PRIVATE LINKER:--wrap=clock_gettime)

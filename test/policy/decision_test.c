@@ -213,6 +213,51 @@ pressure_steps(NO_STATE)
 }
 
 static void
+trims(NO_STATE)
+{
+	assert_true(policy_trim_is_due(&conf_with("")->heap, 640000));
+	assert_false(policy_trim_is_due(&conf_with("")->heap, 640001));
+	assert_true(policy_trim_is_due(&conf_with("thin_trims=off")->heap, 640001));
+}
+
+static void
+steals(NO_STATE)
+{
+	/* The bytes in so many caches, the heap, and the answer. */
+	static const size_t cases[][4] = { { 9 * MIB, 10, 100 * MIB, true },
+		{ 8 * MIB, 10, 10 * MIB, false }, { 9 * MIB, 10, GIB, false },
+		{ 9 * MIB, 2000, 100 * MIB, false } };
+
+	for (size_t i = 0; i < LENGTH(cases); i++)
+		EXPECT(policy_steals(cases[i][0], cases[i][1], cases[i][2]), cases[i][3]);
+}
+
+static void
+grown_sizes(NO_STATE)
+{
+	/* From 800 bytes: the new size, the room, and the answer. */
+	static const size_t cases[][3] = { { 880, MIB, 990 }, { 901, MIB, 901 }, { 800, MIB, 800 },
+		{ 880, 16 * (size_t)880, 880 } };
+
+	for (size_t i = 0; i < LENGTH(cases); i++)
+		EXPECT(policy_grown_size(&conf_with("")->heap, 800, cases[i][0], cases[i][1]),
+		    cases[i][2]);
+}
+
+static void
+stakes(NO_STATE)
+{
+	/* With 4 MiB of credit: the block, the stake so far, whether a sample is out, the answer.
+	 */
+	static const size_t cases[][4] = { { 4 * MIB, 9 * MIB, false, true },
+		{ 5 * MIB, 0, true, false }, { KIB, MIB, false, true },
+		{ KIB, 2 * MIB, false, false }, { KIB, 2 * MIB, true, true } };
+
+	for (size_t i = 0; i < LENGTH(cases); i++)
+		EXPECT(policy_stakes(cases[i][0], 4 * MIB, cases[i][1], cases[i][2]), cases[i][3]);
+}
+
+static void
 default_preset_restores_every_key(NO_STATE)
 {
 	struct conf parsed;
@@ -237,6 +282,10 @@ main(void)
 		cmocka_unit_test(refusal),
 		cmocka_unit_test(levels),
 		cmocka_unit_test(pressure_steps),
+		cmocka_unit_test(trims),
+		cmocka_unit_test(steals),
+		cmocka_unit_test(grown_sizes),
+		cmocka_unit_test(stakes),
 		cmocka_unit_test(default_preset_restores_every_key),
 	};
 

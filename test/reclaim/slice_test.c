@@ -17,7 +17,7 @@ tick_without_time(void)
 	const uint64_t before = heap_now().released_bytes;
 
 	thread_pause();
-	slice_begin();
+	slice_begin(SLICE_US);
 	slice_use_up();
 	idle_tick(REACH_PLAIN_ZONES, false);
 	slice_lift();
@@ -34,7 +34,7 @@ hollowing(void)
 	}
 	struct keg *keg = class_zone(class_of(2 * KIB))->keg;
 
-	slice_begin();
+	slice_begin(SLICE_US);
 	slice_use_up();
 	assert_true(keg_hollow(keg, KEG_DRAIN_ALL, SIZE_MAX));
 	slice_lift();
