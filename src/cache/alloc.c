@@ -265,7 +265,8 @@ cache_alloc_many(struct uma_zone *zone, void **items, size_t count, int flags)
 
 	/* A bucket is wanted in the middle of other work, which has had its turn at this. */
 	if (!zone_has(zone, ZONE_BUCKET)) {
-		upcall_if_due(IN_ALLOC);
+		if (!(flags & M_NOVM))
+			upcall_if_due(IN_ALLOC);
 		if (vcpu == vcpu_current())
 			thread_note_refill(vcpu);
 	}

@@ -42,6 +42,8 @@ recall_relatives(struct shortage *shortage)
 	if (shortage->kind == SHORT_OF_SOURCE && zone_has_source(zone))
 		wanted |= rivals_for_source(zone);
 	wanted |= family_holders(own | wanted);
+	if (shortage->flags & M_NOVM)
+		wanted &= own;
 	wanted &= ~shortage->recalled;
 	family_begin_recall(wanted);
 	shortage->recalled |= wanted;
@@ -54,6 +56,9 @@ is_among(const struct shortage *shortage, const struct uma_zone *zone, family_se
 		return false;
 	if (zone == shortage->zone)
 		return true;
+	/* M_NOVM says that the caller may hold locks which other zones' sources need. */
+	if (shortage->flags & M_NOVM && (zone->keg == NULL || zone->keg != shortage->zone->keg))
+		return false;
 	/* A cold zone may be in the middle of being set up. */
 	return (atomic_load(&zone->warm) || (zone->keg != NULL && keg_bytes(zone->keg) != 0)) &&
 	    (!zone_is_plain(zone) ? !zone_has(zone, UMA_ZONE_UNMANAGED)

@@ -54,6 +54,41 @@ require_all_either_way(uma_zone_t stranded_in, uma_zone_t wanted_from)
 	require_all_from(wanted_from, strand_all(stranded_in, M_NOWAIT), M_WAITOK);
 }
 
+static bool caller_holds_lock;
+static unsigned int releases;
+
+/* As vmem does: each range that it hands out costs an item of `zone`. */
+static int
+import_range(void *arg, void **store, int count, int domain, int flags)
+{
+	(void)arg, (void)count, (void)domain;
+	return (*store = uma_zalloc(zone, flags)) != NULL;
+}
+
+static void
+release_ranges(void *arg, void **store, int count)
+{
+	(void)arg;
+	REQUIRE(!caller_holds_lock);
+	releases++;
+	uma_zfree_batch(zone, store, (size_t)count);
+}
+
+static void
+m_novm_runs_no_callback_of_another_keg(void)
+{
+	uma_zone_t ranges = uma_zcache_create(
+	    "ranges", 1, NULL, NULL, NULL, NULL, import_range, release_ranges, NULL, 0);
+
+	zone = plain_zone("tags", ITEM_BYTES);
+	uma_zfree(ranges, uma_zalloc(ranges, M_WAITOK));
+	caller_holds_lock = true;
+	REQUIRE(allocate_all(zone, items, MOST_ITEMS, M_NOWAIT | M_NOVM) < MOST_ITEMS);
+	caller_holds_lock = false;
+	uma_zone_reclaim(ranges, UMA_RECLAIM_DRAIN_CPU);
+	REQUIRE(releases != 0);
+}
+
 static void
 m_novm_finds_items_in_any_cache(void)
 {
@@ -414,6 +449,7 @@ main(void)
 {
 	const struct CMUnitTest tests[] = {
 		POLICY_TEST(m_novm_finds_items_in_any_cache, DEFAULTS),
+		POLICY_TEST(m_novm_runs_no_callback_of_another_keg, DEFAULTS),
 		POLICY_TEST(a_page_source_is_not_asked_for_more_than_is_in_use, DEFAULTS),
 		POLICY_TEST(zones_on_one_keg_get_each_others_items, DEFAULTS),
 		POLICY_TEST(zones_on_one_page_source_get_each_others_slabs, DEFAULTS),
