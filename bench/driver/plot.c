@@ -185,7 +185,7 @@ add_line(FILE *script, const char *label, json_t *points, size_t index, size_t c
 
 	if (!varies)
 		return line;
-	return format("%s $line%zu with yerrorbars %s pointtype -1 notitle,", line, index, colour);
+	return format("$line%zu with yerrorbars %s pointtype -1 notitle, %s", index, colour, line);
 }
 
 void
@@ -217,7 +217,7 @@ plot_lines(const struct chart *chart)
 	/* The unseen points keep 0 on the axes, and give them a length when every reading is 0. */
 	fprintf(script,
 	    "set key outside\nset xlabel %s\nset ylabel %s\nset offsets 0, 0, graph 0.05, 0\n"
-	    "set pointintervalbox 0\n$origin << END\n0 0\n1e-9 1e-9\nEND\n"
+	    "unset pointintervalbox\n$origin << END\n0 0\n1e-9 1e-9\nEND\n"
 	    "plot %s $origin with points pointtype -1 notitle\n",
 	    quoted(chart->x_axis), quoted(chart->y_axis), parts);
 	script_draw(script, chart->name);
