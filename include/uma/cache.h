@@ -7,9 +7,12 @@
 #ifndef UMA_CACHE_H
 #define UMA_CACHE_H
 
+/* Set by the headers in uma-kernel, for code that has the kernel's types in place of libc's. */
+#ifndef UMA_KERNEL
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#endif
 
 #ifdef __cplusplus
 #define UMA_BEGIN_API \

@@ -59,11 +59,11 @@ void smr_synchronize(smr_t smr);
 /* The out-of-line half of smr_enter(). */
 void uma_smr_enter_slow(smr_t smr);
 
-#ifndef UMA_NO_INLINE
-
 #define UMA_SMR_HEAD(smr) ((const struct uma_smr_head *)(const void *)(smr))
 #define UMA_SMR_READER(smr) \
 	((struct uma_smr_reader *)(void *)uma_cache_slot(UMA_SMR_HEAD(smr)->offset))
+
+#ifndef UMA_NO_INLINE
 
 UMA_INLINE void
 smr_enter(smr_t smr)

@@ -53,7 +53,6 @@
 #define UMA_ANYDOMAIN (-1)
 #define UMA_SMALLEST_UNIT 8
 #define UMA_MAX_ITEM_SIZE ((size_t)1 << 30)
-#define UMA_PCPU_ALLOC_SIZE 4096 /* Distance between the copies of a per-CPU item. */
 
 #define UMA_RECLAIM_DRAIN 1     /* Empty the bucket caches and free empty slabs. */
 #define UMA_RECLAIM_DRAIN_CPU 2 /* The same, after emptying every thread's caches. */
@@ -68,7 +67,9 @@ UMA_BEGIN_API
 
 typedef struct uma_zone *uma_zone_t;
 typedef struct smr *smr_t;
+#ifndef UMA_KERNEL
 typedef size_t vm_size_t;
+#endif
 
 /*
  * An item lives through init (zinit (ctor dtor)* zfini)* fini. Callbacks run with no allocator
@@ -127,9 +128,12 @@ uma_zone_t uma_pcpu_zone(size_t size);
 #define pcpu_zone_16 uma_pcpu_zone(16)
 #define pcpu_zone_32 uma_pcpu_zone(32)
 #define pcpu_zone_64 uma_pcpu_zone(64)
+#ifndef UMA_KERNEL
+#define UMA_PCPU_ALLOC_SIZE 4096 /* Distance between the copies of an item. */
 #define zpcpu_get_cpu(item, cpu) \
 	((__typeof__(&*(item)))((uintptr_t)(item) + (size_t)(cpu)*UMA_PCPU_ALLOC_SIZE))
 #define zpcpu_get(item) zpcpu_get_cpu(item, uma_curcpu())
+#endif
 
 /* SMR zones take only this pair. Free outside any read section; the dtor runs once it is safe. */
 UMA_INLINE void *uma_zalloc_smr(uma_zone_t zone, int flags);
@@ -171,6 +175,7 @@ void uma_zone_set_init(uma_zone_t zone, uma_init uminit);
 void uma_zone_set_fini(uma_zone_t zone, uma_fini fini);
 void uma_zone_set_zinit(uma_zone_t zone, uma_init zinit);
 void uma_zone_set_zfini(uma_zone_t zone, uma_fini zfini);
+/* Slabs that uma_prealloc() took from the heap stay in use, and never go to `freef`. */
 void uma_zone_set_allocf(uma_zone_t zone, uma_alloc allocf);
 void uma_zone_set_freef(uma_zone_t zone, uma_free freef);
 

@@ -171,16 +171,17 @@ uma_zone_set_zfini(uma_zone_t zone, uma_fini zfini)
 void
 uma_zone_set_allocf(uma_zone_t zone, uma_alloc allocf)
 {
-	REQUIRE(
-	    zone, empty_keg(zone, __func__)->hash.kva == NULL, "the zone has reserved its space");
-	zone->keg->allocf = allocf;
+	struct keg *keg = allocf != NULL ? cold_keg(zone, __func__) : empty_keg(zone, __func__);
+
+	REQUIRE(zone, keg->hash.kva == NULL, "the zone has reserved its space");
+	keg->allocf = allocf;
 	zone_note_callbacks(zone);
 }
 
 void
 uma_zone_set_freef(uma_zone_t zone, uma_free freef)
 {
-	empty_keg(zone, __func__)->freef = freef;
+	cold_keg(zone, __func__)->freef = freef;
 	zone_note_callbacks(zone);
 }
 

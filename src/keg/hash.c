@@ -110,7 +110,7 @@ slab_hash_find(struct keg *keg, const void *item)
 			slab = slab->same_chain;
 	}
 	lock_release(&keg->hash.lock);
-	return slab;
+	return slab != NULL ? slab : slab_in_pool(item);
 }
 
 void

@@ -177,7 +177,7 @@ abandon_slabs(const struct keg *keg, const struct keg_shard *home)
 			if (keg->watcher != NULL)
 				keg->watcher->slab_leaked(slab_of(link));
 			slab_of(link)->keg = NULL;
-			if (keg_is_hashed(keg))
+			if (!slab_of(link)->in_pool)
 				meta_free(slab_of(link));
 		}
 	}

@@ -54,6 +54,7 @@ struct slab {
 		};
 		uint16_t place; /* Both, for one comparison. */
 	};
+	bool in_pool; /* Even under an allocf, if it was preallocated first. */
 	char *base;
 	struct keg *keg;         /* NULL once the keg is gone and the slab leaked. */
 	struct slab *same_chain; /* Guarded by the hash's lock. */

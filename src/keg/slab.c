@@ -111,7 +111,7 @@ pages_give_back(struct keg *keg, const struct slab *slab)
 {
 	size_t bytes = keg->layout.slab_bytes;
 
-	if (keg->allocf != NULL) {
+	if (keg->allocf != NULL && !slab->in_pool) {
 		tally(&pool.outside_bytes, -bytes);
 		if (keg->freef != NULL) {
 			const struct callback_frame frame = callback_begin(peek(&keg->family));
@@ -151,6 +151,7 @@ slab_obtain(struct keg *keg, unsigned domain, int flags)
 	if (slab == NULL)
 		return NULL;
 	slab->keg = keg;
+	slab->in_pool = !keg_is_hashed(keg);
 	slab->domain = (uint8_t)domain;
 	slab->free_items = keg->layout.slab_items;
 	memset(slab->free_map, 0xff, words * sizeof(uint64_t));
@@ -159,7 +160,7 @@ slab_obtain(struct keg *keg, unsigned domain, int flags)
 		slab->base = allocf_take(keg, slab, flags);
 	else
 		slab->base = keg->hash.kva != NULL ? kva_take(keg) : pool_take(keg, domain, flags);
-	if (slab->base != NULL && keg_is_hashed(keg) && !slab_hash_add(keg, slab)) {
+	if (slab->base != NULL && !slab->in_pool && !slab_hash_add(keg, slab)) {
 		pages_give_back(keg, slab);
 		slab->base = NULL;
 	}
@@ -167,7 +168,7 @@ slab_obtain(struct keg *keg, unsigned domain, int flags)
 		meta_free(slab);
 		return NULL;
 	}
-	if (!keg_is_hashed(keg))
+	if (slab->in_pool)
 		publish(keg, slab, slab);
 	if (keg->flags & UMA_ZONE_NODUMP && keg->allocf == NULL)
 		os_advise(slab->base, keg->layout.slab_bytes, OS_NO_DUMP);
@@ -185,10 +186,10 @@ slab_unmake(struct keg *keg, struct slab *slab, size_t items)
 			keg->fini(slab->base + i * keg->layout.stride, (int)keg->layout.size);
 		callback_end(&frame, items);
 	}
-	if (keg_is_hashed(keg))
-		slab_hash_remove(keg, slab);
-	else
+	if (slab->in_pool)
 		publish(keg, slab, NULL);
+	else
+		slab_hash_remove(keg, slab);
 	pages_give_back(keg, slab);
 	meta_free(slab);
 }

@@ -24,7 +24,7 @@ void slab_release_kva(const struct keg *keg);
 
 bool slab_hash_add(struct keg *keg, struct slab *slab);
 void slab_hash_remove(struct keg *keg, const struct slab *slab);
-/* This one may be called under the keg's lock. */
+/* Falls back on the pool's slabs, of any keg. This one may be called under the keg's lock. */
 struct slab *slab_hash_find(struct keg *keg, const void *item);
 void slab_hash_destroy(struct keg *keg);
 

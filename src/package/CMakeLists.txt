@@ -3,7 +3,8 @@
 include(uma-interface.cmake)
 uma_add_interface_targets(GLOBAL)
 
-install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/uma TYPE INCLUDE)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/uma ${PROJECT_SOURCE_DIR}/include/uma-kernel
+	TYPE INCLUDE)
 
 include(CMakePackageConfigHelpers)
 set(cmake_dir ${CMAKE_INSTALL_LIBDIR}/cmake/uma)
@@ -13,6 +14,7 @@ install(FILES uma-config.cmake uma-interface.cmake
 	${CMAKE_CURRENT_BINARY_DIR}/uma-config-version.cmake DESTINATION ${cmake_dir})
 
 function(uma_pkg_config name description libs)
+	set(more_cflags "${ARGN}")
 	file(RELATIVE_PATH lib_to_include
 		${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 	configure_file(uma.pc.in ${name}.pc @ONLY)
@@ -21,6 +23,8 @@ function(uma_pkg_config name description libs)
 endfunction()
 
 uma_pkg_config(uma "${PROJECT_DESCRIPTION}" -luma)
+uma_pkg_config(uma-kernel "libuma under the names of FreeBSD's kernel headers" -luma
+	" -I\${includedir}/uma-kernel")
 # The first flag keeps the archive, and the others the shared library, as in uma-interface.cmake.
 uma_pkg_config(uma-malloc "libuma as the program's malloc"
 	"-Wl,--undefined=malloc -Wl,--push-state,--no-as-needed -luma_malloc -Wl,--pop-state")

@@ -21,3 +21,14 @@ foreach(example connections own_pool packets smr_table)
 	uma_test(example_${example} SOURCES ${PROJECT_SOURCE_DIR}/docs/examples/${example}.c
 		LIBS uma_shared)
 endforeach()
+
+foreach(form INLINE NO_INLINE)
+	string(TOLOWER kernel_headers_${form} name)
+	add_executable(${name}_test kernel/subsystem.c)
+	target_include_directories(${name}_test PRIVATE
+		${PROJECT_SOURCE_DIR}/include/uma-kernel kernel)
+	target_compile_options(${name}_test PRIVATE -nostdinc -ffreestanding -Wcast-qual -Wundef
+		$<$<STREQUAL:${form},NO_INLINE>:-DUMA_NO_INLINE>)
+	target_link_libraries(${name}_test PRIVATE uma_shared)
+	uma_check(${name} COMMAND ${name}_test ENV UMA_CONF=cpus=3)
+endforeach()

@@ -21,6 +21,26 @@ m_novm_uses_only_slabs_that_exist(void)
 }
 
 static void
+page_source_may_follow_preallocation(void)
+{
+	const size_t page = getauxval(AT_PAGESZ);
+	uma_zone_t zone = flagged_zone(page, UMA_ZONE_NOBUCKET | UMA_ZONE_CONTIG);
+	void *items[5];
+
+	uma_prealloc(zone, 3);
+	with_source(zone);
+	assert_int_equal(allocate_all(zone, items, 5, M_NOWAIT | M_NOVM), 3);
+	assert_int_equal(allocate_all(zone, items + 3, 2, M_NOWAIT), 2);
+	assert_int_equal(source.allocs, 2);
+	assert_int_equal(uma_item_domain(items[0]), 0);
+	uma_zfree_batch(zone, items, 5);
+	uma_zone_reclaim(zone, UMA_RECLAIM_DRAIN_CPU);
+	assert_int_equal(source.frees, 2);
+	assert_int_equal(uma_zone_memory(zone), 0);
+	assert_null(slab_in_pool(items[0]));
+}
+
+static void
 reserve_serves_only_m_use_reserve(void)
 {
 	uma_zone_t zone = with_source(flagged_zone(getauxval(AT_PAGESZ), 0));
@@ -248,6 +268,9 @@ main(void)
 {
 	const struct CMUnitTest tests[] = {
 		POLICY_TEST(m_novm_uses_only_slabs_that_exist, DEFAULTS),
+		POLICY_TEST(page_source_may_follow_preallocation, DEFAULTS),
+		POLICY_TEST(page_source_may_follow_preallocation, FREEBSD),
+		POLICY_TEST(page_source_may_follow_preallocation, "debug=on"),
 		POLICY_TEST(reserve_serves_only_m_use_reserve, DEFAULTS),
 		POLICY_TEST(reserve_serves_only_m_use_reserve, FREEBSD),
 		POLICY_TEST(drain_frees_preallocated_slabs_down_to_the_reserve, FREEBSD),

@@ -50,6 +50,13 @@ with_pkg_config() {
 		are_linked "$1" .
 }
 
+# shellcheck disable=SC2046 # A list of flags.
+kernel_code_runs() {
+	gcc -nostdinc -ffreestanding -Werror "$root/test/api/kernel/subsystem.c" \
+		$(pkg-config --cflags --libs uma-kernel) -I "$root/test/api/kernel" \
+		-Wl,-rpath,"$PKG_CONFIG_PATH/.." -o subsystem && ./subsystem
+}
+
 each_header_compiles_alone() {
 	local header strict=(-fsyntax-only -Wall -Wextra -Wconversion -Wpedantic -Werror)
 
@@ -108,6 +115,7 @@ check "manual pages" the_manual_is_complete
 check "pkg-config, shared" with_pkg_config shared "" "-Wl,-rpath,$PKG_CONFIG_PATH/.."
 check "pkg-config, archives" with_pkg_config static -Wl,-Bstatic -Wl,-Bdynamic
 check "pkg-config, static program" with_pkg_config static -static ""
+check "pkg-config, kernel code" kernel_code_runs
 for kind in shared static; do
 	check "find_package, $kind" with_cmake $kind found -DCMAKE_PREFIX_PATH="$prefix"
 	check "FetchContent, $kind" with_cmake $kind fetched -DUMA_GIT="file://$root" \
