@@ -138,8 +138,8 @@ uma_cache_at(size_t offset)
 }
 
 /*
- * Claims the newest `count` items, which then start at `*items`. Storing `top` before loading
- * `floor` means that a thief, after its membarrier, either sees the claim or has closed in time.
+ * Takes the newest `count` items, which then start at `*items`. Storing `top` before loading
+ * `floor` means that a thief, after its membarrier, either sees the pop or has closed in time.
  */
 UMA_ALWAYS_INLINE bool
 uma_cache_pop(struct uma_cache *cache, size_t count, void ***items)

@@ -187,9 +187,9 @@ uma_zdestroy(uma_zone_t zone)
 	    "destroy its secondary zones first");
 	REQUIRE(zone, atomic_load(&zone->limit.sleepers) == 0, "a thread is sleeping on it");
 	debug_report_leaks(zone);
-	slot_withdraw(zone->slot);
+	slot_hide(zone->slot, SLOT_WITHDRAWN);
 	if (zone->side_slot != SLOT_NONE)
-		slot_withdraw(zone->side_slot);
+		slot_hide(zone->side_slot, SLOT_WITHDRAWN);
 	caches_destroy(zone);
 	if (zone->smr != NULL)
 		epoch_wait(zone->smr, epoch_advance(zone->smr));

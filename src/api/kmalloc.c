@@ -233,7 +233,7 @@ uma_malloc_type_destroy(struct uma_malloc_type *type)
 	if (account == NULL)
 		return;
 	debug_report_type_leaks(account->slot);
-	slot_withdraw(account->slot);
+	slot_hide(account->slot, SLOT_WITHDRAWN);
 	collect_own_type(account, &stats);
 	if (stats.in_use != 0)
 		report(

@@ -11,6 +11,14 @@
 
 #include "base/base.h"
 
+/* Which of the split locks a thread uses. It goes with the virtual CPU. */
+struct affinity {
+	uint8_t shard;      /* Of zones and kegs: its group's. */
+	uint8_t ask_first;  /* The shard to turn to when its own has nothing. */
+	uint8_t arena;      /* Among those for CPUs. It moves away from contention. */
+	uint8_t contention; /* Lately, in arenas. */
+};
+
 /* All zeroes at first. No list points here, since the storage goes with the thread. */
 struct thread_state {
 	struct uma_vcpu *own_vcpu;
@@ -20,6 +28,7 @@ struct thread_state {
 	size_t freed_bytes;         /* To the pool, since the last upcall about that. */
 	uint32_t ranks_held;        /* Of locks, in builds without NDEBUG. */
 	unsigned fork_holds;
+	struct affinity affinity;
 
 	/* See keg/callback.h. */
 	uint32_t number;         /* 0 before its first callback. */

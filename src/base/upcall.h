@@ -22,7 +22,7 @@ struct upcalls {
 	bool (*exhausted)(size_t bytes, unsigned step); /* Returns whether to try again. */
 	bool (*fragmented)(size_t bytes); /* Free pages must go. Returns whether to look again. */
 	void (*freed)(size_t bytes);      /* A CPU's allowance is used up, the last so many now. */
-	void (*watch_over)(void);         /* See cache/watch.h. */
+	void (*oneway_over)(void);        /* See cache/oneway.h. */
 	void (*time_due)(enum call_side side);
 
 	/* News. */

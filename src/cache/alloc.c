@@ -280,7 +280,7 @@ cache_alloc_many(struct uma_zone *zone, void **items, size_t count, int flags)
 		if (popped == 0)
 			continue;
 		if (!zone_has(zone, ZONE_BUCKET))
-			watch_call(vcpu, zone->slot, WATCH_POPS);
+			oneway_call(vcpu, zone->slot, WAY_POPS);
 		return popped;
 	}
 	*items = cache_alloc_single(zone, cache_domain(zone, thread_bound()), flags);

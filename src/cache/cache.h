@@ -5,9 +5,9 @@
 #ifndef UMA_CACHE_CACHE_H
 #define UMA_CACHE_CACHE_H
 
+#include "cache/oneway.h"
 #include "cache/stack.h"
 #include "cache/thread.h"
-#include "cache/watch.h"
 #include "zone/limit.h"
 
 static inline struct cache *
@@ -115,7 +115,8 @@ typedef bool zone_filter(const struct uma_zone *zone);
 struct sweep {
 	struct uma_zone *zone;
 	zone_filter *filter;
-	int domain;              /* Of the virtual CPU, or UMA_ANYDOMAIN. */
+	bool plain_only; /* Of those, leaves out the zones whose reclaim runs the program's code. */
+	int domain;      /* Of the virtual CPU, or UMA_ANYDOMAIN. */
 	bool others_only;        /* Leaves out the caller's own. */
 	size_t visited, matched; /* Results: caches seen, and those that passed the filter. */
 	bool active;             /* Some cache was in use, or had items. */
@@ -123,6 +124,12 @@ struct sweep {
 	uint64_t fence; /* The sweep's own state. */
 	bool thorough, unfenced;
 };
+
+static inline bool
+sweep_matches(const struct sweep *sweep, const struct uma_zone *zone)
+{
+	return sweep->filter(zone) && (!sweep->plain_only || zone_is_plain(zone));
+}
 
 /* Hands both buckets of a cache on. No other thread may be on its fast path. */
 void cache_flush(struct uma_zone *zone, struct uma_vcpu *vcpu, unsigned slot, int flags);

@@ -31,23 +31,18 @@ cache_flush(struct uma_zone *zone, struct uma_vcpu *vcpu, unsigned slot, int fla
 	limit_end_transit(zone, counted);
 }
 
-static void
-flush_slot(struct uma_vcpu *vcpu, unsigned slot, zone_filter *filter)
-{
-	struct uma_zone *zone = hold_zone(slot);
-
-	if (zone == NULL)
-		return;
-	if (filter == NULL || filter(zone))
-		cache_flush(zone, vcpu, slot, 0);
-	slot_drop(slot);
-}
-
 void
 cache_flush_all(struct uma_vcpu *vcpu, zone_filter *filter)
 {
-	for (unsigned slot = SLOT_NONE; (slot = vcpu_next_used(vcpu, slot)) != SLOT_NONE;)
-		flush_slot(vcpu, slot, filter);
+	for (unsigned slot = SLOT_NONE; (slot = vcpu_next_used(vcpu, slot)) != SLOT_NONE;) {
+		struct uma_zone *zone = hold_zone(slot);
+
+		if (zone == NULL)
+			continue;
+		if (filter == NULL || filter(zone))
+			cache_flush(zone, vcpu, slot, 0);
+		slot_drop(slot);
+	}
 }
 
 void

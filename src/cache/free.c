@@ -183,7 +183,7 @@ free_slow(struct uma_zone *zone, unsigned slot, void **items, size_t count, int 
 	if (!zone_has(zone, ZONE_BUCKET)) {
 		thread_note_freed(thread_vcpu(), bytes);
 		upcall_if_due(IN_FREE);
-		watch_call(thread_vcpu(), slot, WATCH_PUSHES);
+		oneway_call(thread_vcpu(), slot, WAY_PUSHES);
 	}
 }
 

@@ -22,7 +22,7 @@
 #define PUSH_ONLY_FLOOR (CLOSED_FLOOR - 1)
 
 /* The floor of one that only wants to hear of its next allocation. */
-#define WATCHED_FLOOR (CLOSED_FLOOR - 2)
+#define ONEWAY_FLOOR (CLOSED_FLOOR - 2)
 
 /* The floor of a cache that an idle sweep has emptied, so that later ones pass it by. */
 #define EMPTIED_FLOOR INTPTR_MAX

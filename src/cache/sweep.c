@@ -26,7 +26,7 @@ visit_filtered(struct sweep *sweep, struct uma_vcpu *vcpu, cache_visitor *visit)
 		if (zone == NULL)
 			continue;
 		sweep->visited++;
-		if (sweep->filter(zone)) {
+		if (sweep_matches(sweep, zone)) {
 			sweep->matched++;
 			visit(sweep, zone, vcpu, slot);
 		}

@@ -16,7 +16,7 @@ static void
 hand_back(struct uma_vcpu *own)
 {
 	/* Its buckets go where the next thread will look first. */
-	affinity = own->affinity;
+	this_thread.affinity = own->affinity;
 	cache_flush_all(own, NULL);
 	vcpu_give_back(own);
 	/* Two, to catch up with those that had to stay because a sweep was under way. */
@@ -68,13 +68,13 @@ thread_init(void)
 
 /* libc may allocate for the key, and must not be asked to set it again from there. */
 bool
-thread_watch_exit(void)
+thread_notice_exit(void)
 {
 	thread_pause();
-	bool watched = has_exit_key && pthread_setspecific(exit_key, &this_thread) == 0;
+	bool noticed = has_exit_key && pthread_setspecific(exit_key, &this_thread) == 0;
 
 	thread_resume();
-	return watched;
+	return noticed;
 }
 
 /* This happens inside malloc, where no callback may run. Other zones use their far items up. */
@@ -99,7 +99,7 @@ void
 thread_prepare_vcpu(struct uma_vcpu *vcpu, unsigned domain)
 {
 	vcpu->refills = 0;
-	vcpu->watched_calls = 0;
+	vcpu->oneway_calls = 0;
 	vcpu->allowance_bytes = vcpu->full_allowance_bytes = FIRST_ALLOWANCE_BYTES;
 	move_to_domain(vcpu, domain);
 }
@@ -116,7 +116,7 @@ attach(enum vcpu_use use)
 	zone_thread_at_leisure = true;
 	vcpu_bind(vcpu);
 	thread_prepare_vcpu(vcpu, topology_current_domain(vcpu->id));
-	thread_watch_exit();
+	thread_notice_exit();
 	upcalls.thread_attached();
 	return vcpu;
 }
@@ -170,7 +170,7 @@ thread_bind(struct uma_vcpu *vcpu)
 		return false;
 	open_inline_calls();
 	if (vcpu != NULL)
-		thread_watch_exit();
+		thread_notice_exit();
 	return true;
 }
 

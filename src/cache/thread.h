@@ -9,7 +9,7 @@
 
 void thread_init(void);
 /* Has the upcall made when the thread exits. False if that cannot be done. */
-bool thread_watch_exit(void);
+bool thread_notice_exit(void);
 struct uma_vcpu *thread_attach(void);
 /* Readies a virtual CPU that has just been taken. */
 void thread_prepare_vcpu(struct uma_vcpu *vcpu, unsigned domain);

@@ -59,7 +59,7 @@ hollow_out(const struct keg *keg, struct keg_shard *home, struct slab *slab)
 		struct range pages = { round_up((uintptr_t)slab->base + first * stride, page),
 			round_down((uintptr_t)slab->base + end * stride, page) };
 
-		if (range_bytes(pages) == 0 || !purge_in_use(pages))
+		if (range_bytes(pages) == 0 || !purge_range(pages))
 			continue;
 		bytes += range_bytes(pages);
 		if (needs_whole_items(keg))

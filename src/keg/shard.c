@@ -30,7 +30,7 @@ void *
 shard_add(struct shard_set *set, size_t bytes, enum lock_rank rank)
 {
 	lock_acquire(&set->first->lock, rank);
-	struct shard *shard = add_locked(set, affinity.shard, bytes);
+	struct shard *shard = add_locked(set, this_thread.affinity.shard, bytes);
 
 	lock_release(&set->first->lock);
 	return shard != NULL ? shard : set->first;
@@ -75,13 +75,15 @@ shard_next(const struct shard_set *sets, unsigned set_count, unsigned *cursor)
 	return shard;
 }
 
-/* A walk that is left early leaves `donor` at the shard where it stopped. */
+/* A walk that is left early leaves `ask_first` at the shard where it stopped. */
 void *
 shard_next_other(const struct shard_set *set, const struct shard *own, unsigned *cursor)
 {
 	for (unsigned end = shard_end(set); *cursor < end;) {
-		affinity.donor = (uint8_t)((affinity.donor + (unsigned)((*cursor)++ != 0)) % end);
-		struct shard *shard = shard_at(set, affinity.donor);
+		this_thread.affinity.ask_first =
+		    (uint8_t)((this_thread.affinity.ask_first + (unsigned)((*cursor)++ != 0)) %
+			end);
+		struct shard *shard = shard_at(set, this_thread.affinity.ask_first);
 
 		if (shard != NULL && shard != own)
 			return shard;

@@ -6,7 +6,10 @@
 #ifndef UMA_KEG_SHARD_H
 #define UMA_KEG_SHARD_H
 
-#include "pool/affinity.h"
+#include "base/lock.h"
+#include "policy/tuning.h"
+
+#define MOST_SHARDS 64u
 
 /* What every shard starts with. */
 struct shard {
@@ -51,7 +54,7 @@ void *shard_add(struct shard_set *set, size_t bytes, enum lock_rank rank);
 static inline void *
 shard_own(struct shard_set *set, size_t bytes, enum lock_rank rank)
 {
-	void *shard = shard_at(set, affinity.shard);
+	void *shard = shard_at(set, this_thread.affinity.shard);
 
 	return likely(shard != NULL) ? shard : shard_add(set, bytes, rank);
 }

@@ -258,7 +258,7 @@ arena_grow(struct arena *arena, size_t bytes)
 	size_t step =
 	    clamp_size(peek(&arena->mapped_bytes) / 4, LEAST_GROWTH_BYTES, MOST_GROWTH_BYTES);
 	size_t mapped = max_size(least, round_up(step, REGION_BYTES));
-	unsigned domain = arena->index / ARENA_SHARDS;
+	unsigned domain = arena->index / ARENAS_PER_DOMAIN;
 
 	if (!arena_stock(arena))
 		return false;

@@ -1,5 +1,5 @@
 /*
- * arena.h: one shard of the pool: the free runs in the regions that it has mapped.
+ * arena.h: one part of the pool: the free runs in the regions that it has mapped.
  *
  * A run is dirty (it may be resident) or clean (it is not). Neighbours of one state are always
  * merged. Every function here needs the arena's lock.
@@ -10,7 +10,8 @@
 #include "base/lock.h"
 #include "pool/density.h"
 
-#define ARENA_SHARDS 64u /* In each domain. */
+#define ARENAS_PER_DOMAIN 64u              /* In each domain. */
+#define CPU_ARENAS (ARENAS_PER_DOMAIN - 1) /* The other is for buckets. */
 #define ARENA_BIN_WORDS 5
 
 enum run_state {
@@ -36,7 +37,7 @@ struct bins {
 /* The atomic fields may be read without the lock. */
 struct arena {
 	alignas(CACHE_LINE) struct lock lock;
-	unsigned index; /* domain * ARENA_SHARDS + shard */
+	unsigned index; /* domain * ARENAS_PER_DOMAIN + its number there */
 	_Atomic size_t mapped_bytes;
 	_Atomic size_t free_bytes[RUN_STATES];
 	_Atomic size_t lazy_bytes;

@@ -51,7 +51,7 @@ void
 contents_clear(struct range pages)
 {
 	if (range_bytes(pages) < PURGE_TO_CLEAR_BYTES || conf.hold_free != 0 ||
-	    !conf.heap.purge_to_clear || !is_mostly_zero(pages) || !purge_in_use(pages))
+	    !conf.heap.purge_to_clear || !is_mostly_zero(pages) || !purge_range(pages))
 		overwrite((char *)pages.start, NULL, range_bytes(pages));
 }
 

@@ -9,7 +9,6 @@
 
 #include "os/os.h"
 #include "policy/policy.h"
-#include "pool/affinity.h"
 #include "pool/ledger.h"
 
 /* Guarded by density_lock; the atomic fields may be read without it. */
@@ -63,7 +62,7 @@ density_bet(enum kind kind, size_t bytes)
 
 	lock_acquire(&density_lock, LOCK_DENSITY);
 	if (has_sample(habit) && habit->bytes >= habit->ripe_bytes &&
-	    (habit->sampler == &affinity || clock_ms() >= habit->sampled_ms + RIPE_MS))
+	    (habit->sampler == &this_thread || clock_ms() >= habit->sampled_ms + RIPE_MS))
 		settle_locked(habit);
 	/* The last two rounds of a loop held these pages too, so they need no stake. */
 	bool is_free = ledger_is_third_use(bytes);
@@ -92,7 +91,7 @@ density_note_cold(enum kind kind, struct range block)
 	} else if (!has_sample(habit)) {
 		poke(&habit->sample_start, block.start);
 		poke(&habit->sample_end, block.end);
-		habit->sampler = &affinity;
+		habit->sampler = &this_thread;
 		habit->sampled_ms = clock_ms();
 		habit->ripe_bytes = habit->bytes + excess(RIPE_BYTES, range_bytes(block));
 	}

@@ -7,13 +7,12 @@
 #include <string.h>
 
 #include "os/slice.h"
-#include "pool/affinity.h"
 #include "pool/ledger.h"
 
 #define SHEET_BYTES (64 * KIB)
 #define SHEETS_MAPPED_AT_ONCE 16
 
-/* Lies at the start of its sheet. Guarded by its shard's lock, or while it has none by the next. */
+/* Lies at the start of its sheet. Guarded by its bank's lock, or while it has none by the next. */
 struct sheet {
 	alignas(CACHE_LINE) struct link link;
 	void *free;        /* Freed records, linked through their first word. */
@@ -21,12 +20,12 @@ struct sheet {
 	size_t page_bytes; /* How much of it the ledger counts. */
 	size_t record_bytes;
 	size_t live;
-	struct meta_shard *shard;
+	struct meta_bank *bank;
 };
 
-SPARSE struct meta_shard meta_shards[META_SHARDS];
+SPARSE struct meta_bank meta_banks[META_BANKS];
 
-/* Guards sheets that no shard has. */
+/* Guards sheets that no bank has. */
 struct lock meta_sheets_lock;
 static struct list empty, purged;
 static size_t empty_bytes;
@@ -95,7 +94,7 @@ sheet_cut(struct sheet *sheet)
 }
 
 static void
-shard_add_sheet(struct meta_shard *shard, size_t record_bytes)
+bank_add_sheet(struct meta_bank *bank, size_t record_bytes)
 {
 	lock_acquire(&meta_sheets_lock, LOCK_META_SHEETS);
 	struct sheet *sheet = sheet_take_locked();
@@ -106,12 +105,12 @@ shard_add_sheet(struct meta_shard *shard, size_t record_bytes)
 	sheet->free = NULL;
 	sheet->cut_bytes = sizeof(*sheet);
 	sheet->record_bytes = record_bytes;
-	sheet->shard = shard;
-	list_push(&shard->with_room[record_bytes / CACHE_LINE], &sheet->link);
+	sheet->bank = bank;
+	list_push(&bank->with_room[record_bytes / CACHE_LINE], &sheet->link);
 }
 
 static void
-shard_drop_sheet(struct list *list, struct sheet *sheet)
+bank_drop_sheet(struct list *list, struct sheet *sheet)
 {
 	list_remove(list, &sheet->link);
 	lock_acquire(&meta_sheets_lock, LOCK_META_SHEETS);
@@ -124,14 +123,14 @@ void *
 meta_alloc(size_t bytes)
 {
 	size_t record_bytes = round_up(bytes, CACHE_LINE);
-	struct meta_shard *shard = &meta_shards[affinity.lane % META_SHARDS];
-	struct list *list = &shard->with_room[record_bytes / CACHE_LINE];
+	struct meta_bank *bank = &meta_banks[this_thread.affinity.arena % META_BANKS];
+	struct list *list = &bank->with_room[record_bytes / CACHE_LINE];
 	void *record = NULL;
 
 	ASSERT(bytes > 0 && bytes <= META_MAX_BYTES);
-	lock_acquire(&shard->lock, LOCK_META);
+	lock_acquire(&bank->lock, LOCK_META);
 	if (list->first == NULL)
-		shard_add_sheet(shard, record_bytes);
+		bank_add_sheet(bank, record_bytes);
 	if (list->first != NULL) {
 		struct sheet *sheet = sheet_of(list->first);
 
@@ -139,7 +138,7 @@ meta_alloc(size_t bytes)
 		if (sheet_is_full(sheet))
 			list_remove(list, &sheet->link);
 	}
-	lock_release(&shard->lock);
+	lock_release(&bank->lock);
 	return record != NULL ? memset(record, 0, bytes) : NULL;
 }
 
@@ -147,18 +146,18 @@ void
 meta_free(void *record)
 {
 	struct sheet *sheet = (struct sheet *)round_down((uintptr_t)record, SHEET_BYTES);
-	struct meta_shard *shard = sheet->shard;
-	struct list *list = &shard->with_room[sheet->record_bytes / CACHE_LINE];
+	struct meta_bank *bank = sheet->bank;
+	struct list *list = &bank->with_room[sheet->record_bytes / CACHE_LINE];
 
-	lock_acquire(&shard->lock, LOCK_META);
+	lock_acquire(&bank->lock, LOCK_META);
 	if (sheet_is_full(sheet))
 		list_push(list, &sheet->link);
 	*(void **)record = sheet->free;
 	sheet->free = record;
 	/* A sheet that a purge could not shrink stays, if it is the last. */
 	if (--sheet->live == 0 && (sheet->page_bytes > os_page_size() || list->first->next != NULL))
-		shard_drop_sheet(list, sheet);
-	lock_release(&shard->lock);
+		bank_drop_sheet(list, sheet);
+	lock_release(&bank->lock);
 }
 
 /* A purged sheet keeps its first page, which links it into the list. */

@@ -8,15 +8,15 @@
 
 #define META_MAX_BYTES 2048
 
-#define META_SHARDS 32u
+#define META_BANKS 32u
 
-/* A CPU's shard follows its arena, since slabs' records come and go with their pages. */
-struct meta_shard {
+/* A CPU's bank follows its arena, since slabs' records come and go with their pages. */
+struct meta_bank {
 	alignas(CACHE_LINE) struct lock lock;
 	struct list with_room[META_MAX_BYTES / CACHE_LINE + 1];
 };
 
-extern HIDDEN struct meta_shard meta_shards[META_SHARDS];
+extern HIDDEN struct meta_bank meta_banks[META_BANKS];
 extern HIDDEN struct lock meta_sheets_lock;
 
 /* Zeroed and aligned to a cache line, or NULL. Makes no upcall. */

@@ -6,7 +6,6 @@
 
 #include "conf/conf.h"
 #include "os/topology.h"
-#include "pool/affinity.h"
 #include "pool/huge.h"
 #include "pool/ledger.h"
 #include "pool/meta.h"
@@ -17,20 +16,50 @@ SPARSE struct pool pool;
 
 /* Idle threads keep their buckets for ever, and these would cut the other arenas' runs short. */
 enum {
-	INTERNAL_SHARD,
-	FIRST_SHARD
+	INTERNAL_ARENA,
+	FIRST_CPU_ARENA
 };
 
-static_assert(FIRST_SHARD + MOST_LANES == ARENA_SHARDS, "an arena for each lane");
-
 static unsigned
-own_shard(void)
+own_arena(void)
 {
-	return FIRST_SHARD + (unsigned)affinity.lane;
+	return FIRST_CPU_ARENA + (unsigned)this_thread.affinity.arena;
+}
+
+/* Arenas are dealt out in turn, or CPUs that met in one would all move to the next. */
+static void
+change_arena(void)
+{
+	static _Atomic unsigned moves;
+
+	this_thread.affinity.contention = 0;
+	this_thread.affinity.arena =
+	    (uint8_t)((tally(&moves, 1) + 1) % min_size(CPU_ARENAS, topology_cpus()));
+}
+
+/* Called for each visit to an arena. */
+static void
+note_contention(bool contended)
+{
+	if (!contended || !conf.heap.spread_arenas)
+		this_thread.affinity.contention =
+		    (uint8_t)excess(this_thread.affinity.contention, 1);
+	else if ((this_thread.affinity.contention += CONTENTION_WEIGHT) >= CONTENTION_TO_MOVE)
+		change_arena();
+}
+
+/* Whether the thread has lately met others so often that it should stop borrowing. Forgets it. */
+static bool
+wants_own_pages(void)
+{
+	if (this_thread.affinity.contention < CONTENTION_TO_MOVE / 2)
+		return false;
+	this_thread.affinity.contention = 0;
+	return true;
 }
 
 /* One request's progress. */
-struct claim {
+struct search {
 	const struct pool_request *request;
 	struct range block, stale; /* The part of it that may not read as zero. */
 	size_t dirty_bytes;
@@ -55,16 +84,16 @@ arena_lock_owner(const void *address)
 	bool contended;
 	struct arena *arena = arena_lock(pagemap_owner((uintptr_t)address) - 1, &contended);
 
-	if (arena->index % ARENA_SHARDS == own_shard())
-		affinity_note_contention(contended);
+	if (arena->index % ARENAS_PER_DOMAIN == own_arena())
+		note_contention(contended);
 	return arena;
 }
 
 /* Cuts `part` from a clean run. The rest of any region made huge for it becomes dirty. */
 static bool
-take_clean(struct arena *arena, struct run *run, struct range part, struct claim *claim)
+take_clean(struct arena *arena, struct run *run, struct range part, struct search *search)
 {
-	struct range huge = claim->huge ? huge_choose(run->range, part) : (struct range){ 0 };
+	struct range huge = search->huge ? huge_choose(run->range, part) : (struct range){ 0 };
 	struct range taken = part;
 	bool zeroed = run->zeroed;
 
@@ -96,67 +125,68 @@ free_stretch_end(const struct arena *arena, uintptr_t start, uintptr_t stop)
 	return start;
 }
 
-/* Takes claim->block, which starts in `run` and lies wholly in free runs. */
+/* Takes search->block, which starts in `run` and lies wholly in free runs. */
 static bool
-take(struct arena *arena, struct run *run, struct claim *claim)
+take(struct arena *arena, struct run *run, struct search *search)
 {
-	claim->stale = (struct range){ 0 };
-	claim->dirty_bytes = 0;
-	for (uintptr_t at = claim->block.start; at < claim->block.end;) {
-		struct range part = { at, min_size(run->range.end, claim->block.end) };
+	search->stale = (struct range){ 0 };
+	search->dirty_bytes = 0;
+	for (uintptr_t at = search->block.start; at < search->block.end;) {
+		struct range part = { at, min_size(run->range.end, search->block.end) };
 		bool taken = arena_stock(arena);
 
 		if (!run->zeroed)
-			claim->stale =
-			    (struct range){ claim->stale.start != 0 ? claim->stale.start : at,
+			search->stale =
+			    (struct range){ search->stale.start != 0 ? search->stale.start : at,
 				    part.end };
 		if (taken && run->state == RUN_DIRTY) {
 			arena_cut(arena, run, part);
-			claim->dirty_bytes += range_bytes(part);
+			search->dirty_bytes += range_bytes(part);
 		} else if (taken) {
-			taken = take_clean(arena, run, part, claim);
+			taken = take_clean(arena, run, part, search);
 		}
 		if (!taken) {
-			if (at > claim->block.start)
-				purge_add_dirty(arena, (struct range){ claim->block.start, at });
+			if (at > search->block.start)
+				purge_add_dirty(arena, (struct range){ search->block.start, at });
 			return false;
 		}
 		at = part.end;
-		if (at < claim->block.end)
+		if (at < search->block.end)
 			run = arena_run_from(arena, at);
 	}
-	arena->returned_bytes[claim->kind] =
-	    excess(arena->returned_bytes[claim->kind], claim->dirty_bytes);
+	arena->returned_bytes[search->kind] =
+	    excess(arena->returned_bytes[search->kind], search->dirty_bytes);
 	return true;
 }
 
 /* What a growing block leaves behind was in use, which says nothing of its new part. */
 static bool
-may_reuse(const struct arena *arena, const struct claim *claim, size_t bytes)
+may_reuse(const struct arena *arena, const struct search *search, size_t bytes)
 {
-	return claim->warm ||
-	    (arena->returned_bytes[claim->kind] >= bytes - bytes / 4 &&
-		(claim->kind != KIND_GROWN || density_is_dense(KIND_GROWN)));
+	return search->warm ||
+	    (arena->returned_bytes[search->kind] >= bytes - bytes / 4 &&
+		(search->kind != KIND_GROWN || density_is_dense(KIND_GROWN)));
 }
 
 static bool
 take_from(
-    struct arena *arena, struct run *run, const struct pool_request *request, struct claim *claim)
+    struct arena *arena, struct run *run, const struct pool_request *request, struct search *search)
 {
 	if (run == NULL ||
 	    (run->state == RUN_DIRTY &&
-		!may_reuse(arena, claim, min_size(range_bytes(run->range), request->bytes))))
+		!may_reuse(arena, search, min_size(range_bytes(run->range), request->bytes))))
 		return false;
-	claim->block.start = round_up(run->range.start, request->align);
-	claim->block.end = claim->block.start + request->bytes;
-	if (claim->block.start >= run->range.end ||
-	    free_stretch_end(arena, run->range.end, claim->block.end) < claim->block.end)
+	search->block.start = round_up(run->range.start, request->align);
+	search->block.end = search->block.start + request->bytes;
+	if (search->block.start >= run->range.end ||
+	    free_stretch_end(arena, run->range.end, search->block.end) < search->block.end)
 		return false;
-	return take(arena, run, claim);
+	return take(arena, run, search);
 }
 
 static bool
-take_dirty(unsigned index, const struct pool_request *request, struct claim *claim, bool *contended)
+take_dirty(
+    unsigned index, const struct pool_request *request, struct search *search, bool *contended)
 {
 	if (peek(&pool.arenas[index].free_bytes[RUN_DIRTY]) < request->bytes)
 		return false;
@@ -164,37 +194,37 @@ take_dirty(unsigned index, const struct pool_request *request, struct claim *cla
 	struct run *run = arena_find(arena, RUN_DIRTY, request->bytes, request->align);
 	/* A block that has grown is likely to go on, and needs the room behind it. */
 	bool taken = take_from(arena,
-	    run != NULL && claim->kind == KIND_GROWN ? arena_largest(arena, RUN_DIRTY) : run,
-	    request, claim);
+	    run != NULL && search->kind == KIND_GROWN ? arena_largest(arena, RUN_DIRTY) : run,
+	    request, search);
 
 	lock_release(&arena->lock);
 	return taken;
 }
 
 static bool
-take_any_dirty(const struct pool_request *request, struct claim *claim)
+take_any_dirty(const struct pool_request *request, struct search *search)
 {
-	unsigned first = request->domain * ARENA_SHARDS;
+	unsigned first = request->domain * ARENAS_PER_DOMAIN;
 	bool contended = false;
 
 	if (request->flags & POOL_INTERNAL) {
-		if (take_dirty(first + INTERNAL_SHARD, request, claim, &contended))
+		if (take_dirty(first + INTERNAL_ARENA, request, search, &contended))
 			return true;
 		if (!os_map_was_refused())
 			return false;
 	}
-	bool taken = take_dirty(first + own_shard(), request, claim, &contended);
+	bool taken = take_dirty(first + own_arena(), request, search, &contended);
 
 	if (taken)
-		affinity_note_contention(contended);
+		note_contention(contended);
 	/* A thread that keeps meeting others in their arenas does better to grow its own. */
-	if (!taken && affinity_wants_own_pages())
+	if (!taken && wants_own_pages())
 		return false;
-	for (unsigned shard = FIRST_SHARD; !taken && shard < peek(&pool.shards[request->domain]);
-	     shard++)
-		if (shard != own_shard() &&
-		    (taken = take_dirty(first + shard, request, claim, &contended)))
-			affinity_note_contention(contended);
+	for (unsigned number = FIRST_CPU_ARENA;
+	     !taken && number < peek(&pool.arena_counts[request->domain]); number++)
+		if (number != own_arena() &&
+		    (taken = take_dirty(first + number, request, search, &contended)))
+			note_contention(contended);
 	return taken;
 }
 
@@ -203,9 +233,9 @@ take_any_dirty(const struct pool_request *request, struct claim *claim)
  * pages then serves samples and sparse slabs, so that these spoil no others.
  */
 static struct pool_request
-placed_for_huge_pages(struct pool_request request, const struct claim *claim)
+placed_for_huge_pages(struct pool_request request, const struct search *search)
 {
-	if (claim->huge && request.align < REGION_BYTES && request.bytes < REGION_BYTES &&
+	if (search->huge && request.align < REGION_BYTES && request.bytes < REGION_BYTES &&
 	    huge_is_allowed(request.bytes))
 		request.align = REGION_BYTES;
 	return request;
@@ -220,41 +250,42 @@ has_many_holes(const struct arena *arena)
 }
 
 static bool
-take_any_clean(struct arena *arena, const struct pool_request *request, struct claim *claim)
+take_any_clean(struct arena *arena, const struct pool_request *request, struct search *search)
 {
 	return take_from(
-	    arena, arena_find(arena, RUN_CLEAN, request->bytes, request->align), request, claim);
+	    arena, arena_find(arena, RUN_CLEAN, request->bytes, request->align), request, search);
 }
 
 static bool
-take_fresh(const struct pool_request *request, struct claim *claim)
+take_fresh(const struct pool_request *request, struct search *search)
 {
-	_Atomic unsigned *shards = &pool.shards[request->domain];
+	_Atomic unsigned *count = &pool.arena_counts[request->domain];
 	size_t bytes = request->bytes;
-	unsigned shard = request->flags & POOL_INTERNAL ? INTERNAL_SHARD : own_shard();
+	unsigned number = request->flags & POOL_INTERNAL ? INTERNAL_ARENA : own_arena();
 	bool contended;
 
 	/* Under the first arena's lock, which the fork handlers always hold. */
-	if (peek(shards) <= shard) {
+	if (peek(count) <= number) {
 		struct arena *first = arena_lock(0, &contended);
 
-		poke(shards, (unsigned)max_size(peek(shards), shard + 1u));
+		poke(count, (unsigned)max_size(peek(count), number + 1u));
 		lock_release(&first->lock);
 	}
-	struct arena *arena = arena_lock(request->domain * ARENA_SHARDS + shard, &contended);
+	struct arena *arena = arena_lock(request->domain * ARENAS_PER_DOMAIN + number, &contended);
 	/* A dirty run that is too short still saves faults, if clean pages follow it. */
-	bool taken = take_from(arena, arena_largest(arena, RUN_DIRTY), request, claim);
+	bool taken = take_from(arena, arena_largest(arena, RUN_DIRTY), request, search);
 
 	if (!taken && bytes <= ledger_room()) {
-		const struct pool_request placed = placed_for_huge_pages(*request, claim);
+		const struct pool_request placed = placed_for_huge_pages(*request, search);
 		size_t slack = request->align > REGION_BYTES ? request->align : 0;
 
-		taken = take_any_clean(arena, &placed, claim) ||
-		    (has_many_holes(arena) && take_any_clean(arena, request, claim));
+		taken = take_any_clean(arena, &placed, search) ||
+		    (has_many_holes(arena) && take_any_clean(arena, request, search));
 		if (!taken && arena_grow(arena, bytes + slack))
-			taken = take_from(arena, arena_largest(arena, RUN_DIRTY), request, claim) ||
-			    take_any_clean(arena, &placed, claim);
-		taken = taken || take_any_clean(arena, request, claim);
+			taken =
+			    take_from(arena, arena_largest(arena, RUN_DIRTY), request, search) ||
+			    take_any_clean(arena, &placed, search);
+		taken = taken || take_any_clean(arena, request, search);
 	}
 	lock_release(&arena->lock);
 	return taken;
@@ -271,47 +302,47 @@ pool_announce_growth(size_t bytes)
 }
 
 static bool
-take_anything(const struct pool_request *request, struct claim *claim)
+take_anything(const struct pool_request *request, struct search *search)
 {
 	/* Free pages in the wrong place can be traded for clean ones. */
 	purge_dirty(excess(request->bytes, ledger_room()));
-	if (take_fresh(request, claim))
+	if (take_fresh(request, search))
 		return true;
-	claim->warm = true;
-	return take_any_dirty(request, claim);
+	search->warm = true;
+	return take_any_dirty(request, search);
 }
 
 static bool
 take_after_reclaim(void *arg)
 {
-	struct claim *claim = arg;
+	struct search *search = arg;
 
-	return take_any_dirty(claim->request, claim) || take_anything(claim->request, claim);
+	return take_any_dirty(search->request, search) || take_anything(search->request, search);
 }
 
 static bool
-take_slow(const struct pool_request *request, struct claim *claim)
+take_slow(const struct pool_request *request, struct search *search)
 {
 	bool quiet = request->flags & POOL_INTERNAL;
 
-	if (!quiet && pool_announce_growth(request->bytes) && take_any_dirty(request, claim))
+	if (!quiet && pool_announce_growth(request->bytes) && take_any_dirty(request, search))
 		return true;
 	/* With no room to grow, a bet costs nothing. */
-	if (request->bytes > ledger_room() && !claim->warm) {
-		claim->warm = true;
-		if (take_any_dirty(request, claim))
+	if (request->bytes > ledger_room() && !search->warm) {
+		search->warm = true;
+		if (take_any_dirty(request, search))
 			return true;
 	}
 	if (!quiet && !(request->flags & POOL_OPTIONAL) && request->bytes > ledger_room() &&
-	    upcalls.fragmented(request->bytes) && take_any_dirty(request, claim))
+	    upcalls.fragmented(request->bytes) && take_any_dirty(request, search))
 		return true;
 	/* The dirty pages that it passes by would only raise the peak. */
-	if (!claim->warm)
+	if (!search->warm)
 		purge_regions(min_size(request->bytes,
 		    excess(pool_dirty_bytes(), SMALL_HEAP_BYTES + ledger_earned_after(0))));
-	return take_anything(request, claim) ||
+	return take_anything(request, search) ||
 	    (!quiet && !(request->flags & POOL_OPTIONAL) &&
-		pool_escalate(NULL, request->bytes, take_after_reclaim, claim));
+		pool_escalate(NULL, request->bytes, take_after_reclaim, search));
 }
 
 static bool
@@ -321,20 +352,21 @@ reuses_freely(void)
 }
 
 static bool
-bet(struct claim *claim, size_t bytes)
+bet(struct search *search, size_t bytes)
 {
-	if (claim->kind == KIND_NONE || !conf.heap.bet_on_pages || !density_bet(claim->kind, bytes))
+	if (search->kind == KIND_NONE || !conf.heap.bet_on_pages ||
+	    !density_bet(search->kind, bytes))
 		return false;
-	claim->warm = claim->huge = true;
+	search->warm = search->huge = true;
 	return true;
 }
 
 static void
-offer_as_sample(const struct claim *claim)
+offer_as_sample(const struct search *search)
 {
-	if (conf.heap.bet_on_pages && claim->kind != KIND_NONE && !claim->huge &&
-	    claim->dirty_bytes == 0)
-		density_note_cold(claim->kind, claim->block);
+	if (conf.heap.bet_on_pages && search->kind != KIND_NONE && !search->huge &&
+	    search->dirty_bytes == 0)
+		density_note_cold(search->kind, search->block);
 }
 
 void *
@@ -342,21 +374,21 @@ pool_alloc(const struct pool_request *request)
 {
 	ASSERT(no_lock_is_held() && request->bytes % os_page_size() == 0);
 	ASSERT(is_power_of_two(request->align) && request->align >= os_page_size());
-	struct claim claim = { .request = request,
+	struct search search = { .request = request,
 		.kind = request->kind,
 		.warm = request->kind == KIND_NONE || reuses_freely(),
 		.huge = request->flags & POOL_DENSE };
 
 	if (request->bytes > POOL_MAX_BYTES || request->align > POOL_MAX_BYTES)
 		return NULL;
-	if (!take_any_dirty(request, &claim) &&
-	    !(bet(&claim, request->bytes) && take_any_dirty(request, &claim)) &&
-	    !take_slow(request, &claim))
+	if (!take_any_dirty(request, &search) &&
+	    !(bet(&search, request->bytes) && take_any_dirty(request, &search)) &&
+	    !take_slow(request, &search))
 		return NULL;
-	offer_as_sample(&claim);
+	offer_as_sample(&search);
 	if (request->flags & POOL_ZERO)
-		contents_clear(claim.stale);
-	return (void *)claim.block.start;
+		contents_clear(search.stale);
+	return (void *)search.block.start;
 }
 
 static struct arena *
@@ -411,7 +443,7 @@ room_behind(struct arena *arena, struct range wanted)
 bool
 pool_extend(void *base, size_t bytes, size_t new_bytes)
 {
-	struct claim claim = { .block = { (uintptr_t)base + bytes, (uintptr_t)base + new_bytes },
+	struct search search = { .block = { (uintptr_t)base + bytes, (uintptr_t)base + new_bytes },
 		.kind = KIND_GROWN,
 		.warm = reuses_freely() };
 	const size_t more_bytes = new_bytes - bytes;
@@ -421,20 +453,21 @@ pool_extend(void *base, size_t bytes, size_t new_bytes)
 	if (pool_dirty_bytes() < more_bytes)
 		pool_announce_growth(more_bytes);
 	struct arena *arena = arena_lock_owner(base);
-	bool extended = room_behind(arena, claim.block) >= claim.block.end;
+	bool extended = room_behind(arena, search.block) >= search.block.end;
 
-	if (extended && !(claim.warm = may_reuse(arena, &claim, more_bytes)))
-		bet(&claim, more_bytes);
-	extended = extended && take(arena, arena_run_from(arena, claim.block.start), &claim);
+	if (extended && !(search.warm = may_reuse(arena, &search, more_bytes)))
+		bet(&search, more_bytes);
+	extended = extended && take(arena, arena_run_from(arena, search.block.start), &search);
 	lock_release(&arena->lock);
 	if (!extended)
 		return false;
 	/* It cannot choose its pages, so it sheds them, unless they are the rest of its huge page.
 	 */
-	if (!claim.warm && claim.dirty_bytes > (density_is_dense(KIND_GROWN) ? REGION_BYTES : 0) &&
-	    purge_in_use(claim.block))
-		claim.dirty_bytes = 0;
-	offer_as_sample(&claim);
+	if (!search.warm &&
+	    search.dirty_bytes > (density_is_dense(KIND_GROWN) ? REGION_BYTES : 0) &&
+	    purge_range(search.block))
+		search.dirty_bytes = 0;
+	offer_as_sample(&search);
 	return true;
 }
 
@@ -445,9 +478,9 @@ pool_next_arena(const struct arena *arena)
 		return &pool.arenas[0];
 	size_t index = (size_t)(arena - pool.arenas) + 1;
 
-	for (; index < (size_t)topology_domains() * ARENA_SHARDS;
-	     index = round_up(index + 1, ARENA_SHARDS))
-		if (index % ARENA_SHARDS < peek(&pool.shards[index / ARENA_SHARDS]))
+	for (; index < (size_t)topology_domains() * ARENAS_PER_DOMAIN;
+	     index = round_up(index + 1, ARENAS_PER_DOMAIN))
+		if (index % ARENAS_PER_DOMAIN < peek(&pool.arena_counts[index / ARENAS_PER_DOMAIN]))
 			return &pool.arenas[index];
 	return NULL;
 }
@@ -489,8 +522,8 @@ pool_visit_locks(lock_visitor *visit)
 		visit(&arena->lock, LOCK_ARENA);
 	visit(&space_lock, LOCK_SPACE);
 	visit(&density_lock, LOCK_DENSITY);
-	for (size_t i = 0; i < META_SHARDS; i++)
-		visit(&meta_shards[i].lock, LOCK_META);
+	for (size_t i = 0; i < META_BANKS; i++)
+		visit(&meta_banks[i].lock, LOCK_META);
 	visit(&meta_sheets_lock, LOCK_META_SHEETS);
 	visit(&ledger.lock, LOCK_LEDGER);
 }

@@ -9,7 +9,7 @@
 #include "pool/pagemap.h"
 
 #define POOL_MAX_BYTES ((size_t)1 << (ADDRESS_BITS - 2))
-#define POOL_ARENAS (MAX_DOMAINS * ARENA_SHARDS)
+#define POOL_ARENAS (MAX_DOMAINS * ARENAS_PER_DOMAIN)
 
 enum pool_flags {
 	POOL_ZERO = 1,
@@ -27,8 +27,9 @@ struct pool_request {
 };
 
 struct pool {
-	_Atomic unsigned shards[MAX_DOMAINS]; /* How many of each domain's arenas are in use. */
-	_Atomic size_t outside_bytes;         /* Slabs and blocks in memory from elsewhere. */
+	_Atomic unsigned
+	    arena_counts[MAX_DOMAINS]; /* How many of each domain's arenas are in use. */
+	_Atomic size_t outside_bytes;  /* Slabs and blocks in memory from elsewhere. */
 	struct arena arenas[POOL_ARENAS];
 };
 
@@ -87,7 +88,7 @@ pool_domain_of(const void *address)
 {
 	unsigned owner = pagemap_owner((uintptr_t)address);
 
-	return owner != 0 ? (int)((owner - 1) / ARENA_SHARDS) : -1;
+	return owner != 0 ? (int)((owner - 1) / ARENAS_PER_DOMAIN) : -1;
 }
 
 #endif

@@ -27,11 +27,11 @@ unmap_regions(struct arena *arena, struct run *run, size_t least_bytes)
 }
 
 /* Locked pages refuse. They count as clean all the same, since trying again would not help. */
-static bool
-purge_range(struct range range)
+bool
+purge_range(struct range pages)
 {
-	huge_disable(range);
-	return os_advise((void *)range.start, range_bytes(range), OS_PURGE);
+	huge_disable(pages);
+	return os_advise((void *)pages.start, range_bytes(pages), OS_PURGE);
 }
 
 void
@@ -180,13 +180,6 @@ purge_unused(enum purge_age age)
 	ledger_limit_earned(needed_bytes);
 	meta_purge(KEPT_META_BYTES);
 	return more && unheld_bytes() != 0;
-}
-
-bool
-purge_in_use(struct range pages)
-{
-	huge_disable(pages);
-	return os_advise((void *)pages.start, range_bytes(pages), OS_PURGE);
 }
 
 void

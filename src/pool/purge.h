@@ -23,7 +23,7 @@ enum purge_age {
 bool purge_unused(enum purge_age age);
 
 /* Purges pages inside a block, which stays its owner's and stays counted. False if refused. */
-bool purge_in_use(struct range pages);
+bool purge_range(struct range pages);
 /* Gives back the address space of every clean region. */
 void purge_address_space(void);
 /* Add a run to a locked arena, even when there is no memory for its record. */

@@ -9,7 +9,7 @@
 /* Either side may be in a callback that waits for a lock which the other holds. */
 #define PATIENCE_MS 1000
 /* A file job takes a hundredth of this, unless the reclaimer is busy. */
-#define ERRAND_WAIT_US 3000
+#define FILE_JOB_WAIT_US 3000
 
 struct helper helpers[HELPER_ROLES];
 _Atomic bool helpers_have_stand_in;
@@ -64,7 +64,7 @@ helper_take_file_job(void (*job)(void))
 		return false;
 	if (atomic_compare_exchange_strong(&next_file_job, &none, job)) {
 		helper_wake();
-		os_wait(&file_jobs_done, done, ERRAND_WAIT_US);
+		os_wait(&file_jobs_done, done, FILE_JOB_WAIT_US);
 	}
 	return true;
 }

@@ -27,16 +27,11 @@ releases_idle(const struct uma_zone *zone)
 	return follows_timer(zone, REACH_ALL_ZONES) && zone->policy.release_idle;
 }
 
-static bool
-plainly_releases_idle(const struct uma_zone *zone)
-{
-	return follows_timer(zone, REACH_PLAIN_ZONES) && zone->policy.release_idle;
-}
-
 bool
 idle_feeds_pool(const struct uma_zone *zone)
 {
-	return plainly_releases_idle(zone) && !keg_keeps_empty_slabs(zone->keg);
+	return follows_timer(zone, REACH_PLAIN_ZONES) && zone->policy.release_idle &&
+	    !keg_keeps_empty_slabs(zone->keg);
 }
 
 size_t
@@ -114,7 +109,8 @@ bool
 idle_tick(enum reach reach, bool after_sleep)
 {
 	struct sweep sweep = { .domain = UMA_ANYDOMAIN,
-		.filter = reach == REACH_ALL_ZONES ? releases_idle : plainly_releases_idle };
+		.filter = releases_idle,
+		.plain_only = reach == REACH_PLAIN_ZONES };
 
 	tally(&reclaim_counts.ticks, 1);
 	poke(&next_slot, SLOT_NONE);

@@ -2,7 +2,7 @@
  * keep.c: how much free memory stays between the ticks.
  *
  * The heap keeps keep_free, and beyond it what quick reuse has earned. A process without a helper
- * may sleep at any moment, so it leaves that surplus to the kernel at once, and watches for the
+ * may sleep at any moment, so it leaves that surplus to the kernel at once, and notices the
  * next call, which ends the surplus if that has expired.
  */
 #include "conf/conf.h"
@@ -161,5 +161,5 @@ keep_enforce(size_t freed_bytes)
 	vcpu->allowance_bytes = vcpu->full_allowance_bytes =
 	    max_size(headroom / max_size(peek(&vcpus.in_use), 1), least_allowance());
 	if (!swept && dirty > bound_bytes())
-		watch_begin(vcpu, bound_bytes(), (dirty + earned) >> os_page_shift);
+		oneway_begin(vcpu, bound_bytes(), (dirty + earned) >> os_page_shift);
 }

@@ -28,41 +28,20 @@ purges_cpus(const struct uma_zone *zone)
 }
 
 static bool
-plainly_purges_cpus(const struct uma_zone *zone)
-{
-	return zone_is_within(zone, REACH_PLAIN_ZONES) &&
-	    takes(zone, STEP_PURGE_CPUS, UMA_PRESSURE_CRITICAL);
-}
-
-static bool
 purges_soon(const struct uma_zone *zone)
 {
 	return purges_cpus(zone) && takes(zone, STEP_PURGE_CPUS, UMA_PRESSURE_HIGH);
 }
 
-static bool
-plainly_purges_soon(const struct uma_zone *zone)
-{
-	return plainly_purges_cpus(zone) && takes(zone, STEP_PURGE_CPUS, UMA_PRESSURE_HIGH);
-}
-
-static zone_filter *
-purged_at(enum uma_pressure level, enum reach reach)
-{
-	if (level >= UMA_PRESSURE_CRITICAL)
-		return reach == REACH_ALL_ZONES ? purges_cpus : plainly_purges_cpus;
-	return reach == REACH_ALL_ZONES ? purges_soon : plainly_purges_soon;
-}
-
 /* There are far fewer zones than caches, so this is asked first. */
 static bool
-any_zone(zone_filter *filter)
+any_zone(const struct sweep *sweep)
 {
 	struct uma_zone *zone;
 	bool found = false;
 
 	ZONE_FOREACH (zone, slot) {
-		found = found || filter(zone);
+		found = found || sweep_matches(sweep, zone);
 	}
 	return found;
 }
@@ -82,14 +61,15 @@ static void
 relieve_zones(enum uma_pressure level, enum reach reach)
 {
 	ASSERT(thread_is_paused());
+	struct sweep sweep = { .filter = level >= UMA_PRESSURE_CRITICAL ? purges_cpus : purges_soon,
+		.plain_only = reach == REACH_PLAIN_ZONES,
+		.domain = UMA_ANYDOMAIN };
 	struct uma_zone *zone;
 
 	atomic_fetch_add(&threads_relieving, 1);
 	if (level >= UMA_PRESSURE_HIGH)
 		lowmem_notify(level);
-	if (level >= UMA_PRESSURE_HIGH && any_zone(purged_at(level, reach))) {
-		struct sweep sweep = { .domain = UMA_ANYDOMAIN, .filter = purged_at(level, reach) };
-
+	if (level >= UMA_PRESSURE_HIGH && any_zone(&sweep)) {
 		caches_purge(&sweep);
 		tally(&reclaim_counts.cpu_purges, sweep.matched != 0);
 	}

@@ -136,7 +136,7 @@ give_up_surplus(size_t bytes)
 }
 
 static void
-on_watch_over(void)
+on_oneway_over(void)
 {
 	run_slice(IN_ALLOC, give_up_surplus, 0);
 }
@@ -220,7 +220,7 @@ reclaim_init(void)
 		.exhausted = on_exhausted,
 		.fragmented = on_fragmented,
 		.freed = on_freed,
-		.watch_over = on_watch_over,
+		.oneway_over = on_oneway_over,
 		.time_due = on_time_due,
 		.over_soft_limit = on_over_soft_limit,
 		.thread_attached = on_thread_attached,

@@ -92,7 +92,7 @@ void
 threads_count_caller(void)
 {
 	if (!this_thread.is_counted && !this_thread.is_helper &&
-	    (this_thread.is_counted = thread_watch_exit()))
+	    (this_thread.is_counted = thread_notice_exit()))
 		atomic_fetch_add(&threads, 1);
 }
 
@@ -114,7 +114,7 @@ run_spawned(void *record)
 
 	meta_free(record);
 	/* Its creator has counted it. A signal handler may have done so again. */
-	if (this_thread.is_counted || !(this_thread.is_counted = thread_watch_exit()))
+	if (this_thread.is_counted || !(this_thread.is_counted = thread_notice_exit()))
 		atomic_fetch_sub(&threads, 1);
 	return spawn.body(spawn.arg);
 }

@@ -42,7 +42,7 @@ epoch_release(struct smr *smr)
 	if (atomic_fetch_sub(&smr->references, 1) != 1)
 		return;
 	epoch_wait(smr, epoch_advance(smr));
-	slot_withdraw(smr->slot);
+	slot_hide(smr->slot, SLOT_WITHDRAWN);
 	vcpus_clear_slot(smr->slot);
 	slot_give_back(smr->slot);
 	meta_free(smr);

@@ -43,12 +43,6 @@ slot_hide(unsigned slot, enum slot_kind kind)
 }
 
 void
-slot_withdraw(unsigned slot)
-{
-	slot_hide(slot, SLOT_WITHDRAWN);
-}
-
-void
 slot_give_back(unsigned slot)
 {
 	lock_acquire(&slots.lock, LOCK_SLOTS);

@@ -51,9 +51,7 @@ extern HIDDEN struct slots slots;
 /* SLOT_NONE if all are taken. */
 unsigned slot_take(void);
 void slot_publish(unsigned slot, enum slot_kind kind, void *owner);
-/* Hides a slot from walkers, and waits for those that hold it. */
-void slot_withdraw(unsigned slot);
-/* The same, as a hidden `kind` that is to be published again. */
+/* Hides a slot from walkers as that `kind`, and waits for those that hold it. */
 void slot_hide(unsigned slot, enum slot_kind kind);
 /* The slot must be all zeroes in every table again. */
 void slot_give_back(unsigned slot);

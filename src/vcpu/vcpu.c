@@ -5,6 +5,8 @@
 
 #include <string.h>
 
+#include "os/topology.h"
+
 /* Live threads checked each time a CPU would have to be made. */
 #define ORPHAN_PROBES 2
 /* CPUs are mapped in batches that double up to this, so that a crowd leaves few mappings. */
@@ -87,6 +89,16 @@ fixed_table_stride(void)
 	return round_up(FIXED_TABLE_BYTES, os_page_size());
 }
 
+static struct affinity
+affinity_for(unsigned id)
+{
+	size_t groups =
+	    min_size((topology_cpus() + CPUS_PER_GROUP - 1) / CPUS_PER_GROUP, MOST_SHARDS);
+	uint8_t group = (uint8_t)(id / CPUS_PER_GROUP % groups);
+
+	return (struct affinity){ .shard = group, .ask_first = group, .arena = group % CPU_ARENAS };
+}
+
 /* A batch has its records first, so that walks and fork touch few pages, and then their tables. */
 static struct uma_vcpu *
 make_locked(void)
@@ -111,7 +123,9 @@ make_locked(void)
 	poke(&vcpu->table, closed_table);
 	vcpu->next = peek(&vcpus.newest);
 	vcpu->id = vcpu->next != NULL ? vcpu->next->id + 1 : 0;
-	vcpu->affinity = affinity_for(vcpu->id);
+	/* Counting the machine's CPUs reads a file, which a small program is spared. */
+	if (vcpu->id >= CPUS_PER_GROUP)
+		vcpu->affinity = affinity_for(vcpu->id);
 	atomic_store(&vcpus.newest, vcpu);
 	return vcpu;
 }
@@ -261,10 +275,10 @@ vcpu_bind(struct uma_vcpu *vcpu)
 	vcpu_run_on(vcpu);
 	this_thread.lock_holder = vcpu;
 	if (old != &vcpu_placeholder) {
-		old->affinity = affinity;
+		old->affinity = this_thread.affinity;
 		set_bound(old, false);
 	}
-	affinity = vcpu->affinity;
+	this_thread.affinity = vcpu->affinity;
 	return true;
 }
 

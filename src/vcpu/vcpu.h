@@ -10,7 +10,7 @@
 
 #include <uma/vcpu.h>
 
-#include "pool/affinity.h"
+#include "keg/shard.h"
 #include "pool/pool.h"
 #include "vcpu/slot.h"
 
@@ -42,7 +42,7 @@ struct uma_vcpu {
 	uint64_t paced_us;        /* When the pace of its refills was last taken. */
 	struct affinity affinity; /* While no thread is bound. */
 	size_t allowance_bytes, full_allowance_bytes; /* What it may free before reclaim hears. */
-	size_t watched_calls, watched_bytes;          /* See cache/watch.h. */
+	size_t oneway_calls, oneway_bytes;            /* See cache/oneway.h. */
 
 	/* Guards the rest, and the caches' slow paths. */
 	struct lock lock;

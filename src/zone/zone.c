@@ -25,7 +25,8 @@ set_head(struct uma_zone_head *head, unsigned alloc_slot, unsigned free_slot)
 	__atomic_store_n(&head->free_offset, free_slot * SLOT_BYTES, __ATOMIC_RELAXED);
 }
 
-void
+/* Points the inline calls at the caches that suit the zone's flags. */
+static void
 zone_route(struct uma_zone *zone)
 {
 	unsigned alloc_slot = zone->ctor == NULL ? zone->slot : SLOT_NONE;
@@ -178,7 +179,7 @@ zone_create(const struct zone_args *args)
 	    !zone_add_domains(zone, topology_domains()) ||
 	    (args->smr != NULL && !zone_set_smr(zone, args->smr))) {
 		if (zone->side_slot != SLOT_NONE)
-			slot_withdraw(zone->side_slot);
+			slot_hide(zone->side_slot, SLOT_WITHDRAWN);
 		zone_destroy(zone);
 		return NULL;
 	}

@@ -156,8 +156,6 @@ bool zone_add_domains(struct uma_zone *zone, unsigned domains);
 /* Takes a copy, of which the keg's owner gives the keg its part. */
 void zone_change_policy(struct uma_zone *zone, const struct policy *policy);
 bool zone_set_smr(struct uma_zone *zone, struct smr *smr);
-/* Points the inline calls at the caches that suit the zone's flags. */
-void zone_route(struct uma_zone *zone);
 /* Its slots must be withdrawn and its caches empty. */
 void zone_destroy(struct uma_zone *zone);
 /* Between these no sweep or exiting thread reaches the zone, through either of its slots. */

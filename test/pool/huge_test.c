@@ -96,14 +96,14 @@ a_thread_that_has_yet_to_fill_its_block_stops_no_other(void)
 static void
 growth_splits_none_for_a_few_free_pages(void)
 {
-	void *crumbs[HEAP / (2 * MIB)];
+	void *pins[HEAP / (2 * MIB)];
 
-	for (size_t i = 0; i < LENGTH(crumbs); i++) {
-		crumbs[i] = chain_make(300 * KIB, 300 * KIB);
+	for (size_t i = 0; i < LENGTH(pins); i++) {
+		pins[i] = chain_make(300 * KIB, 300 * KIB);
 		chain_make(2 * MIB, MIB);
 	}
-	for (size_t i = 0; i < LENGTH(crumbs); i++)
-		uma_mfree(crumbs[i]);
+	for (size_t i = 0; i < LENGTH(pins); i++)
+		uma_mfree(pins[i]);
 	chain_make(HEAP / 4, MIB);
 	assert_int_equal(heap_now().released_bytes, 0);
 }

@@ -181,7 +181,7 @@ many_small_calls_end_it_and_go_back_to_the_fast_path(void)
 	for (unsigned i = 0; i < 100000; i++)
 		churn(64, 64);
 	assert_in_range(free_bytes(), 0, KEEP_FREE);
-	assert_int_equal(vcpu_current()->watched_calls, 0);
+	assert_int_equal(vcpu_current()->oneway_calls, 0);
 }
 
 static void

@@ -6,13 +6,13 @@
 
 #include <uma/vcpu.h>
 
-#include "pool/affinity.h"
+#include "keg/shard.h"
 
 /* Leaves spare ones such that each taken is of another group than the last. */
 static inline void
 scatter_vcpus(void)
 {
-	uma_vcpu_t made[MOST_GROUPS * CPUS_PER_GROUP] = { 0 };
+	uma_vcpu_t made[MOST_SHARDS * CPUS_PER_GROUP] = { 0 };
 	size_t count = min_size(uma_ncpus(), COUNT_OF(made));
 
 	for (size_t i = 0; count > CPUS_PER_GROUP && i < count; i++)

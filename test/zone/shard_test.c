@@ -4,7 +4,7 @@
  */
 #include <uma/conf.h>
 
-#include "pool/affinity.h"
+#include "keg/shard.h"
 #include "support/policy.h"
 #include "support/thread.h"
 

@@ -439,12 +439,12 @@ add_arenas(const struct view *view, struct uma_heap_stats *heap)
 	const struct pool *address = view->root->pool;
 
 	for (unsigned domain = 0; domain < heap->domains; domain++) {
-		size_t shards =
-		    min_size(read_unsigned(view, AT(address, shards[domain])), ARENA_SHARDS);
+		size_t arenas = min_size(
+		    read_unsigned(view, AT(address, arena_counts[domain])), ARENAS_PER_DOMAIN);
 
-		for (size_t shard = 0; shard < shards; shard++) {
+		for (size_t number = 0; number < arenas; number++) {
 			const struct arena *arena =
-			    AT(address, arenas[domain * ARENA_SHARDS + shard]);
+			    AT(address, arenas[domain * ARENAS_PER_DOMAIN + number]);
 
 			read_shard_lock(view, AT(arena, lock), &heap->pool_lock, heap);
 			heap->pool_free_bytes += read_word(view, AT(arena, free_bytes[RUN_DIRTY]));
@@ -484,10 +484,10 @@ collect_globals(const struct view *view, struct uma_heap_stats *heap)
 		.munmaps = calls[OS_MUNMAP],
 		.madvises = calls[OS_MADVISE],
 		.membarriers = calls[OS_MEMBARRIER] };
-	for (size_t i = 0; i < META_SHARDS; i++)
+	for (size_t i = 0; i < META_BANKS; i++)
 		read_shard_lock(view,
-		    (const void *)((uintptr_t)AT(root->meta_shards, lock) +
-			i * sizeof(*root->meta_shards)),
+		    (const void *)((uintptr_t)AT(root->meta_banks, lock) +
+			i * sizeof(*root->meta_banks)),
 		    &heap->meta_lock, heap);
 	add_lock(&heap->ledger_lock, &books.lock);
 	add_arenas(view, heap);

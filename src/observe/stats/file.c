@@ -76,7 +76,7 @@ take_lock(int fd)
 
 /* These return 0 or an errno. Here EWOULDBLOCK means that another process has the file. */
 static int
-claim(int fd)
+lock_file(int fd)
 {
 	struct format_header header = { 0 };
 	struct stat opened, named;
@@ -170,13 +170,13 @@ take_name(pid_t pid, int *fd)
 	*fd = open_file(stats_work.path, O_CREAT);
 	if (*fd < 0) /* ELOOP is a link, which the rename would replace. */
 		return errno == ELOOP ? EEXIST : errno;
-	return claim(*fd);
+	return lock_file(*fd);
 }
 
 static void
 write_locked(pid_t pid)
 {
-	int claimed = -1, error = named_for != pid ? take_name(pid, &claimed) : 0;
+	int locked = -1, error = named_for != pid ? take_name(pid, &locked) : 0;
 
 	if (error != 0) {
 		atomic_store(&upcalls.save_stats, NULL);
@@ -187,8 +187,8 @@ write_locked(pid_t pid)
 		snapshot_free(snapshot);
 	}
 	/* Only now, since until the file names its owner the lock is all that guards it. */
-	if (claimed >= 0)
-		syscall(SYS_close, claimed);
+	if (locked >= 0)
+		syscall(SYS_close, locked);
 	written_peak_bytes = peek(&ledger.peak_bytes);
 	/* The helper thread has no stderr, and leaves the complaint to the last write. */
 	if (error == 0 || error == EWOULDBLOCK || complained || fcntl(STDERR_FILENO, F_GETFD) < 0)

@@ -28,8 +28,8 @@
 #define CPU_LAYOUT                                                                 \
 	MIX4(ZONE_LAYOUT, sizeof(struct uma_vcpu), offsetof(struct cache, origin), \
 	    offsetof(struct bucket, items), sizeof(struct slots))
-#define POOL_LAYOUT                                                                             \
-	MIX4(CPU_LAYOUT, sizeof(struct pool), sizeof(struct ledger), sizeof(struct meta_shard), \
+#define POOL_LAYOUT                                                                            \
+	MIX4(CPU_LAYOUT, sizeof(struct pool), sizeof(struct ledger), sizeof(struct meta_bank), \
 	    offsetof(struct conf, memory_limit))
 #define LAYOUT                                                                        \
 	MIX4(MIX4(POOL_LAYOUT, sizeof(struct account), sizeof(struct reclaim_counts), \
@@ -38,7 +38,7 @@
 	    sizeof(struct uma_cache_stats), sizeof(struct uma_type_stats))
 
 __attribute__((used)) const struct heap_root own_root = { { STAMP_MAGIC, UMA_VERSION, LAYOUT },
-	&own_root, &slots, &vcpus, &pool, &ledger, &conf, &reclaim_counts, meta_shards,
+	&own_root, &slots, &vcpus, &pool, &ledger, &conf, &reclaim_counts, meta_banks,
 	os_call_counts, &os_page_shift, &topology_domain_count, &space_mapped_bytes, closed_table };
 
 /* clang-format off */

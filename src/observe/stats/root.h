@@ -30,7 +30,7 @@ struct heap_root {
 	const struct ledger *ledger;
 	const struct conf *conf;
 	const struct reclaim_counts *reclaim_counts;
-	const struct meta_shard *meta_shards;
+	const struct meta_bank *meta_banks;
 	const void *os_call_counts, *os_page_shift, *domain_count, *mapped_bytes, *closed_table;
 };
 

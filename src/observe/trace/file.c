@@ -88,7 +88,7 @@ move_window(struct trace_file *file, int fd)
 
 /* EEXIST if the file is, or was, another process's. */
 static int
-claim(struct trace_file *file, int flags)
+lock_file(struct trace_file *file, int flags)
 {
 	struct stat status;
 	int fd = open_file(file->path, O_CREAT | flags, &status), error = EEXIST;
@@ -108,7 +108,7 @@ claim(struct trace_file *file, int flags)
 }
 
 int
-trace_file_claim(struct trace_file *file, const char *path)
+trace_file_create(struct trace_file *file, const char *path)
 {
 	int error = EEXIST;
 
@@ -120,7 +120,7 @@ trace_file_claim(struct trace_file *file, const char *path)
 		else
 			(void)snprintf(
 			    file->path, sizeof(file->path), "%s.%d.%u", path, getpid(), attempt);
-		error = claim(file, attempt == 0 ? 0 : O_EXCL);
+		error = lock_file(file, attempt == 0 ? 0 : O_EXCL);
 	}
 	return error;
 }

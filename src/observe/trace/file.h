@@ -25,7 +25,7 @@ struct trace_file {
 };
 
 /* Takes `path`, or else the first of path.PID, path.PID.2 and so on that is new or empty. */
-int trace_file_claim(struct trace_file *file, const char *path);
+int trace_file_create(struct trace_file *file, const char *path);
 /* Adds a block of zeroes. Earlier ones can then no longer be written, unless it fails. */
 int trace_file_add_block(struct trace_file *file, void **block);
 /* Cuts off what was never used. */

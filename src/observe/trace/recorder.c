@@ -110,7 +110,7 @@ next_block(void)
 static void
 begin(void)
 {
-	int error = trace_file_claim(&recorder->file, recorder_path);
+	int error = trace_file_create(&recorder->file, recorder_path);
 	struct trace_header header = { .version = TRACE_VERSION, .pid = (uint32_t)getpid() };
 	struct timespec now;
 
