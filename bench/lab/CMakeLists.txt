@@ -9,4 +9,5 @@ target_sources(uma-bench PRIVATE experiment.c show.c load/block_cache.c load/fil
 	load/lone_bucket.c load/main.c load/page_queue.c load/pages.c load/reads_played.c
 	load/reads_threaded.c load/volume.c load/many_cpus.c load/tenfold.c
 	$<TARGET_OBJECTS:bench_team>)
-target_link_libraries(uma-bench PRIVATE Threads::Threads)
+add_library(bench_vtime OBJECT vtime.c)
+target_link_libraries(uma-bench PRIVATE bench_vtime Threads::Threads)

@@ -32,10 +32,27 @@ int uma_item_domain(const void *item);
 
 /*
  * Moves the allocator's clock on, and does in the caller whatever periodic work falls due. The
- * first call, even with 0, stops the real clock and the helper thread for good. From then on a lock
- * counts as contended when another virtual CPU has taken it since the last call.
+ * first call, even with 0, stops the real clock and the helper thread for good.
  */
 void uma_clock_step(uint64_t ms);
+
+/* What would take time on a real CPU. A model answers 0, except where an answer is described. */
+enum uma_event {
+	UMA_EVENT_LOCK,        /* The lock at `address` is taken. 1 says that it was contended. */
+	UMA_EVENT_SYSTEM_CALL, /* On the address space, mostly. */
+	UMA_EVENT_UNMAP,       /* These pages are about to be unmapped or purged. */
+	UMA_EVENT_FENCE,       /* Every other running CPU would be interrupted. */
+	UMA_EVENT_CLOCK        /* How many microseconds is this CPU ahead of the stepped clock? */
+};
+
+typedef uint64_t (*uma_clock_model_t)(enum uma_event event, const void *address, size_t bytes);
+
+/*
+ * Does uma_clock_step(0), and from then on tells `model`, unless it is NULL, of each event. So a
+ * program can give every virtual CPU a time of its own. The model runs under the allocator's locks,
+ * and must not call it. Without one, CPUs that a single thread plays never contend.
+ */
+void uma_clock_model(uma_clock_model_t model);
 
 UMA_END_API
 

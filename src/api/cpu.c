@@ -109,3 +109,10 @@ uma_clock_step(uint64_t ms)
 	}
 	thread_resume();
 }
+
+void
+uma_clock_model(uma_clock_model_t model)
+{
+	uma_clock_step(0);
+	poke(&clock_model, model);
+}

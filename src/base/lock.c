@@ -36,18 +36,6 @@ lock_give_way(struct lock *lock)
 		os_sleep(GIVE_WAY_US);
 }
 
-/* The holder outlasts a pause, or a lone thread would contend with itself. */
-bool
-lock_was_shared_this_step(struct lock *lock)
-{
-	uint64_t step = peek(&clock_steps);
-	bool shared = lock->last_step == step && lock->last_vcpu != this_thread.lock_holder;
-
-	lock->last_step = step;
-	lock->last_vcpu = this_thread.lock_holder;
-	return shared;
-}
-
 void
 lock_hold_for_fork(struct lock *lock, enum lock_rank rank)
 {

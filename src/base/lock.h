@@ -43,8 +43,6 @@ struct lock {
 	bool held_for_fork;
 	uint64_t acquisitions;
 	uint64_t contentions;
-	const void *last_vcpu; /* With last_step, kept under the stepped clock only. */
-	uint64_t last_step;
 };
 
 /* What the fork handlers do to each lock; every layer offers its locks to one, in order. */
@@ -53,7 +51,6 @@ typedef void lock_visitor(struct lock *lock, enum lock_rank rank);
 void lock_wait(struct lock *lock);
 /* Releases a lock that the caller is about to take again, and lets a sleeping waiter go first. */
 void lock_give_way(struct lock *lock);
-bool lock_was_shared_this_step(struct lock *lock);
 
 /* Between these, the forking thread passes through the locks that it holds. */
 void lock_hold_for_fork(struct lock *lock, enum lock_rank rank);
@@ -89,8 +86,8 @@ lock_acquire(struct lock *lock, enum lock_rank rank)
 		lock_wait(lock);
 		contended = true;
 	}
-	if (unlikely(clock_is_stepped()))
-		contended = lock_was_shared_this_step(lock);
+	if (clock_tell(UMA_EVENT_LOCK, lock, 0) != 0)
+		contended = true;
 	lock_check_order(lock, rank);
 	lock->acquisitions++;
 	if (unlikely(contended))

@@ -23,7 +23,6 @@ struct affinity {
 struct thread_state {
 	struct uma_vcpu *own_vcpu;
 	struct uma_vcpu *paused_on; /* While a pause has it on the placeholder; or NULL. */
-	const void *lock_holder;    /* Its virtual CPU, even while paused. See base/lock.c. */
 	uint64_t slice_end_us;      /* 0 outside a slice. */
 	size_t freed_bytes;         /* To the pool, since the last upcall about that. */
 	uint32_t ranks_held;        /* Of locks, in builds without NDEBUG. */

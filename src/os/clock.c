@@ -5,8 +5,8 @@
 
 #include <time.h>
 
-_Atomic uint64_t clock_steps;
-static _Atomic uint64_t stepped_ms;
+_Atomic uint64_t clock_stepped_ms;
+_Atomic uma_clock_model_t clock_model;
 
 uint64_t
 clock_real_ms(void)
@@ -20,7 +20,7 @@ clock_real_ms(void)
 uint64_t
 clock_ms(void)
 {
-	return clock_is_stepped() ? peek(&stepped_ms) : clock_real_ms();
+	return clock_is_stepped() ? peek(&clock_stepped_ms) : clock_real_ms();
 }
 
 uint64_t
@@ -29,7 +29,7 @@ clock_us(void)
 	struct timespec now = { 0 };
 
 	if (clock_is_stepped())
-		return peek(&stepped_ms) * 1000;
+		return peek(&clock_stepped_ms) * 1000 + clock_tell(UMA_EVENT_CLOCK, NULL, 0);
 	clock_gettime(CLOCK_MONOTONIC, &now);
 	return (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_nsec / 1000;
 }
@@ -48,7 +48,6 @@ clock_step(uint64_t ms)
 {
 	/* Start on a whole minute, so that periods fall alike in every run. */
 	if (!clock_is_stepped())
-		poke(&stepped_ms, (clock_real_ms() / 60000 + 1) * 60000);
-	tally(&stepped_ms, ms);
-	tally(&clock_steps, 1);
+		poke(&clock_stepped_ms, (clock_real_ms() / 60000 + 1) * 60000);
+	tally(&clock_stepped_ms, ms);
 }

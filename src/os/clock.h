@@ -4,15 +4,25 @@
 #ifndef UMA_OS_CLOCK_H
 #define UMA_OS_CLOCK_H
 
+#include <uma/vcpu.h>
+
 #include "base/base.h"
 
-/* How often the clock has been stepped; 0 while it is real. */
-extern HIDDEN _Atomic uint64_t clock_steps;
+extern HIDDEN _Atomic uint64_t clock_stepped_ms; /* 0 while the clock is real. */
+extern HIDDEN _Atomic uma_clock_model_t clock_model;
 
 static inline bool
 clock_is_stepped(void)
 {
-	return peek(&clock_steps) != 0;
+	return peek(&clock_stepped_ms) != 0;
+}
+
+static inline uint64_t
+clock_tell(enum uma_event event, const void *address, size_t bytes)
+{
+	uma_clock_model_t model = peek(&clock_model);
+
+	return unlikely(model != NULL) ? model(event, address, bytes) : 0;
 }
 
 /* Monotonic, and coarse enough to read on any slow path. */

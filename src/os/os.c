@@ -55,6 +55,7 @@ os_permit(enum os_call call)
 	if (!conf.extras && call > OS_MADVISE)
 		return false;
 	tally(&os_call_counts[call], 1);
+	clock_tell(UMA_EVENT_SYSTEM_CALL, NULL, 0);
 	return os_fault == NULL || !os_fault(call);
 }
 
@@ -182,6 +183,7 @@ os_unmap(void *base, size_t bytes)
 {
 	KEEP_ERRNO;
 
+	clock_tell(UMA_EVENT_UNMAP, base, bytes);
 	return os_permit(OS_MUNMAP) && munmap(base, bytes) == 0;
 }
 
@@ -224,6 +226,8 @@ os_advise(void *base, size_t bytes, enum os_advice advice)
 
 	if (!conf.extras && advice != OS_PURGE)
 		return false;
+	if (advice == OS_PURGE)
+		clock_tell(UMA_EVENT_UNMAP, base, bytes);
 	if (advice == OS_PURGE && kernel_ignores_purges())
 		return map((uintptr_t)base, bytes, MAP_FIXED) != NULL;
 	if (!os_permit(OS_MADVISE))
@@ -282,6 +286,7 @@ os_membarrier(void)
 {
 	KEEP_ERRNO;
 
+	clock_tell(UMA_EVENT_FENCE, NULL, 0);
 	if (os_never_threaded() || !has_membarrier)
 		return os_never_threaded();
 	/* Under gVisor a forked child must register again. */

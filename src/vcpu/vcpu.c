@@ -273,7 +273,6 @@ vcpu_bind(struct uma_vcpu *vcpu)
 			return false;
 	}
 	vcpu_run_on(vcpu);
-	this_thread.lock_holder = vcpu;
 	if (old != &vcpu_placeholder) {
 		old->affinity = this_thread.affinity;
 		set_bound(old, false);

@@ -14,6 +14,8 @@ uma_test(bench LIBS bench_driver DEFINES
 	MI_LIBRARY="$<TARGET_FILE:bench_fake_mi>")
 add_dependencies(bench_test uma-bench bench_fake_plain bench_fake_mi)
 
+uma_test(vtime LIBS bench_vtime bench_driver)
+
 uma_test(lab LIBS bench_driver DEFINES BENCH="$<TARGET_FILE:uma-bench>")
 add_dependencies(lab_test uma-bench)
 

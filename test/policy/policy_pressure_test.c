@@ -36,9 +36,9 @@ open_zone(void)
 		cpus[i] = new_cpu();
 }
 
-/* Two CPUs visit the zone's lock, in one tick or in two. The second comes to fetch a bucket. */
+/* One CPU leaves a bucket in the zone, and another comes to fetch it. */
 static void
-pass_a_bucket(bool in_one_tick)
+pass_a_bucket(bool contended)
 {
 	uma_vcpu_t giver = new_cpu(), taker = new_cpu();
 	uint32_t size = zone_named("items").bucket_size;
@@ -49,10 +49,9 @@ pass_a_bucket(bool in_one_tick)
 	free_each(zone, items, size);
 	take_turn(NULL);
 	uma_vcpu_destroy(giver);
-	if (!in_one_tick)
-		uma_clock_step(0);
-	uma_vcpu_bind(taker);
+	(contended ? take_crowded_turn : take_turn)(taker);
 	allocate_each(zone, items, size, M_WAITOK);
+	take_turn(taker);
 }
 
 /* Buckets of GROWN: two full ones on each CPU, and one for each in the zone. */

@@ -99,14 +99,6 @@ keep_free_moves_the_bound(void)
 }
 
 static void
-a_lone_thread_does_not_contend_with_its_own_sweeps(void)
-{
-	churn(4 * KEEP_FREE, MIXED_SIZES);
-	assert_true(heap_now().released_bytes > 0);
-	assert_int_equal(zone_named("malloc-4096").zone_lock.contentions, 0);
-}
-
-static void
 earn_a_surplus(void)
 {
 	for (unsigned round = 0; round < 2; round++) {
@@ -310,7 +302,6 @@ main(void)
 		POLICY_TEST(one_thread_keeps_32m_of_mixed_blocks, ""),
 		POLICY_TEST(one_thread_keeps_32m_of_large_blocks, ""),
 		POLICY_TEST(keep_free_moves_the_bound, "keep_free=4M"),
-		POLICY_TEST(a_lone_thread_does_not_contend_with_its_own_sweeps, "keep_free=4M"),
 		POLICY_TEST(pages_that_were_faulted_back_in_twice_are_kept, ""),
 		POLICY_TEST(reuse_after_a_pause_earns_nothing, ""),
 		POLICY_TEST(the_surplus_is_the_kernels_to_take, ""),

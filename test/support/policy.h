@@ -85,11 +85,26 @@ new_cpu(void)
 	return cpu;
 }
 
-/* In a tick of its own, so that it finds no lock contended. */
+/* It finds no lock contended. */
 static inline void
 take_turn(uma_vcpu_t cpu)
 {
-	uma_clock_step(0);
+	uma_clock_model(NULL);
+	uma_vcpu_bind(cpu);
+}
+
+static inline uint64_t
+all_locks_are_held(enum uma_event event, const void *address, size_t bytes)
+{
+	(void)address, (void)bytes;
+	return event == UMA_EVENT_LOCK;
+}
+
+/* It finds every lock contended, until the next turn. */
+static inline void
+take_crowded_turn(uma_vcpu_t cpu)
+{
+	uma_clock_model(all_locks_are_held);
 	uma_vcpu_bind(cpu);
 }
 

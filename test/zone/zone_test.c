@@ -166,11 +166,11 @@ only_contention_grows_buckets(void)
 		uint64_t grown = 2 + stats.zone_lock.contentions;
 
 		assert_int_equal(stats.bucket_size, grown < 254 ? grown : 254);
-		uma_vcpu_bind(i % 2 == 0 ? first : second);
+		take_turn(i % 2 == 0 ? first : second);
 		allocate_each(zone, items, 100 + 3 * i, M_WAITOK);
-		take_turn(i % 2 == 0 ? second : first);
+		take_crowded_turn(i % 2 == 0 ? second : first);
 		free_each(zone, items, 100 + 3 * i);
-		uma_vcpu_bind(i % 2 == 0 ? first : second);
+		take_turn(i % 2 == 0 ? first : second);
 		burst(zone, 100 + 3 * i);
 	}
 	assert_int_equal(stats_of(zone).bucket_size, 254);
