@@ -44,11 +44,12 @@ print_counts(void)
 	uma_snapshot_free(snapshot);
 }
 
-/* `how` is "real" or "stepped", and then "slow" or "fast". */
+/* `how` is "real" or "stepped", and then the milliseconds between bursts of calls. */
 static void
 run(const char *how)
 {
-	const bool stepped = strstr(how, "stepped") != NULL, slow = strstr(how, "slow") != NULL;
+	const bool stepped = strstr(how, "stepped") != NULL;
+	const uint64_t pause_ms = strtoul(strchr(how, ' '), NULL, 10);
 	void *items[ITEMS];
 
 	if (stepped)
@@ -58,10 +59,10 @@ run(const char *how)
 	for (size_t round = 0; round < ROUNDS; round++) {
 		for (size_t i = 0; i < ITEMS; i++) {
 			REQUIRE((items[i] = uma_zalloc(zone, M_WAITOK)) != NULL);
-			if (slow && i % 16 == 0 && stepped)
-				uma_clock_step(1);
-			else if (slow && i % 16 == 0)
-				now_ms++;
+			if (i % 16 == 0 && stepped)
+				uma_clock_step(pause_ms);
+			else if (i % 16 == 0)
+				now_ms += pause_ms;
 		}
 		free_each(zone, items, ITEMS);
 	}
@@ -89,19 +90,26 @@ assert_same_counts(const char *how, const char *conf, const char *other_how, con
 static void
 slow_calls_keep_small_buckets_on_either_clock(NO_STATE)
 {
-	assert_same_counts("real slow", CONF, "stepped slow", CONF, "pages: size 4 of");
+	assert_same_counts("real 1", CONF, "stepped 1", CONF, "pages: size 4 of");
 }
 
 static void
 fast_calls_grow_buckets_on_either_clock(NO_STATE)
 {
-	assert_same_counts("real fast", CONF, "stepped fast", CONF, "pages: size 128 of");
+	assert_same_counts("real 0", CONF, "stepped 0", CONF, "pages: size 128 of");
+}
+
+/* A tick comes in the step, or in the next slow path. At other paces that can shift a few locks. */
+static void
+calls_over_several_ticks_count_alike(NO_STATE)
+{
+	assert_same_counts("real 50", CONF, "stepped 50", CONF, "pages: size 4 of");
 }
 
 static void
 spelling_out_the_kernels_values_equals_the_preset(NO_STATE)
 {
-	assert_same_counts("real fast", CONF "policy=freebsd", "real fast",
+	assert_same_counts("real 0", CONF "policy=freebsd", "real 0",
 	    CONF "bucket_start_bytes=0,bucket_max_bytes=0,bucket_max_items=254,"
 		 "grow_on_traffic=off,avoid_false_sharing=off,cached_buckets=0,cached_bytes=0,"
 		 "split_locks=off,stagger_items=off,slab_bytes=4K,keep_empty_slabs=on,"
@@ -115,6 +123,7 @@ main(int argc, char **argv)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(slow_calls_keep_small_buckets_on_either_clock),
 		cmocka_unit_test(fast_calls_grow_buckets_on_either_clock),
+		cmocka_unit_test(calls_over_several_ticks_count_alike),
 		cmocka_unit_test(spelling_out_the_kernels_values_equals_the_preset),
 	};
 
