@@ -1,6 +1,7 @@
 /*
  * play.c: plays one shape on whatever malloc this process has, and reports what it held.
  */
+#include <dlfcn.h>
 #include <err.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -20,6 +21,7 @@
 static struct plan plan;
 static struct block *blocks;
 static pthread_barrier_t barrier;
+static __typeof__(madvise) *next_madvise;
 static atomic_bool mark_is_due; /* At the next MADV_FREE. */
 
 /*
@@ -31,7 +33,14 @@ madvise(void *address, size_t length, int advice)
 {
 	if (advice == MADV_FREE && atomic_exchange(&mark_is_due, false))
 		peak_mark();
-	return (int)syscall(SYS_madvise, address, length, advice);
+	return next_madvise != NULL ? next_madvise(address, length, advice)
+				    : (int)syscall(SYS_madvise, address, length, advice);
+}
+
+/* The allocator may want to hear of the program's advice. */
+static void __attribute__((constructor)) find_next_madvise(void)
+{
+	next_madvise = (__typeof__(next_madvise))dlsym(RTLD_NEXT, "madvise");
 }
 
 static void

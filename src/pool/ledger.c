@@ -29,22 +29,15 @@ missed_bytes(void)
 	return bytes != 0 && clock_ms() < peek(&ledger.lapse_ms) ? bytes : 0;
 }
 
-/* Growth that takes nothing back shows that the kept pages do not serve, and forfeits as many. */
-size_t
-ledger_earned_after(size_t bytes)
-{
-	return excess(peek(&ledger.earned_bytes), excess(bytes, missed_bytes()));
-}
-
 static void
 note_growth_locked(size_t bytes)
 {
 	size_t missed = missed_bytes(), back = min_size(bytes, missed);
 	size_t again = min_size(back, peek(&ledger.repeated_bytes));
 
-	poke(&ledger.earned_bytes, ledger_earned_after(bytes) + again);
 	if (back == 0)
 		return;
+	tally(&ledger.earned_bytes, again);
 	poke(&ledger.missed_bytes, missed - back);
 	tally(&ledger.repeated_bytes, -again);
 	ledger.refaulted_bytes += back - again;

@@ -42,8 +42,6 @@ void ledger_note_missed(size_t bytes);
 void ledger_note_exchange(size_t bytes);
 /* Whether charging `bytes` would mostly earn them. */
 bool ledger_is_third_use(size_t bytes);
-/* The free pages that may be kept beyond keep_free, once `bytes` more have been charged. */
-size_t ledger_earned_after(size_t bytes);
 void ledger_limit_earned(size_t most_bytes);
 
 #endif

@@ -339,7 +339,7 @@ take_slow(const struct pool_request *request, struct search *search)
 	/* The dirty pages that it passes by would only raise the peak. */
 	if (!search->warm)
 		purge_regions(min_size(request->bytes,
-		    excess(pool_dirty_bytes(), SMALL_HEAP_BYTES + ledger_earned_after(0))));
+		    excess(pool_dirty_bytes(), SMALL_HEAP_BYTES + peek(&ledger.earned_bytes))));
 	return take_anything(request, search) ||
 	    (!quiet && !(request->flags & POOL_OPTIONAL) &&
 		pool_escalate(NULL, request->bytes, take_after_reclaim, search));
@@ -409,8 +409,9 @@ pool_free(void *base, size_t bytes, enum kind kind)
 
 	purge_add_dirty(arena, pages);
 	arena->last_freed_kind = kind;
-	arena->returned_bytes[kind] =
-	    min_size(arena->returned_bytes[kind] + bytes, arena->most_dirty_bytes);
+	/* What is beyond keep_free and not earned may lie there only because its purge is slow. */
+	arena->returned_bytes[kind] = min_size(arena->returned_bytes[kind] + bytes,
+	    min_size(arena->most_dirty_bytes, conf.keep_free + peek(&ledger.earned_bytes)));
 	lock_release(&arena->lock);
 	this_thread.freed_bytes += bytes;
 }

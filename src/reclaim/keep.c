@@ -12,60 +12,7 @@
 #include "pool/purge.h"
 #include "reclaim/reclaim.h"
 
-static bool
-has_loose_items(const struct uma_zone *zone)
-{
-	return zone->size > LOOSE_ITEM_BYTES && zone_owns_keg(zone);
-}
-
-/* Free memory above the pool. */
-static size_t
-cached_bytes(void)
-{
-	struct sweep sweep = { .filter = idle_feeds_pool, .domain = UMA_ANYDOMAIN };
-	struct uma_zone *zone;
-
-	caches_weigh(&sweep);
-	ZONE_FOREACH (zone, slot) {
-		if (idle_feeds_pool(zone))
-			sweep.bytes += idle_free_bytes(zone) +
-			    (has_loose_items(zone) ? keg_loose_bytes(zone->keg) : 0);
-	}
-	return sweep.bytes;
-}
-
-static void
-drain_zones(void)
-{
-	struct uma_zone *zone;
-
-	ZONE_FOREACH (zone, slot) {
-		if (!idle_feeds_pool(zone))
-			continue;
-		if (idle_free_bytes(zone) != 0) {
-			bucket_drain_surplus(zone, UMA_ANYDOMAIN, SURPLUS_ALL);
-			keg_drain(zone->keg, UMA_ANYDOMAIN, KEG_DRAIN_ALL);
-		}
-		if (has_loose_items(zone))
-			keg_hollow(zone->keg, KEG_DRAIN_ALL, SIZE_MAX);
-	}
-}
-
-/* Returns what they hold afterwards. */
-static size_t
-fit_caches(size_t target)
-{
-	size_t cached = cached_bytes();
-
-	if (cached > target) {
-		drain_zones();
-		cached = cached_bytes();
-	}
-	/* They still count, since their next buckets fill before any slow path says so. */
-	if (cached > target)
-		caches_purge(&(struct sweep){ .filter = idle_feeds_pool, .domain = UMA_ANYDOMAIN });
-	return cached;
-}
+static _Atomic size_t most_used_bytes;
 
 static size_t
 slack_bytes(void)
@@ -83,6 +30,87 @@ static size_t
 bound_bytes(void)
 {
 	return conf.keep_free - slack_bytes() + conf.hold_free;
+}
+
+/* What has been earned, as far as it only brings the heap back to a size that it has had in use. */
+static size_t
+surplus_bytes(size_t freed_bytes, size_t coming_bytes)
+{
+	const size_t used = pool_used_bytes() + coming_bytes;
+	const size_t most = max_size(peek(&most_used_bytes), used + freed_bytes);
+
+	poke(&most_used_bytes, most);
+	return min_size(peek(&ledger.earned_bytes), most - used);
+}
+
+/* Free items in part-filled slabs, if glibc would have given them back. */
+static size_t
+loose_bytes(const struct uma_zone *zone)
+{
+	const size_t loose = zone_owns_keg(zone) ? keg_loose_bytes(zone->keg) : 0;
+
+	if (loose == 0 || zone->size > LOOSE_ITEM_BYTES)
+		return loose;
+	const struct keg_layout *layout = &zone->keg->layout;
+	const size_t outside =
+	    excess(keg_bytes(zone->keg) / layout->slab_bytes * layout->slab_items,
+		keg_free_items(zone->keg));
+
+	/* Smaller ones count once it is mostly cached items that pin their slabs. */
+	return outside <= 2 * (zone_cached_items(zone) + 2 * peek(&zone->bucket_size))
+	    ? excess(loose, outside * os_page_size())
+	    : 0;
+}
+
+/* Free memory above the pool. Sets `*pinned` to all that lies in part-filled slabs. */
+static size_t
+cached_bytes(size_t *pinned)
+{
+	struct sweep sweep = { .filter = idle_feeds_pool, .domain = UMA_ANYDOMAIN };
+	struct uma_zone *zone;
+
+	*pinned = 0;
+	caches_weigh(&sweep);
+	ZONE_FOREACH (zone, slot) {
+		if (!idle_feeds_pool(zone))
+			continue;
+		sweep.bytes += idle_free_bytes(zone) + loose_bytes(zone);
+		*pinned += keg_loose_bytes(zone->keg);
+	}
+	return sweep.bytes;
+}
+
+static void
+drain_zones(void)
+{
+	struct uma_zone *zone;
+
+	ZONE_FOREACH (zone, slot) {
+		if (!idle_feeds_pool(zone))
+			continue;
+		if (idle_free_bytes(zone) != 0) {
+			bucket_drain_surplus(zone, UMA_ANYDOMAIN, SURPLUS_ALL);
+			keg_drain(zone->keg, UMA_ANYDOMAIN, KEG_DRAIN_ALL);
+		}
+		if (loose_bytes(zone) > least_allowance())
+			keg_hollow(zone->keg, KEG_DRAIN_ALL, SIZE_MAX);
+	}
+}
+
+/* Returns what they hold afterwards. */
+static size_t
+fit_caches(size_t target, size_t *pinned)
+{
+	size_t cached = cached_bytes(pinned);
+
+	if (cached > target) {
+		drain_zones();
+		cached = cached_bytes(pinned);
+	}
+	/* They still count, since their next buckets fill before any slow path says so. */
+	if (cached > target)
+		caches_purge(&(struct sweep){ .filter = idle_feeds_pool, .domain = UMA_ANYDOMAIN });
+	return cached;
 }
 
 /* How much of `held` must go to fit `room` with some to spare; 0 if it fits. */
@@ -120,8 +148,10 @@ purge(size_t bytes, size_t own_bytes, enum reach_of_purge which)
 void
 keep_before_growth(size_t bytes)
 {
-	purge(
-	    overflow(pool_dirty_bytes(), bound_bytes() + ledger_earned_after(bytes)), 0, ANY_PAGES);
+	purge(overflow(pool_dirty_bytes(), bound_bytes() + surplus_bytes(0, bytes)), 0, ANY_PAGES);
+	/* Allocations renew the allowance, but these took none of the pages that were freed. */
+	if (pool_dirty_bytes() > bound_bytes() && thread_bound() != &vcpu_placeholder)
+		thread_bound()->allowance_bytes = thread_bound()->full_allowance_bytes = 0;
 }
 
 void
@@ -130,11 +160,12 @@ keep_enforce(size_t freed_bytes)
 	ASSERT(thread_is_paused());
 	const bool swept = something_sweeps();
 	struct uma_vcpu *vcpu = thread_bound();
-	const size_t earned = ledger_earned_after(0);
+	const size_t earned = surplus_bytes(freed_bytes, 0);
+	size_t pinned = 0;
 	/* Beside a surplus the pool needs room for its ends, or each round would split huge pages.
 	 */
 	const size_t for_caches = excess(bound_bytes(), slack_bytes() * (earned != 0 ? 3 : 1));
-	const size_t room = excess(bound_bytes(), swept ? 0 : fit_caches(for_caches));
+	const size_t room = excess(bound_bytes(), swept ? 0 : fit_caches(for_caches, &pinned));
 	size_t over = overflow(pool_dirty_bytes(), room + earned);
 
 	/* Part of a block that large would serve nobody. */
@@ -156,8 +187,9 @@ keep_enforce(size_t freed_bytes)
 		return;
 	size_t headroom = excess(room + earned, dirty);
 
+	/* The last few items to be freed may be all that pins many slabs. */
 	if (!swept)
-		headroom = min_size(headroom, excess(room + pool_lazy_bytes(), dirty));
+		headroom = min_size(headroom, excess(room + pool_lazy_bytes(), dirty + pinned));
 	vcpu->allowance_bytes = vcpu->full_allowance_bytes =
 	    max_size(headroom / max_size(peek(&vcpus.in_use), 1), least_allowance());
 	if (!swept && dirty > bound_bytes())
