@@ -50,7 +50,7 @@ void
 uma_reclaim_wakeup(void)
 {
 	boot_process();
-	reclaim_request();
+	timer_request_reclaim();
 	upcall_if_due(IN_ALLOC);
 }
 

@@ -3,8 +3,8 @@
  * fast paths read (os/closed.h, vcpu/vcpu.h).
  *
  * A callback may switch fibers and return on another thread, and a compiler may keep the record's
- * address for a whole function. So code that can run a callback uses the record afterwards only
- * from another function, which is not inlined.
+ * address for a whole function. So whatever must reach the right thread after a callback goes
+ * through another function, which is not inlined.
  */
 #ifndef UMA_BASE_THREAD_H
 #define UMA_BASE_THREAD_H
@@ -43,7 +43,7 @@ struct thread_state {
 	bool is_counted;          /* Among the program's threads. */
 	bool is_adjusting;        /* It is starting or joining helpers. */
 	bool is_freeing;          /* libc may call free under the locks of pthread_create(). */
-	bool is_notifying;        /* It runs the low-memory callbacks. */
+	bool refills_rarely;      /* Too rarely for larger caches to be worth their memory. */
 };
 
 extern HIDDEN THREAD_LOCAL struct thread_state this_thread;

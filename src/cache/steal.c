@@ -61,12 +61,6 @@ items_left_locked(const struct cache *cache)
 	return excess(stack_height(cache->active, top), cache->active->taken);
 }
 
-static size_t
-spare_items_locked(const struct cache *cache)
-{
-	return cache->spare != NULL ? cache->spare->count : 0;
-}
-
 /* Copies up to `most` items, if the cache has stayed closed since before the fence. */
 static size_t
 steal(struct uma_vcpu *vcpu, unsigned slot, uint64_t fence_number, void **items, size_t most)
@@ -220,7 +214,7 @@ weigh(struct sweep *sweep, struct uma_zone *zone, struct uma_vcpu *vcpu, unsigne
 	size_t items = vcpu == thread_bound() && stack_is_open(cache) ? cache->active->capacity
 								      : items_left_locked(cache);
 
-	sweep->bytes += (items + spare_items_locked(cache)) * zone->size;
+	sweep->bytes += (items + (cache->spare != NULL ? cache->spare->count : 0)) * zone->size;
 	lock_release(&vcpu->lock);
 }
 

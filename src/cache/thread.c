@@ -113,7 +113,7 @@ attach(enum vcpu_use use)
 		return NULL;
 	this_thread.own_vcpu = vcpu;
 	/* A thread that only frees never takes its pace. */
-	zone_thread_at_leisure = true;
+	this_thread.refills_rarely = true;
 	vcpu_bind(vcpu);
 	thread_prepare_vcpu(vcpu, topology_current_domain(vcpu->id));
 	thread_notice_exit();
@@ -186,8 +186,8 @@ thread_note_refill(struct uma_vcpu *vcpu)
 	if (vcpu->refills % REFILLS_PER_PACE == 0) {
 		uint64_t now_us = clock_us();
 
-		zone_thread_at_leisure =
-		    policy_is_at_leisure(vcpu->refills, now_us - vcpu->paced_us);
+		this_thread.refills_rarely =
+		    policy_refills_are_rare(vcpu->refills, now_us - vcpu->paced_us);
 		vcpu->paced_us = now_us;
 	}
 	if (vcpu->refills++ % REFILLS_PER_DOMAIN_CHECK == 0 && topology_domains() > 1 &&

@@ -37,12 +37,6 @@ keg_create(const struct keg_args *args)
 	return keg;
 }
 
-bool
-keg_add_domains(struct keg *keg, unsigned domains)
-{
-	return shard_sets_add(keg->domains, domains, sizeof(struct keg_shard));
-}
-
 static bool
 keeps_slabs_for_ever(const struct keg *keg)
 {

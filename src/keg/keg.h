@@ -179,7 +179,6 @@ keg_own_shard(struct keg *keg, unsigned domain)
 struct keg_layout keg_layout(const struct keg_args *args);
 
 struct keg *keg_create(const struct keg_args *args);
-bool keg_add_domains(struct keg *keg, unsigned domains);
 /* Reports and leaks slabs with live items. */
 void keg_destroy(struct keg *keg);
 

@@ -90,15 +90,15 @@ policy_import_size(const struct policy *policy, const struct bucket_sizes *sizes
 }
 
 bool
-policy_is_at_leisure(uint64_t refills, uint64_t elapsed_us)
+policy_refills_are_rare(uint64_t refills, uint64_t elapsed_us)
 {
-	return refills < WARM_UP_REFILLS || elapsed_us > REFILLS_PER_PACE * LEISURELY_REFILL_US;
+	return refills < WARM_UP_REFILLS || elapsed_us > REFILLS_PER_PACE * RARE_REFILL_US;
 }
 
 bool
 policy_counts_traffic(const struct policy *policy, const struct bucket_sizes *sizes)
 {
-	return !policy->pace_growth || !sizes->at_leisure ||
+	return !policy->pace_growth || !sizes->refills_rarely ||
 	    sizes->size * sizes->item_bytes < CHEAP_BUCKET_BYTES;
 }
 

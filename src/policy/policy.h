@@ -45,7 +45,7 @@ struct bucket_sizes {
 	size_t least, size, most;
 	size_t item_bytes;
 	bool has_grown; /* Traffic has added to `size`. */
-	bool at_leisure, under_pressure;
+	bool refills_rarely, under_pressure;
 };
 
 struct policy policy_for_bucket_zones(struct policy policy, const struct heap_policy *heap);
@@ -58,7 +58,7 @@ size_t policy_empty_size(const struct bucket_sizes *sizes, size_t previous);
 size_t policy_import_size(
     const struct policy *policy, const struct bucket_sizes *sizes, size_t held);
 /* Whether a thread's last REFILLS_PER_PACE refills were too rare to repay larger caches. */
-bool policy_is_at_leisure(uint64_t refills, uint64_t elapsed_us);
+bool policy_refills_are_rare(uint64_t refills, uint64_t elapsed_us);
 /* Whether the thread's traffic keeps buckets from ageing, and may grow them. */
 bool policy_counts_traffic(const struct policy *policy, const struct bucket_sizes *sizes);
 size_t policy_size_after_contention(const struct policy *policy, const struct bucket_sizes *sizes);

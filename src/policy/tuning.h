@@ -15,7 +15,7 @@
 #define GROWTH_BUDGET_SHARE 3 /* Of keep_free, as fast paths fill grown buckets unseen. */
 #define CHEAP_BUCKET_BYTES (16 * KIB)    /* Too little to ask whether the thread is in a hurry. */
 #define REFILLS_PER_PACE 8               /* Spreads the cost of reading the fine clock. */
-#define LEISURELY_REFILL_US 10           /* Refills this far apart cost about 1% of the time. */
+#define RARE_REFILL_US 10           /* Refills this far apart cost about 1% of the time. */
 #define WARM_UP_REFILLS 512              /* No bucket spares a new thread these: server/sessions. */
 #define RAMP_SHARE 4                     /* Of what a CPU holds: the most that an import wastes. */
 #define RAMP_BYTES (64 * KIB)            /* Up to a slab, an import may exceed the bucket size. */

@@ -14,7 +14,7 @@ struct callback {
 /* Guarded by pressure_lock. */
 static struct callback callbacks[UMA_LOWMEM_MAX], running;
 static _Atomic unsigned registered;
-static bool notifying;
+static const struct thread_state *notifier; /* Only compared. NULL while none runs. */
 
 /* UMA_LOWMEM_MAX if there is none. */
 static size_t
@@ -55,9 +55,10 @@ lowmem_unregister(uma_lowmem_fn callback, void *arg)
 	if (callback == NULL ||
 	    !replace((struct callback){ callback, arg }, (struct callback){ 0 }))
 		return ENOENT;
-	for (unsigned round = 0; !this_thread.is_notifying; round++) {
+	for (unsigned round = 0;; round++) {
 		lock_acquire(&pressure_lock, LOCK_PRESSURE);
-		bool in_use = running.call == callback && running.arg == arg;
+		bool in_use =
+		    running.call == callback && running.arg == arg && notifier != &this_thread;
 
 		lock_release(&pressure_lock);
 		if (!in_use)
@@ -78,8 +79,8 @@ lowmem_notify(enum uma_pressure level)
 {
 	tally(&reclaim_counts.lowmem_events, 1);
 	lock_acquire(&pressure_lock, LOCK_PRESSURE);
-	if (!notifying && !this_thread.has_own_descriptors) {
-		notifying = this_thread.is_notifying = true;
+	if (notifier == NULL && !this_thread.has_own_descriptors) {
+		notifier = &this_thread;
 		for (size_t i = 0; i < UMA_LOWMEM_MAX; i++) {
 			const struct callback callback = running = callbacks[i];
 
@@ -93,7 +94,7 @@ lowmem_notify(enum uma_pressure level)
 			lock_acquire(&pressure_lock, LOCK_PRESSURE);
 		}
 		running = (struct callback){ 0 };
-		notifying = this_thread.is_notifying = false;
+		notifier = NULL;
 	}
 	lock_release(&pressure_lock);
 }
@@ -101,8 +102,8 @@ lowmem_notify(enum uma_pressure level)
 void
 lowmem_after_fork(void)
 {
-	if (notifying && !this_thread.is_notifying) {
-		notifying = false;
+	if (notifier != NULL && notifier != &this_thread) {
+		notifier = NULL;
 		running = (struct callback){ 0 };
 	}
 }

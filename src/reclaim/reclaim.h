@@ -105,8 +105,8 @@ void lowmem_after_fork(void);
 void timer_save_stats(bool is_tick);
 /* The next tick is a whole period from now. */
 void timer_restart(void);
+/* FreeBSD's uma_reclaim_wakeup(). */
 void timer_request_reclaim(void);
-bool timer_reclaim_is_requested(void);
 /* Does what is due. Returns whether there will be more to do. */
 bool timer_run(enum reach reach);
 void timer_run_maxactions(void);
@@ -121,7 +121,5 @@ void reclaim_poke(void);
 void reclaim_hurry(void);
 /* Brings the heap within limits that have just been set. */
 void reclaim_note_settings(void);
-/* FreeBSD's uma_reclaim_wakeup(). */
-void reclaim_request(void);
 
 #endif

@@ -61,13 +61,6 @@ enforce_allowance(size_t bytes)
 }
 
 void
-reclaim_request(void)
-{
-	timer_request_reclaim();
-	reclaim_hurry();
-}
-
-void
 reclaim_note_settings(void)
 {
 	thread_pause();
@@ -192,13 +185,6 @@ on_fragmented(size_t bytes)
 }
 
 static void
-on_over_soft_limit(void)
-{
-	if (!timer_reclaim_is_requested())
-		reclaim_request();
-}
-
-static void
 on_thread_attached(void)
 {
 	threads_count_caller();
@@ -222,7 +208,7 @@ reclaim_init(void)
 		.freed = on_freed,
 		.oneway_over = on_oneway_over,
 		.time_due = on_time_due,
-		.over_soft_limit = on_over_soft_limit,
+		.over_soft_limit = timer_request_reclaim,
 		.thread_attached = on_thread_attached,
 		.thread_exiting = threads_note_exit,
 		.callbacks_in_use = threads_note_callbacks,

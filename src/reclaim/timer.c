@@ -40,13 +40,8 @@ timer_restart(void)
 void
 timer_request_reclaim(void)
 {
-	atomic_store(&reclaim_wanted, true);
-}
-
-bool
-timer_reclaim_is_requested(void)
-{
-	return atomic_load(&reclaim_wanted);
+	if (!atomic_exchange(&reclaim_wanted, true))
+		reclaim_hurry();
 }
 
 uint64_t

@@ -6,7 +6,6 @@
 #include "zone/zone.h"
 
 _Atomic bool zone_growth_suspended;
-THREAD_LOCAL bool zone_thread_at_leisure;
 static _Atomic size_t all_grown_bytes;
 
 static inline struct bucket_sizes
@@ -17,7 +16,7 @@ sizes_of(const struct uma_zone *zone)
 		.most = peek(&zone->most_bucket_size),
 		.item_bytes = zone->size,
 		.has_grown = peek(&zone->grown_bytes) != 0,
-		.at_leisure = zone_thread_at_leisure,
+		.refills_rarely = this_thread.refills_rarely,
 		.under_pressure = peek(&zone_growth_suspended) };
 }
 

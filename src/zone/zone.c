@@ -58,7 +58,8 @@ bool
 zone_add_domains(struct uma_zone *zone, unsigned domains)
 {
 	ASSERT(lock_is_held(LOCK_SETUP));
-	if (zone->keg != NULL && !keg_add_domains(zone->keg, domains))
+	if (zone->keg != NULL &&
+	    !shard_sets_add(zone->keg->domains, domains, sizeof(struct keg_shard)))
 		return false;
 	if (domains > 1 && zone_has(zone, UMA_ZONE_FIRSTTOUCH) &&
 	    !(shard_sets_add(zone->domains, domains, sizeof(struct zone_shard)) &&

@@ -234,8 +234,6 @@ enum shrink {
 
 /* Set under memory pressure: buckets that it would shrink do not grow. */
 extern HIDDEN _Atomic bool zone_growth_suspended;
-/* Set while the thread's slow paths are too rare for larger caches to be worth their memory. */
-extern HIDDEN THREAD_LOCAL bool zone_thread_at_leisure;
 void zone_set_maxcache(struct uma_zone *zone, size_t items);
 /* Sizes buckets afresh after a change of policy, within the bounds that the program has set. */
 void zone_refit(struct uma_zone *zone);

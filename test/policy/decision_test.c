@@ -67,7 +67,7 @@ growth(NO_STATE)
 	static const struct {
 		const char *settings;
 		size_t size;
-		bool at_leisure, under_pressure;
+		bool refills_rarely, under_pressure;
 		size_t budget, after_contention, after_traffic;
 	} cases[] = {
 		{ "", 16, false, false, MIB, 17, 30 },
@@ -87,7 +87,7 @@ growth(NO_STATE)
 	for (size_t i = 0; i < LENGTH(cases); i++) {
 		const struct policy *policy = with(cases[i].settings);
 		const struct bucket_sizes sizes = { 4, cases[i].size, 100, KIB, false,
-			cases[i].at_leisure, cases[i].under_pressure };
+			cases[i].refills_rarely, cases[i].under_pressure };
 
 		EXPECT(policy_size_after_contention(policy, &sizes), cases[i].after_contention);
 		EXPECT(policy_size_after_traffic(policy, &sizes, cases[i].budget),
@@ -129,7 +129,7 @@ pace(NO_STATE)
 		{ 512, 81, true } };
 
 	for (size_t i = 0; i < LENGTH(cases); i++)
-		EXPECT(policy_is_at_leisure(cases[i][0], cases[i][1]), cases[i][2]);
+		EXPECT(policy_refills_are_rare(cases[i][0], cases[i][1]), cases[i][2]);
 }
 
 static void

@@ -93,11 +93,11 @@ static void
 contention_grows_large_buckets_only_in_a_hurry_and_with_room(void)
 {
 	open_zone();
-	zone_thread_at_leisure = true;
+	this_thread.refills_rarely = true;
 	for (unsigned i = 0; i < 100; i++)
 		zone_grow_on_contention(zone);
 	assert_zone(START, 0, 0);
-	zone_thread_at_leisure = false;
+	this_thread.refills_rarely = false;
 	zone_grow_on_contention(zone);
 	assert_zone(START + 1, 0, 0);
 	zone_growth_suspended = true;
