@@ -140,11 +140,10 @@ remote_snapshot(
 		*snapshot = snapshot_take(&self.view);
 		if (*snapshot == NULL)
 			return VERDICT_NO_MEMORY;
-		if (retakes == MOST_RETAKES || reads > remote->most_reads ||
+		if (retakes == MOST_RETAKES || reads > remote->most_reads / 2 ||
 		    (strips % 2 == 0 && strips == read_strips(remote, root)))
 			break;
 		snapshot_free(*snapshot);
-		reads = 0;
 	}
 	if (reads <= remote->most_reads)
 		return VERDICT_GOOD;

@@ -14,7 +14,7 @@
 /* An address space. A fuzzer's needs only a `read` that copies from its input. */
 struct remote {
 	bool (*read)(const struct remote *remote, void *to, uint64_t address, size_t bytes);
-	size_t most_reads; /* For one snapshot. */
+	size_t most_reads; /* For one snapshot, with its retakes. */
 };
 
 enum verdict {
