@@ -317,7 +317,9 @@ os_wait(_Atomic uint32_t *word, uint32_t value, uint64_t timeout_us)
 void
 os_sleep(uint64_t us)
 {
-	os_wait(&(_Atomic uint32_t){ 0 }, 0, us);
+	_Atomic uint32_t never = 0;
+
+	os_wait(&never, 0, us);
 }
 
 void
