@@ -16,18 +16,20 @@ capacity(const struct live *live)
 }
 
 static size_t
-home_of(const struct live *live, uint64_t address)
+home_of(const struct live *live, uint32_t zone, uint64_t address)
 {
-	return address * UINT64_C(0x9e3779b97f4a7c15) >> (64 - live->capacity_log2);
+	return (address ^ (uint64_t)zone << 40) * UINT64_C(0x9e3779b97f4a7c15) >>
+	    (64 - live->capacity_log2);
 }
 
 /* Where the address is, or would go. */
 static struct block *
-place_of(const struct live *live, uint64_t address)
+place_of(const struct live *live, uint32_t zone, uint64_t address)
 {
-	size_t index = home_of(live, address);
+	size_t index = home_of(live, zone, address);
 
-	while (live->table[index].slot != 0 && live->table[index].address != address)
+	while (live->table[index].slot != 0 &&
+	    (live->table[index].address != address || live->table[index].zone != zone))
 		index = (index + 1) & (capacity(live) - 1);
 	return &live->table[index];
 }
@@ -41,7 +43,7 @@ grow(struct live *live)
 	live->table = must(calloc((size_t)1 << live->capacity_log2, sizeof(struct block)));
 	for (size_t i = 0; i < capacity(&old); i++)
 		if (old.table[i].slot != 0)
-			*place_of(live, old.table[i].address) = old.table[i];
+			*place_of(live, old.table[i].zone, old.table[i].address) = old.table[i];
 	free(old.table);
 }
 
@@ -50,16 +52,16 @@ live_add(struct live *live, struct block block)
 {
 	if (live->table == NULL || live->count >= capacity(live) / 2)
 		grow(live);
-	struct block *place = place_of(live, block.address);
+	struct block *place = place_of(live, block.zone, block.address);
 
 	live->count += place->slot == 0;
 	*place = block;
 }
 
 struct block
-live_take(struct live *live, uint64_t address)
+live_take(struct live *live, uint32_t zone, uint64_t address)
 {
-	struct block *hole = live->table != NULL ? place_of(live, address) : NULL;
+	struct block *hole = live->table != NULL ? place_of(live, zone, address) : NULL;
 
 	if (hole == NULL || hole->slot == 0)
 		return (struct block){ 0 };
@@ -68,7 +70,7 @@ live_take(struct live *live, uint64_t address)
 
 	/* Later members of the run move back, unless that would put them before their homes. */
 	for (size_t i = (size_t)(hole - live->table); live->table[i = (i + 1) & mask].slot != 0;) {
-		if (((i - home_of(live, live->table[i].address)) & mask) >=
+		if (((i - home_of(live, live->table[i].zone, live->table[i].address)) & mask) >=
 		    ((i - (size_t)(hole - live->table)) & mask)) {
 			*hole = live->table[i];
 			hole = &live->table[i];

@@ -8,6 +8,7 @@
 
 struct totals {
 	uint64_t allocations, frees, resizes;
+	uint64_t zones, zone_allocations, zone_frees, zone_failures;
 	uint64_t cross_thread_frees;
 	uint64_t unknown_frees; /* Of blocks from before the trace began, as in a forked child. */
 	uint64_t peak_live_bytes;

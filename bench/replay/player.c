@@ -1,6 +1,8 @@
 /*
  * player.c: plays a plan on whatever malloc it has. Reading the plan is not timed, and its own
  * tables come from mmap.
+ *
+ * Every allocator must do the same work, so zones get no limits and no allocation fails.
  */
 #include <err.h>
 #include <errno.h>
@@ -11,10 +13,11 @@
 #include <semaphore.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <uma/uma.h>
 
 #include "common.h"
-#include "plan.h"
-#include "worker/worker.h"
+#include "steps.h"
+#include "zones.h"
 
 #define SPINS 100
 #define STACK_BYTES (256 << 10)
@@ -28,17 +31,8 @@ struct actor {
 };
 
 static char *_Atomic *slots;
+static const struct plan_zone *zones;
 static sem_t finished;
-
-static void
-read_plan(void *data, size_t bytes)
-{
-	static off_t offset;
-
-	if (pread(PLAN_FD, data, bytes, offset) != (ssize_t)bytes)
-		errx(EXIT_FAILURE, "cannot read the plan; only uma-bench replay runs this program");
-	offset += (off_t)bytes;
-}
 
 /* Waits for the thread that allocates it, whose step came earlier in the trace. */
 static inline char *
@@ -54,37 +48,40 @@ take(uint32_t slot)
 	return block;
 }
 
-static inline char *
-allocate(const struct step *step)
+/* Writes to each page from the offset `at`, and publishes the block. */
+static inline void
+fill(const struct step *step, char *block, size_t at, uint64_t size)
 {
-	switch (step->kind) {
-	case TRACE_MALLOC:
-		return malloc(step->size);
-	case TRACE_CALLOC:
-		return calloc(1, step->size);
-	case TRACE_ALIGNED:
-		return memalign((size_t)1 << step->align_log2, step->size);
-	default:
-		return realloc(step->from != 0 ? take(step->from) : NULL, step->size);
-	}
+	if (block == NULL)
+		errx(EXIT_FAILURE, "no memory for %" PRIu64 " bytes", size);
+	for (; at < size; at += TOUCH_BYTES)
+		((volatile char *)block)[at] = 1;
+	atomic_store_explicit(&slots[step->to], block, memory_order_release);
+}
+
+static inline void
+play_on_zone(const struct step *step)
+{
+	if (step->kind == TRACE_ZFREE)
+		zones_free(step->zone, take(step->from));
+	else if (step->to != 0)
+		fill(step, zones_alloc(step->zone, M_WAITOK | ((int)step->argument & M_ZERO)), 0,
+		    zones[step->zone].size);
+	else if (step->kind != TRACE_ZALLOC && !sets_limit(step->call))
+		zones_call(step);
 }
 
 static void
 play(const struct step *step, size_t count)
 {
 	for (const struct step *end = step + count; step < end; step++) {
-		if (step->kind == TRACE_FREE) {
+		if (step->kind == TRACE_FREE)
 			free(take(step->from));
-			continue;
-		}
-		char *block = allocate(step);
-
-		if (block == NULL)
-			errx(EXIT_FAILURE, "no memory for %" PRIu64 " bytes", step->size);
-		for (size_t at = (size_t)step->kept_pages * TOUCH_BYTES; at < step->size;
-		     at += TOUCH_BYTES)
-			((volatile char *)block)[at] = 1;
-		atomic_store_explicit(&slots[step->to], block, memory_order_release);
+		else if (step->kind >= TRACE_ZALLOC)
+			play_on_zone(step);
+		else
+			fill(step, STEP_ALLOCATE(, step, step->from != 0 ? take(step->from) : NULL),
+			    (size_t)step->kept_pages * TOUCH_BYTES, step->size);
 	}
 }
 
@@ -147,7 +144,8 @@ main(void)
 	struct round round;
 	uint64_t total_ns = 0;
 
-	read_plan(&header, sizeof(header));
+	zones = plan_open(&header);
+	zones_open(zones, header.zones);
 	struct actor *actors = scratch(header.threads + (size_t)1, sizeof(*actors));
 
 	slots = scratch(header.slots, sizeof(*slots));
@@ -155,8 +153,7 @@ main(void)
 	explicit_bzero((void *)slots, header.slots * sizeof(*slots));
 	sem_init(&finished, 0, 0);
 	for (uint64_t i = 0; i < header.rounds; i++) {
-		read_plan(&round, sizeof(round));
-		read_plan(steps, round.step_count * sizeof(*steps));
+		plan_next_round(&round, steps);
 		uint64_t start_ns = now_ns();
 
 		play_round(&round, steps, actors);

@@ -9,6 +9,7 @@
 #include <string.h>
 
 #define SIZE_BITS 48
+#define ITEM_BITS 31 /* For sizes and counts, which zones take as an int. */
 
 static _Noreturn void
 refuse_at(const struct reader *reader, uint64_t offset, const char *fault)
@@ -57,10 +58,10 @@ reader_open(struct reader *reader, const char *path)
 		    EXIT_FAILURE, "%s: not a trace: there is no " TRACE_MAGIC " at offset 0", path);
 	if (bytes < sizeof(*header))
 		refuse_at(reader, bytes, "it ends inside its header");
-	if (header->version != TRACE_VERSION)
+	if (header->version == 0 || header->version > TRACE_VERSION)
 		errx(EXIT_FAILURE,
-		    "%s: version %" PRIu32 " at offset %zu, but this release reads only %u", path,
-		    header->version, offsetof(struct trace_header, version), TRACE_VERSION);
+		    "%s: version %" PRIu32 " at offset %zu, but this release reads only 1 to %u",
+		    path, header->version, offsetof(struct trace_header, version), TRACE_VERSION);
 	if (header->checksum != trace_header_checksum(header))
 		refuse_at(reader, 0, "the header's checksum is wrong");
 	header->program[sizeof(header->program) - 1] = '\0';
@@ -110,14 +111,16 @@ next_block(struct reader *reader)
 	if (length > sizeof(block.events))
 		refuse_at(reader, offset, "the block's length is too great");
 	bool is_last = seal == 0 || bytes < sizeof(seal) + length;
+	size_t unsealed_bytes =
+	    reader->header.version == 1 ? TRACE_V1_EVENT_MAX_BYTES : TRACE_EVENT_MAX_BYTES;
 
-	check_tail(reader, is_last ? TRACE_EVENT_MAX_BYTES : 0);
+	check_tail(reader, is_last ? unsealed_bytes : 0);
 	memcpy(reader->block.events, block.events, sizeof(block.events));
 	reader->block_offset = offset;
 	reader->position = 0;
 	reader->length = is_last ? 0 : length;
 	if (seal == 0)
-		check_tail(reader, TRACE_EVENT_MAX_BYTES);
+		check_tail(reader, unsealed_bytes);
 	if (is_last) {
 		finish(reader, ENDING_CUT);
 		return;
@@ -148,14 +151,20 @@ read_below(struct reader *reader, uint64_t limit)
 	uint64_t number = read_number(reader);
 
 	if (number >= limit)
-		reader_refuse(reader, "a size or an alignment is too great");
+		reader_refuse(reader, "a number is too great");
 	return number;
+}
+
+static uint64_t
+signed_step(uint64_t distance)
+{
+	return distance % 2 == 0 ? distance / 2 : ~(distance / 2);
 }
 
 static void
 read_call(struct reader *reader, enum trace_kind kind, uint64_t distance, struct event *event)
 {
-	reader->address += distance % 2 == 0 ? distance / 2 : ~(distance / 2);
+	reader->address += signed_step(distance);
 	*event =
 	    (struct event){ .kind = kind, .thread = reader->thread, .address = reader->address };
 	if (kind != TRACE_FREE && kind != TRACE_RESIZE_FROM)
@@ -164,16 +173,53 @@ read_call(struct reader *reader, enum trace_kind kind, uint64_t distance, struct
 		event->align_log2 = (uint8_t)read_below(reader, SIZE_BITS);
 }
 
+static void
+read_creation(struct reader *reader, struct event *event)
+{
+	event->size = read_below(reader, UINT64_C(1) << ITEM_BITS);
+	event->align_log2 = (uint8_t)read_below(reader, ITEM_BITS);
+	event->flags = (uint32_t)read_below(reader, UINT32_MAX);
+	event->callbacks = (uint8_t)read_below(reader, (TRACE_HAS_CTOR | TRACE_HAS_DTOR) + 1);
+	event->primary = (uint32_t)read_below(reader, UINT32_MAX);
+	event->name = (const char *)reader->block.events + reader->position;
+	size_t left = reader->length - reader->position, length = strnlen(event->name, left);
+
+	if (length == left || length >= TRACE_NAME_SIZE)
+		reader_refuse(reader, "a zone's name does not end");
+	reader->position += (uint32_t)length + 1;
+}
+
+static void
+read_zone_call(struct reader *reader, enum trace_kind kind, uint64_t zone, struct event *event)
+{
+	if (kind > TRACE_ZCALL || zone > UINT32_MAX)
+		reader_refuse(reader, "an event is of no known kind or zone");
+	*event = (struct event){ .kind = kind, .thread = reader->thread, .zone = (uint32_t)zone };
+	if (kind == TRACE_ZCREATE) {
+		read_creation(reader, event);
+	} else if (kind == TRACE_ZCALL) {
+		event->call = (enum trace_call)read_below(reader, TRACE_LAST_CALL + 1);
+		event->size = read_below(reader, UINT64_C(1) << ITEM_BITS);
+	} else {
+		event->address = reader->item += signed_step(read_number(reader));
+		if (kind == TRACE_ZALLOC)
+			event->flags = (uint32_t)read_below(reader, UINT16_MAX + 1);
+	}
+}
+
 bool
 reader_next(struct reader *reader, struct event *event)
 {
+	const unsigned int kind_bits =
+	    reader->header.version == 1 ? TRACE_V1_KIND_BITS : TRACE_KIND_BITS;
+
 	while (reader->ending == ENDING_UNKNOWN) {
 		if (reader->position == reader->length) {
 			next_block(reader);
 			continue;
 		}
-		uint64_t word = read_number(reader), operand = word >> TRACE_KIND_BITS;
-		enum trace_kind kind = (enum trace_kind)(word % (1u << TRACE_KIND_BITS));
+		uint64_t word = read_number(reader), operand = word >> kind_bits;
+		enum trace_kind kind = (enum trace_kind)(word % (1u << kind_bits));
 
 		if (kind == TRACE_END) {
 			if (reader->position != reader->length)
@@ -187,7 +233,8 @@ reader_next(struct reader *reader, struct event *event)
 			reader->thread = (uint32_t)operand;
 			reader->threads += operand == reader->threads;
 		} else {
-			read_call(reader, kind, operand, event);
+			(kind < TRACE_ZALLOC ? read_call : read_zone_call)(
+			    reader, kind, operand, event);
 			return true;
 		}
 	}

@@ -23,6 +23,13 @@ struct event {
 	uint32_t thread;
 	uint64_t address, size;
 	uint8_t align_log2;
+
+	uint32_t zone;        /* Its number, which a later zone may have too. */
+	uint32_t flags;       /* Of an allocation, or of a new zone. */
+	enum trace_call call; /* Its argument is in `size`. */
+	uint32_t primary;
+	uint8_t callbacks;
+	const char *name; /* Until the next event. */
 };
 
 struct reader {
@@ -37,7 +44,7 @@ struct reader {
 	uint64_t block_offset;
 	uint32_t length, position, checksum;
 	uint32_t thread;
-	uint64_t address;
+	uint64_t address, item;
 };
 
 void reader_open(struct reader *reader, const char *path);

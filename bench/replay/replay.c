@@ -46,7 +46,7 @@ printable(char *text)
 static json_t *
 describe(struct reader *reader, const struct totals *totals)
 {
-	return must(json_pack("{sI ss sI sb sI sI sI sI sI sI sI}", "version",
+	json_t *trace = must(json_pack("{sI ss sI sb sI sI sI sI sI sI sI}", "version",
 	    (json_int_t)reader->header.version, "program", printable(reader->header.program), "pid",
 	    (json_int_t)reader->header.pid, "complete", reader->ending == ENDING_WHOLE, "threads",
 	    (json_int_t)reader->threads, "allocations", (json_int_t)totals->allocations, "resizes",
@@ -54,6 +54,14 @@ describe(struct reader *reader, const struct totals *totals)
 	    (json_int_t)totals->cross_thread_frees, "unknown_frees",
 	    (json_int_t)totals->unknown_frees, "peak_live_bytes",
 	    (json_int_t)totals->peak_live_bytes));
+
+	if (totals->zones != 0)
+		json_object_update(trace,
+		    must(json_pack("{sI sI sI sI}", "zones", (json_int_t)totals->zones,
+			"zone_allocations", (json_int_t)totals->zone_allocations, "zone_frees",
+			(json_int_t)totals->zone_frees, "zone_failures",
+			(json_int_t)totals->zone_failures)));
+	return trace;
 }
 
 static void
@@ -65,13 +73,15 @@ warn_unless_whole(const struct reader *reader, const struct totals *totals)
 
 	if (reader->ending != ENDING_WHOLE)
 		warnx("%s was cut short (%s); replaying the %" PRIu64 " calls up to the cut",
-		    reader->path, why, totals->allocations + totals->resizes + totals->frees);
+		    reader->path, why,
+		    totals->allocations + totals->resizes + totals->frees +
+			totals->zone_allocations + totals->zone_frees);
 }
 
 bool
 replay_run(const char *path, json_t *document)
 {
-	static const struct row row = { "replay/trace", .worker = "player" };
+	struct row row = { "replay/trace", .worker = "player" };
 	const uint64_t memory = installed_bytes();
 	struct contenders contenders;
 	struct reader reader;
@@ -87,6 +97,8 @@ replay_run(const char *path, json_t *document)
 		    " MiB at once, and this machine has %" PRIu64,
 		    path, totals.peak_live_bytes / MIB, memory / MIB);
 	json_object_set_new(document, "trace", describe(&reader, &totals));
+	if (totals.zones != 0)
+		row.uma_worker = "player-zone";
 	return suite_run_rows((const struct row *[]){ &row }, 1, &contenders, document);
 }
 

@@ -6,6 +6,7 @@
 #include "api/api.h"
 #include "keg/slab.h"
 #include "observe/stats/collect.h"
+#include "observe/trace/recorder.h"
 
 static void
 require_cold(const struct uma_zone *zone, const char *call)
@@ -48,6 +49,7 @@ uma_zone_set_max(uma_zone_t zone, int nitems)
 	size_t items = count_of(zone, __func__, nitems);
 	bool first = !zone_has(zone, ZONE_LIMIT);
 
+	recorder_note_call(zone, TRACE_SET_MAX, items);
 	/* A sweep of preallocated slabs must not end a transit that it never began. */
 	if (first) {
 		require_cold(zone, __func__);
@@ -72,6 +74,7 @@ uma_zone_get_max(uma_zone_t zone)
 void
 uma_zone_set_maxcache(uma_zone_t zone, int nitems)
 {
+	recorder_note_call(zone, TRACE_SET_MAXCACHE, count_of(zone, __func__, nitems));
 	zone_set_maxcache(zone, count_of(zone, __func__, nitems));
 }
 
@@ -99,12 +102,14 @@ uma_zone_memory(uma_zone_t zone)
 void
 uma_prealloc(uma_zone_t zone, int itemcnt)
 {
+	recorder_note_call(zone, TRACE_PREALLOC, count_of(zone, __func__, itemcnt));
 	keg_prealloc(keg_of(zone, __func__), count_of(zone, __func__, itemcnt));
 }
 
 void
 uma_zone_reserve(uma_zone_t zone, int nitems)
 {
+	recorder_note_call(zone, TRACE_RESERVE, count_of(zone, __func__, nitems));
 	poke(&cold_keg(zone, __func__)->reserve, count_of(zone, __func__, nitems));
 }
 
@@ -118,6 +123,7 @@ uma_zone_reserve_kva(uma_zone_t zone, int nitems)
 	REQUIRE(zone, !keg_is_hashed(keg), "the zone already has a page source");
 	if (!slab_reserve_kva(keg, slabs))
 		return 0;
+	recorder_note_call(zone, TRACE_RESERVE_KVA, (size_t)nitems);
 	keg->flags |= UMA_ZONE_NOFREE;
 	atomic_fetch_or(&zone->flags, UMA_ZONE_NOFREE);
 	limit_set(zone, slabs * slab_items);
@@ -141,6 +147,7 @@ uma_zone_set_maxaction(uma_zone_t zone, uma_maxaction_t maxaction)
 void
 uma_zone_set_init(uma_zone_t zone, uma_init uminit)
 {
+	recorder_note_call(zone, TRACE_SET_INIT, uminit != NULL);
 	empty_keg(zone, __func__)->init = uminit;
 	zone_note_callbacks(zone);
 }
@@ -148,6 +155,7 @@ uma_zone_set_init(uma_zone_t zone, uma_init uminit)
 void
 uma_zone_set_fini(uma_zone_t zone, uma_fini fini)
 {
+	recorder_note_call(zone, TRACE_SET_FINI, fini != NULL);
 	empty_keg(zone, __func__)->fini = fini;
 	zone_note_callbacks(zone);
 }
@@ -155,6 +163,7 @@ uma_zone_set_fini(uma_zone_t zone, uma_fini fini)
 void
 uma_zone_set_zinit(uma_zone_t zone, uma_init zinit)
 {
+	recorder_note_call(zone, TRACE_SET_ZINIT, zinit != NULL);
 	require_cold(zone, __func__);
 	zone->zinit = zinit;
 	zone_note_callbacks(zone);
@@ -163,6 +172,7 @@ uma_zone_set_zinit(uma_zone_t zone, uma_init zinit)
 void
 uma_zone_set_zfini(uma_zone_t zone, uma_fini zfini)
 {
+	recorder_note_call(zone, TRACE_SET_ZFINI, zfini != NULL);
 	require_cold(zone, __func__);
 	zone->zfini = zfini;
 	zone_note_callbacks(zone);
@@ -188,6 +198,7 @@ uma_zone_set_freef(uma_zone_t zone, uma_free freef)
 void
 uma_zone_set_smr(uma_zone_t zone, smr_t smr)
 {
+	recorder_note_call(zone, TRACE_SET_SMR, 0);
 	require_cold(zone, __func__);
 	REQUIRE(zone, zone->smr == NULL, "the zone already has SMR");
 	REQUIRE(zone, smr != NULL, "the context is NULL");

@@ -4,6 +4,7 @@
 #include "api/api.h"
 #include "conf/conf.h"
 #include "observe/debug/mode.h"
+#include "observe/trace/recorder.h"
 #include "os/topology.h"
 #include "process/boot.h"
 
@@ -88,13 +89,16 @@ create(struct uma_zone *_Atomic *once, struct zone_args *args, struct smr *smr)
 	if (boot_heap()) {
 		debug_prepare_zone(args);
 		lock_acquire(&setup_lock, LOCK_SETUP);
+		args->diverted |= recorder_start();
 		zone = once != NULL && peek(once) != NULL ? peek(once) : create_locked(args, smr);
 		if (once != NULL)
 			atomic_store(once, zone);
 		lock_release(&setup_lock);
 	}
-	if (zone != NULL)
+	if (zone != NULL) {
+		recorder_note_zone(zone);
 		return zone;
+	}
 	name_copy(name, args->name);
 	panic("zone %s: cannot create it: out of memory, or all %u slots for zones are taken", name,
 	    SLOT_COUNT - SLOT_FIRST_FREE);
@@ -186,6 +190,7 @@ uma_zdestroy(uma_zone_t zone)
 	REQUIRE(zone, !owns_keg || atomic_load(&zone->keg->secondaries) == 0,
 	    "destroy its secondary zones first");
 	REQUIRE(zone, atomic_load(&zone->limit.sleepers) == 0, "a thread is sleeping on it");
+	recorder_note_call(zone, TRACE_DESTROY, 0);
 	debug_report_leaks(zone);
 	slot_hide(zone->slot, SLOT_WITHDRAWN);
 	if (zone->side_slot != SLOT_NONE)

@@ -7,6 +7,7 @@
 #include "keg/callback.h"
 #include "observe/debug/backtrace.h"
 #include "observe/debug/mode.h"
+#include "observe/trace/recorder.h"
 #include "os/topology.h"
 
 void
@@ -37,16 +38,16 @@ refuse(struct uma_zone *zone, void *item)
 	zone_release(zone, &item, 1);
 }
 
-static NOINLINE void *
-construct_diverted(struct uma_zone *zone, void *item, void *arg, int flags)
+static inline void *
+construct_checked(struct uma_zone *zone, void *item, void *arg, int flags, const void *origin)
 {
 	if (debug_injects_failure(flags)) {
 		refuse(zone, item);
 		return NULL;
 	}
-	debug_item_allocated(zone, item, BACKTRACE_ORIGIN);
+	debug_item_allocated(zone, item, origin);
 	if (zone->ctor != NULL && zone->ctor(item, (int)zone->size, arg, flags) != 0) {
-		debug_item_freed(zone, item, BACKTRACE_ORIGIN);
+		debug_item_freed(zone, item, origin);
 		debug_item_destructed(zone, item);
 		refuse(zone, item);
 		return NULL;
@@ -54,10 +55,20 @@ construct_diverted(struct uma_zone *zone, void *item, void *arg, int flags)
 	return flags & M_ZERO ? memset(item, 0, zone->size) : item;
 }
 
+static NOINLINE void *
+construct_diverted(struct uma_zone *zone, void *item, void *arg, int flags)
+{
+	if (item != NULL)
+		item = construct_checked(zone, item, arg, flags, BACKTRACE_ORIGIN);
+	recorder_note_item(TRACE_ZALLOC, zone, item, flags);
+	return item;
+}
+
 /* An SMR zone's dtor runs later. */
 static NOINLINE void
 free_diverted(struct uma_zone *zone, void *item, void *arg)
 {
+	recorder_note_item(TRACE_ZFREE, zone, item, 0);
 	debug_item_freed(zone, item, BACKTRACE_ORIGIN);
 	if (zone->smr == NULL && zone->dtor != NULL)
 		zone->dtor(item, (int)zone->size, arg);
@@ -70,10 +81,10 @@ free_diverted(struct uma_zone *zone, void *item, void *arg)
 static inline void *
 construct(struct uma_zone *zone, void *item, void *arg, int flags)
 {
-	if (unlikely(item == NULL))
-		return NULL;
 	if (unlikely(zone->diverted))
 		return construct_diverted(zone, item, arg, flags);
+	if (unlikely(item == NULL))
+		return NULL;
 	if (zone->ctor != NULL && unlikely(zone->ctor(item, (int)zone->size, arg, flags) != 0)) {
 		refuse(zone, item);
 		return NULL;

@@ -4,6 +4,7 @@
 #include <errno.h>
 
 #include "api/api.h"
+#include "observe/trace/recorder.h"
 #include "os/slice.h"
 #include "os/topology.h"
 #include "process/boot.h"
@@ -19,6 +20,7 @@ reclaim(struct uma_zone *zone, int request, int domain)
 		panic("%s: unknown reclaim request %d", who, request);
 	if (domain != UMA_ANYDOMAIN && (unsigned)domain >= topology_domains())
 		panic("%s: there is no domain %d to reclaim", who, domain);
+	recorder_note_call(zone, TRACE_RECLAIM, (size_t)request);
 	reclaim_on_request(zone, request, domain);
 }
 

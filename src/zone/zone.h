@@ -62,7 +62,7 @@ struct uma_zone {
 	_Atomic uint32_t flags;
 	unsigned slot, side_slot;
 	_Atomic bool warm;
-	bool diverted; /* Every call takes the slow path, for debugging. */
+	bool diverted; /* Every call takes the slow path, for debugging or recording. */
 	size_t size;
 	uma_ctor ctor;
 	uma_dtor dtor;

@@ -108,6 +108,8 @@ check_plan(FILE *plan)
 			EXPECT(fread(&step, sizeof(step), 1, plan) == 1);
 			EXPECT(
 			    step.from < header.slots && step.to < header.slots && !filled[step.to]);
+			EXPECT(step.place < round.step_count &&
+			    (step.kind < TRACE_ZALLOC || step.zone < header.zones));
 			filled[step.to] = step.to != 0;
 		}
 	}

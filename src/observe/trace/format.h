@@ -1,5 +1,5 @@
 /*
- * format.h: version 1 of the trace file, which docs/traces.md describes. Stored traces must open in
+ * format.h: the trace file, which docs/traces.md describes. Stored traces must open in
  * every later release, so nothing here may change without a new version.
  */
 #ifndef UMA_TRACE_FORMAT_H
@@ -11,11 +11,14 @@
 
 #define TRACE_VARIABLE "UMA_RECORD"
 #define TRACE_MAGIC "UMATRACE"
-#define TRACE_VERSION 1u
+#define TRACE_VERSION 2u
 #define TRACE_BLOCK_BYTES 1024u
-#define TRACE_KIND_BITS 3
+#define TRACE_KIND_BITS 4
+#define TRACE_V1_KIND_BITS 3
 #define TRACE_ADDRESS_SHIFT 4
-#define TRACE_EVENT_MAX_BYTES 32u /* With a change of thread before it. */
+#define TRACE_EVENT_MAX_BYTES 96u /* With a change of thread before it. */
+#define TRACE_V1_EVENT_MAX_BYTES 32u
+#define TRACE_NAME_SIZE 64u
 
 static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the format is little-endian");
 
@@ -46,7 +49,32 @@ enum trace_kind {
 	TRACE_RESIZE_TO,
 	TRACE_THREAD,
 	TRACE_END,
+	/* Since version 2. */
+	TRACE_ZALLOC,
+	TRACE_ZFREE,
+	TRACE_ZCREATE,
+	TRACE_ZCALL,
 };
+
+/* What a TRACE_ZCALL does. Each has one argument. */
+enum trace_call {
+	TRACE_DESTROY,
+	TRACE_SET_MAX,
+	TRACE_SET_MAXCACHE,
+	TRACE_RESERVE,
+	TRACE_RESERVE_KVA,
+	TRACE_PREALLOC,
+	TRACE_RECLAIM, /* Of all zones, if the zone is 0. */
+	TRACE_SET_SMR,
+	TRACE_SET_INIT,
+	TRACE_SET_FINI,
+	TRACE_SET_ZINIT,
+	TRACE_SET_ZFINI,
+};
+
+#define TRACE_LAST_CALL TRACE_SET_ZFINI
+#define TRACE_HAS_CTOR 1u
+#define TRACE_HAS_DTOR 2u
 
 /* FNV-1a, which can go on from any byte. */
 static inline uint32_t

@@ -17,8 +17,12 @@
 #include "base/report.h"
 #include "observe/trace/file.h"
 #include "process/boot.h"
+#include "zone/zone.h"
 
 #define END_MAX_BYTES 4u
+#define RECORDED_ZONE_FLAGS ((2u * UMA_ZONE_NOKASAN - 1) | ZONE_CACHE)
+
+static_assert(NAME_SIZE <= TRACE_NAME_SIZE, "an event has room for a zone's name");
 
 /* glibc's strerror() may translate, and so allocate. */
 #if defined(__GLIBC__) && __GLIBC_MINOR__ >= 32
@@ -42,10 +46,13 @@ static struct recorder {
 	struct trace_block *block;
 	uint32_t length, checksum;
 	uint64_t address; /* The last one written, shifted. */
+	uint64_t item;    /* Likewise, whole. */
 	uint64_t trace_id;
 	uint32_t thread, threads;
 	struct trace_file file;
+	bool is_described[SLOT_COUNT]; /* The zone in each slot. */
 } * recorder;
+static _Atomic bool has_recorder;
 
 SPARSE HIDDEN char recorder_path[PATH_MAX];
 /* A thread's number in a trace, which a fork makes stale. */
@@ -144,20 +151,34 @@ put_thread(uint8_t *to)
 	return put_number(to, (uint64_t)own_thread << TRACE_KIND_BITS | TRACE_THREAD);
 }
 
+/* Twice the step from `*last`, with its sign in the lowest bit. */
+static uint64_t
+step_to(uint64_t *last, uint64_t next)
+{
+	const uint64_t step = next - *last;
+
+	*last = next;
+	return step >> 63 == 0 ? step << 1 : ~(step << 1);
+}
+
+#define NUMBERS(...) \
+	(const uint64_t[]){ __VA_ARGS__ }, COUNT_OF(((const uint64_t[]){ __VA_ARGS__ }))
+
+/* The first number is the operand. `name` may be NULL. */
 static void
-note_locked(enum trace_kind kind, uint64_t address, size_t size, size_t align)
+write_event(enum trace_kind kind, const uint64_t *numbers, size_t count, const char *name)
 {
 	uint8_t event[TRACE_EVENT_MAX_BYTES];
-	uint64_t distance = address >= recorder->address ? (address - recorder->address) * 2
-							 : (recorder->address - address) * 2 - 1;
+
+	if (recorder->phase != PHASE_RECORDING)
+		return;
 	size_t bytes = put_thread(event);
 
-	bytes += put_number(event + bytes, distance << TRACE_KIND_BITS | kind);
-	if (kind != TRACE_FREE && kind != TRACE_RESIZE_FROM)
-		bytes += put_number(event + bytes, size);
-	if (kind == TRACE_ALIGNED)
-		bytes += put_number(event + bytes, floor_log2(align));
-	recorder->address = address;
+	bytes += put_number(event + bytes, numbers[0] << TRACE_KIND_BITS | kind);
+	for (size_t i = 1; i < count; i++)
+		bytes += put_number(event + bytes, numbers[i]);
+	if (name != NULL)
+		bytes = (size_t)(stpcpy((char *)event + bytes, name) + 1 - (char *)event);
 	bool fits = recorder->length + bytes + END_MAX_BYTES <= sizeof(recorder->block->events);
 	int error = fits ? 0 : next_block();
 
@@ -169,22 +190,130 @@ note_locked(enum trace_kind kind, uint64_t address, size_t size, size_t align)
 	end(error);
 }
 
-void
-recorder_note(enum trace_kind kind, const void *block, size_t size, size_t align)
+/* If it returns true, the caller writes and then calls leave() with `*saved_errno`. */
+static bool
+enter(int *saved_errno)
 {
-	int saved_errno = errno;
-
-	if (is_writing)
-		return;
+	if (!atomic_load(&has_recorder) || is_writing)
+		return false;
+	*saved_errno = errno;
 	is_writing = true;
 	lock_acquire(&recorder->lock, LOCK_RECORDER);
 	if (recorder->phase == PHASE_NEW)
 		begin();
-	if (recorder->phase == PHASE_RECORDING)
-		note_locked(kind, (uintptr_t)block >> TRACE_ADDRESS_SHIFT, size, align);
+	return true;
+}
+
+static void
+leave(int saved_errno)
+{
 	lock_release(&recorder->lock);
 	is_writing = false;
 	errno = saved_errno;
+}
+
+void
+recorder_note(enum trace_kind kind, const void *block, size_t size, size_t align)
+{
+	const bool has_size = kind != TRACE_FREE && kind != TRACE_RESIZE_FROM;
+	int saved_errno;
+
+	if (!enter(&saved_errno))
+		return;
+	const uint64_t numbers[] = { step_to(&recorder->address,
+					 (uintptr_t)block >> TRACE_ADDRESS_SHIFT),
+		size, kind == TRACE_ALIGNED ? floor_log2(align) : 0 };
+
+	write_event(kind, numbers, kind == TRACE_ALIGNED ? 3 : has_size ? 2 : 1, NULL);
+	leave(saved_errno);
+}
+
+static void
+write_call_if(bool needed, const struct uma_zone *zone, enum trace_call call, size_t argument)
+{
+	if (needed)
+		write_event(
+		    TRACE_ZCALL, NUMBERS(zone != NULL ? zone->slot : 0, call, argument), NULL);
+}
+
+/* As it is now, since a forked child's trace meets zones that were set up long before. */
+static void
+describe_one(const struct uma_zone *zone, unsigned primary)
+{
+	const struct keg *keg = zone_owns_keg(zone) ? zone->keg : NULL;
+	const size_t limit = peek(&zone->limit.max_items), maxcache = peek(&zone->maxcache);
+
+	if (recorder->is_described[zone->slot])
+		return;
+	recorder->is_described[zone->slot] = true;
+	write_event(TRACE_ZCREATE,
+	    NUMBERS(zone->slot, zone->size, keg != NULL ? floor_log2(keg->layout.align) : 0,
+		peek(&zone->flags) & RECORDED_ZONE_FLAGS,
+		(zone->ctor != NULL ? TRACE_HAS_CTOR : 0) |
+		    (zone->dtor != NULL ? TRACE_HAS_DTOR : 0),
+		primary),
+	    zone->name);
+	write_call_if(zone_has(zone, ZONE_LIMIT), zone, TRACE_SET_MAX, limit);
+	write_call_if(maxcache != SIZE_MAX, zone, TRACE_SET_MAXCACHE, maxcache);
+	write_call_if(zone->zinit != NULL, zone, TRACE_SET_ZINIT, true);
+	write_call_if(zone->zfini != NULL, zone, TRACE_SET_ZFINI, true);
+	if (keg == NULL)
+		return;
+	write_call_if(keg->init != NULL, zone, TRACE_SET_INIT, true);
+	write_call_if(keg->fini != NULL, zone, TRACE_SET_FINI, true);
+	write_call_if(peek(&keg->reserve) != 0, zone, TRACE_RESERVE, peek(&keg->reserve));
+}
+
+static void
+describe(const struct uma_zone *zone)
+{
+	const struct uma_zone *primary =
+	    zone_has(zone, UMA_ZONE_SECONDARY) ? zone->keg->primary : NULL;
+
+	if (primary != NULL)
+		describe_one(primary, 0);
+	describe_one(zone, primary != NULL ? primary->slot : 0);
+}
+
+void
+recorder_note_zone(const struct uma_zone *zone)
+{
+	int saved_errno;
+
+	if (!enter(&saved_errno))
+		return;
+	describe(zone);
+	leave(saved_errno);
+}
+
+void
+recorder_note_item(enum trace_kind kind, const struct uma_zone *zone, const void *item, int flags)
+{
+	int saved_errno;
+
+	if (!enter(&saved_errno))
+		return;
+	describe(zone);
+	const uint64_t numbers[] = { zone->slot, step_to(&recorder->item, (uintptr_t)item),
+		(uint16_t)flags };
+
+	write_event(kind, numbers, kind == TRACE_ZALLOC ? 3 : 2, NULL);
+	leave(saved_errno);
+}
+
+void
+recorder_note_call(const struct uma_zone *zone, enum trace_call call, size_t argument)
+{
+	int saved_errno;
+
+	if (!enter(&saved_errno))
+		return;
+	if (zone != NULL) {
+		describe(zone);
+		recorder->is_described[zone->slot] = call != TRACE_DESTROY;
+	}
+	write_call_if(true, zone, call, argument);
+	leave(saved_errno);
 }
 
 /* The path is made absolute, since the program may change its directory. */
@@ -206,6 +335,7 @@ prepare(const char *name)
 		return errno;
 	recorder = state;
 	begin();
+	atomic_store(&has_recorder, true);
 	return 0;
 }
 

@@ -6,5 +6,7 @@
 
 #define MARKED_SIZE ((size_t)777) /* libc asks for no such block. */
 #define PRODUCERS 3u
+#define INLINE_PAIRS 100u
+#define ZONE_LIMIT_ITEMS 200
 
 #endif

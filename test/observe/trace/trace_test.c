@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <uma/stats.h>
 #include <unistd.h>
 
 #include "recorded.h"
@@ -141,6 +142,108 @@ each_call_is_recorded_with_its_arguments(NO_STATE)
 	assert_string_equal(reader.header.program, RECORDED);
 }
 
+static const struct child *
+record_zones(const char *name)
+{
+	const struct child *child = child_exec((const char *[]){ ZONED, name, NULL },
+	    (const char *[]){ "UMA_RECORD=zones.trace", NULL });
+
+	assert_child_ended(child, 0, NULL);
+	assert_int_equal(rename("zones.trace", TRACE), 0);
+	return child;
+}
+
+static struct event
+expect_zone(const char *name, uint64_t size, uint32_t flags, uint32_t primary)
+{
+	struct event event = expect(TRACE_ZCREATE, size);
+
+	assert_string_equal(event.name, name);
+	assert_int_equal(
+	    event.flags & ~(uint32_t)(UMA_ZONE_FIRSTTOUCH | UMA_ZONE_ROUNDROBIN), flags);
+	assert_int_equal(event.primary, primary);
+	return event;
+}
+
+static void
+expect_call(uint32_t zone, enum trace_call call, uint64_t argument)
+{
+	struct event event = expect(TRACE_ZCALL, argument);
+
+	assert_int_equal(event.zone, zone);
+	assert_int_equal(event.call, call);
+}
+
+/* So many allocations, and then their frees in the same order. Returns the first address. */
+static uint64_t
+expect_items(uint32_t zone, size_t count, uint32_t flags)
+{
+	struct event events[3];
+
+	for (size_t i = 0; i < count; i++) {
+		events[i] = expect(TRACE_ZALLOC, 0);
+		assert_int_equal(events[i].zone, zone);
+		assert_int_equal(events[i].flags, flags);
+	}
+	for (size_t i = 0; i < count; i++)
+		assert_int_equal(expect(TRACE_ZFREE, 0).address, events[i].address);
+	return events[0].address;
+}
+
+static void
+expect_each_zone_call(const char *path)
+{
+	reader_open(&reader, path);
+	struct event plain = expect_zone("007", 100, UMA_ZONE_NOFREE, 0);
+
+	assert_int_equal(plain.align_log2, 6);
+	expect_call(plain.zone, TRACE_SET_INIT, true);
+	struct event second =
+	    expect_zone("a|b \033\xff", 100, UMA_ZONE_NOFREE | UMA_ZONE_SECONDARY, plain.zone);
+	struct event numbers = expect_zone("true", 8, UMA_ZFLAG_CACHE, 0);
+	struct event safe = expect_zone("safe", 32, 0, 0);
+
+	assert_int_equal(second.callbacks, TRACE_HAS_CTOR);
+	expect_call(safe.zone, TRACE_SET_SMR, 0);
+	expect_call(plain.zone, TRACE_SET_MAXCACHE, 500);
+	expect_call(plain.zone, TRACE_RESERVE, 2);
+	expect_call(plain.zone, TRACE_PREALLOC, 10);
+	for (unsigned int i = 0; i < INLINE_PAIRS; i++)
+		expect_items(plain.zone, 1, M_WAITOK);
+	expect_items(plain.zone, 3, M_NOWAIT | M_ZERO);
+	expect_items(second.zone, 1, M_WAITOK);
+	assert_int_equal(expect_items(numbers.zone, 3, M_NOWAIT), (UINT64_MAX >> 1) + 2);
+	expect_items(safe.zone, 1, M_WAITOK);
+	expect_call(plain.zone, TRACE_RECLAIM, UMA_RECLAIM_TRIM);
+	expect_call(0, TRACE_RECLAIM, UMA_RECLAIM_DRAIN);
+	expect_call(second.zone, TRACE_DESTROY, 0);
+	expect_call(expect_zone("scarce", 256, 0, 0).zone, TRACE_SET_MAX, ZONE_LIMIT_ITEMS);
+	fclose(reader.file);
+}
+
+static void
+each_call_on_a_zone_is_recorded_with_its_arguments(NO_STATE)
+{
+	record_zones("sample");
+	expect_each_zone_call(TRACE);
+	assert_int_equal(totals_of(TRACE).zone_failures, 1);
+}
+
+static void
+childs_trace_describes_the_zones_that_it_inherits(NO_STATE)
+{
+	const char *path = format("zones.trace.%s", record_zones("inherited")->out);
+
+	reader_open(&reader, path);
+	uint32_t primary = expect_zone("primary", 48, 0, 0).zone;
+
+	expect_call(expect_zone("inherited", 48, UMA_ZONE_SECONDARY, primary).zone, TRACE_SET_MAX,
+	    ZONE_LIMIT_ITEMS);
+	fclose(reader.file);
+	assert_int_equal(totals_of(path).unknown_frees, 1);
+	assert_child_ended(replay(path), 0, "replay/trace");
+}
+
 static void
 threads_are_recorded_in_an_order_that_happened(NO_STATE)
 {
@@ -273,6 +376,26 @@ stored_trace_of_version_1_opens_whole(NO_STATE)
 	expect_each_call(FIXTURE);
 }
 
+/* Nor this one. */
+static void
+stored_trace_of_version_2_opens_whole(NO_STATE)
+{
+	const struct child *child = replay(ZONE_FIXTURE);
+	json_t *document = json_loads(child->out, 0, NULL);
+	int version = 0, zones = 0, allocations = 0, frees = 0, failures = 0, crossed = 0;
+
+	assert_child_ended(child, 0, "replay/trace");
+	assert_int_equal(
+	    json_unpack(document, "{s{si si si si si si}}", "trace", "version", &version, "zones",
+		&zones, "zone_allocations", &allocations, "zone_frees", &frees, "zone_failures",
+		&failures, "cross_thread_frees", &crossed),
+	    0);
+	assert_true(version == 2 && zones == 5 && allocations == 408 && frees == 408 &&
+	    failures == 1 && crossed == 100);
+	json_decref(document);
+	expect_each_zone_call(ZONE_FIXTURE);
+}
+
 static void
 truncated_file_gives_the_calls_of_its_whole_blocks(NO_STATE)
 {
@@ -366,6 +489,8 @@ main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(each_call_is_recorded_with_its_arguments),
+		cmocka_unit_test(each_call_on_a_zone_is_recorded_with_its_arguments),
+		cmocka_unit_test(childs_trace_describes_the_zones_that_it_inherits),
 		cmocka_unit_test(threads_are_recorded_in_an_order_that_happened),
 		cmocka_unit_test(each_process_and_each_program_has_its_own_trace),
 		cmocka_unit_test(kill_loses_no_call_and_replay_says_it_was_cut),
@@ -377,6 +502,7 @@ main(void)
 		cmocka_unit_test(mistyped_program_leaves_the_old_trace),
 		cmocka_unit_test(variable_that_names_no_regular_file_is_reported),
 		cmocka_unit_test(stored_trace_of_version_1_opens_whole),
+		cmocka_unit_test(stored_trace_of_version_2_opens_whole),
 		cmocka_unit_test(truncated_file_gives_the_calls_of_its_whole_blocks),
 		cmocka_unit_test(changed_byte_is_refused_by_name_and_offset),
 		cmocka_unit_test(missing_or_blank_block_is_refused),
