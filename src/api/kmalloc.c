@@ -96,6 +96,15 @@ refuse(const struct uma_malloc_type *type, size_t size, int flags)
 	return NULL;
 }
 
+/* Out of line, so that the request takes no room in the fast path's frame. */
+static NOINLINE void *
+alloc_slow(size_t size, size_t align, int flags, unsigned type)
+{
+	flags &= ~(M_INTERNAL_FLAGS | (size <= MALLOC_ZONE_MAX ? M_ZERO : 0));
+	return heap_alloc(
+	    &(struct block_request){ .size = size, .align = align, .flags = flags, .type = type });
+}
+
 static inline void *
 alloc(size_t size, size_t align, struct uma_malloc_type *type, int flags)
 {
@@ -106,10 +115,7 @@ alloc(size_t size, size_t align, struct uma_malloc_type *type, int flags)
 	if (unlikely(account == NULL))
 		return refuse(type, size, flags);
 	if (align > MALLOC_ALIGN || !malloc_fast(size, &block))
-		block = heap_alloc(&(struct block_request){ .size = size,
-		    .align = align,
-		    .flags = flags & ~(M_INTERNAL_FLAGS | (size <= MALLOC_ZONE_MAX ? M_ZERO : 0)),
-		    .type = account->slot });
+		block = alloc_slow(size, align, flags, account->slot);
 	if (unlikely(block == NULL))
 		return refuse(type, size, flags);
 	size_t bytes = size_of(block);
