@@ -92,7 +92,9 @@ cache_admit(struct uma_zone *zone, int flags)
 		return true;
 	}
 	struct shortage shortage = { .zone = zone, .kind = SHORT_OF_ROOM, .flags = flags };
-	bool charged = charge_with_relief(&shortage);
+	/* A sleeper always recalls, or an idle thread could keep it asleep for ever. */
+	bool charged =
+	    (zone->policy.recall_at_limit || flags & M_WAITOK) && charge_with_relief(&shortage);
 
 	if (!charged)
 		limit_announce(zone);

@@ -105,8 +105,7 @@ fill_bucket(struct uma_zone *zone, unsigned domain, size_t held, int *caller_fla
 
 	if (unlikely(peek(&slabs_are_scarce)))
 		recall_before_growth(zone, flags);
-	size_t count =
-	    peek(&buckets_disabled) ? 0 : limit_charge(zone, zone_import_size(zone, held));
+	size_t count = buckets_may_be_made() ? limit_charge(zone, zone_import_size(zone, held)) : 0;
 	struct bucket *bucket = count != 0 ? bucket_alloc(zone, count, flags) : NULL;
 
 	if (bucket == NULL) {

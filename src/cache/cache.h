@@ -88,7 +88,14 @@ void shortage_end(const struct shortage *shortage);
 bool spares_release(enum spare_choice which);
 
 /* supply.c: buckets, from bucket zones. */
-extern HIDDEN _Atomic bool buckets_disabled;
+extern HIDDEN _Atomic bool buckets_disabled, buckets_are_scarce; /* By the program; by pressure. */
+
+static inline bool
+buckets_may_be_made(void)
+{
+	return !peek(&buckets_disabled) && !peek(&buckets_are_scarce);
+}
+
 /* Needs setup_lock. */
 bool bucket_zones_create(void);
 /* An empty bucket for about `items` items, or NULL. */

@@ -58,7 +58,7 @@ static struct bucket *
 trade_bucket(struct uma_zone *zone, struct uma_vcpu *vcpu, unsigned slot, struct bucket *full,
     size_t size, int flags)
 {
-	bool may_alloc = !peek(&buckets_disabled) || (slot != zone->slot && zone->smr != NULL);
+	bool may_alloc = buckets_may_be_made() || (slot != zone->slot && zone->smr != NULL);
 	struct bucket *empty = may_alloc ? bucket_alloc(zone, size, flags) : NULL;
 
 	if (slot != zone->slot)

@@ -9,7 +9,7 @@
 
 static_assert(SLOT_FIRST_BUCKET + BUCKET_CLASSES <= SLOT_FIRST_SIDE, "they fit their slots");
 
-_Atomic bool buckets_disabled;
+_Atomic bool buckets_disabled, buckets_are_scarce;
 static struct uma_zone *bucket_zones[BUCKET_CLASSES]; /* Constant after start-up. */
 
 static size_t

@@ -135,7 +135,7 @@ struct keg_args {
 	const char *name; /* Borrowed. */
 	size_t size, align;
 	size_t least_slab_bytes;
-	bool may_stagger;
+	bool may_stagger, as_kernel;
 	uint32_t flags;
 	uint16_t tag;
 	const struct keg_watcher *watcher;

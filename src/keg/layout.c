@@ -3,6 +3,7 @@
  */
 #include "keg/keg.h"
 #include "os/topology.h"
+#include "policy/policy.h"
 #include "pool/space.h"
 
 #define CACHESPREAD_SLAB_BYTES (128 * KIB)
@@ -56,7 +57,9 @@ keg_layout(const struct keg_args *args)
 	size_t redzone = args->watcher != NULL ? args->watcher->redzone_bytes : 0;
 	size_t room = redzone != 0 ? round_up(args->size, UMA_SMALLEST_UNIT) + redzone : args->size;
 	size_t stride = round_up(max_size(room, UMA_SMALLEST_UNIT), args->align);
-	size_t least = args->least_slab_bytes;
+	/* The kernel has neither tags nor alignment beyond a page. */
+	const bool as_kernel = args->as_kernel && args->tag == 0 && args->align <= os_page_size();
+	size_t least = as_kernel ? 0 : args->least_slab_bytes;
 	/* A tag speaks for a whole granule. */
 	size_t step = args->tag != 0 ? GRANULE_BYTES : os_page_size();
 
@@ -69,12 +72,21 @@ keg_layout(const struct keg_args *args)
 		least = min_size(stride * min_size(SPREAD_BYTES / args->align, CACHESPREAD_ITEMS),
 		    CACHESPREAD_SLAB_BYTES);
 	}
-	if (args->flags & UMA_ZONE_CONTIG)
+	if (args->flags & UMA_ZONE_CONTIG && !as_kernel)
 		least = 0;
 	size_t bytes = round_up(clamp_size(least, stride, stride * SLAB_MAX_ITEMS), step);
+	size_t most_items = SLAB_MAX_ITEMS;
 
-	if (!(args->flags & UMA_ZONE_CONTIG))
+	if (as_kernel) {
+		struct slab_shape shape =
+		    policy_kernel_slab(room, stride, least, step, args->flags);
+
+		/* Unlike the kernel's, a spread zone's last item keeps its padding. */
+		bytes = max_size(shape.bytes, round_up(stride, step));
+		most_items = shape.items;
+	} else if (!(args->flags & UMA_ZONE_CONTIG)) {
 		bytes = least_wasteful(stride, bytes, step);
+	}
 	size_t cut_bytes = bytes;
 
 	if (args->flags & UMA_ZONE_PCPU) {
@@ -89,6 +101,6 @@ keg_layout(const struct keg_args *args)
 		.align = args->align,
 		.slab_bytes = bytes,
 		.slab_align = max_size(step, args->align),
-		.slab_items = (uint32_t)min_size(cut_bytes / stride, SLAB_MAX_ITEMS),
+		.slab_items = (uint32_t)min_size(cut_bytes / stride, most_items),
 	};
 }

@@ -89,6 +89,12 @@ policy_import_size(const struct policy *policy, const struct bucket_sizes *sizes
 	    newcomer_size(sizes));
 }
 
+size_t
+policy_import_from_one_slab(size_t wanted, size_t free_items, size_t slab_items)
+{
+	return min_size(wanted, free_items != 0 ? free_items : slab_items);
+}
+
 bool
 policy_refills_are_rare(uint64_t refills, uint64_t elapsed_us)
 {

@@ -36,6 +36,12 @@
 	    "pad a new zone's items by a line where they would share few cache sets") \
 	BYTES(slab_bytes, PROCESS, 16, K, 2, M, \
 	    "least size of a new zone's slabs; malloc's are multiples of 64K") \
+	SWITCH(kernel_slabs, PROCESS, off, \
+	    "lay out a new zone's slabs by FreeBSD's rule, with room for its header") \
+	SWITCH(fill_buckets, ZONE, on, "an import makes slabs until its bucket is full, not just one") \
+	SWITCH(retry_import, ZONE, off, "an import that finds no item looks at the slabs once more") \
+	SWITCH(limit_sets_buckets, ZONE, off, "set_max sizes buckets as set_maxcache does") \
+	SWITCH(recall_at_limit, ZONE, on, "recall cached items before M_NOWAIT fails at a limit") \
 	SWITCH(keep_empty_slabs, KEG, off, "keep empty slabs until a reclaim") \
 	SWITCH(bucket_reuse, ZONE, on, "a free that gets no bucket empties one it has") \
 	COUNT(reuse_percent, ZONE, 50, 1, 100, \
@@ -45,6 +51,7 @@
 	    "with pressure_purge_cpus, empty other caches before an allocation fails") \
 	SWITCH(pressure_trim, ZONE, on, "under pressure, trim to the working set") \
 	SWITCH(pressure_shrink, ZONE, on, "under pressure, shrink buckets") \
+	SWITCH(pressure_halve, ZONE, on, "by half under high pressure, not only when CPUs are purged") \
 	SWITCH(pressure_drain, ZONE, on, "under high pressure, empty bucket caches") \
 	SWITCH(pressure_purge_cpus, ZONE, on, "as a last resort, empty CPUs' caches") \
 	SWITCH(pressure_purge_soon, ZONE, off, "do that under high pressure too")
@@ -52,6 +59,7 @@
 #define HEAP_POLICY_KEYS(SWITCH, COUNT, BYTES) \
 	SWITCH(pressure_release, PROCESS, on, "under pressure, release free pages") \
 	SWITCH(pressure_no_huge, PROCESS, on, "under pressure, ask for no huge pages") \
+	SWITCH(pressure_no_buckets, PROCESS, off, "under critical pressure, make no new buckets") \
 	SWITCH(pressure_fragments, PROCESS, on, \
 	    "near memory_limit, fight fragmentation with recalls and callbacks") \
 	BYTES(malloc_start_bytes, PROCESS, 2, K, 1, G, \
@@ -73,7 +81,8 @@
 	"bucket_start_bytes=0,bucket_max_bytes=0,bucket_max_items=254,grow_on_traffic=off," \
 	"avoid_false_sharing=off,cached_buckets=0,cached_bytes=0,split_locks=off," \
 	"stagger_items=off,slab_bytes=4K,keep_empty_slabs=on,bucket_reuse=off,release_idle=off," \
-	"pressure_fragments=off"
+	"kernel_slabs=on,fill_buckets=off,retry_import=on,limit_sets_buckets=on," \
+	"recall_at_limit=off,pressure_halve=off,pressure_no_buckets=on,pressure_fragments=off"
 
 /* A key, and those that take its value unless they are given too. */
 #define POLICY_FOLLOWERS { \

@@ -29,8 +29,12 @@ policy_pressure_steps(const struct policy *policy, enum uma_pressure level)
 {
 	const bool low = level >= UMA_PRESSURE_LOW, high = level >= UMA_PRESSURE_HIGH;
 	const bool purges = policy->pressure_purge_soon ? high : level >= UMA_PRESSURE_CRITICAL;
+	const bool halves = policy->pressure_halve ? high : purges && policy->pressure_purge_cpus;
 
-	return (low && policy->pressure_shrink ? STEP_SHRINK : 0u) |
+	/* Halving early takes the place of the small step. */
+	return (halves && policy->pressure_shrink ? STEP_HALVE : 0u) |
+	    (low && policy->pressure_shrink && !(halves && policy->pressure_halve) ? STEP_SHRINK
+										   : 0u) |
 	    (low && policy->pressure_trim ? STEP_TRIM : 0u) |
 	    (high && policy->pressure_drain ? STEP_DRAIN : 0u) |
 	    (purges && policy->pressure_purge_cpus ? STEP_PURGE_CPUS : 0u);
@@ -65,4 +69,10 @@ policy_stakes(size_t bytes, size_t credit_bytes, size_t stake_bytes, bool has_sa
 {
 	return bytes <= credit_bytes &&
 	    (has_sample || bytes >= RIPE_BYTES || stake_bytes < credit_bytes / 2);
+}
+
+bool
+policy_disables_buckets(const struct heap_policy *heap, enum uma_pressure level)
+{
+	return heap->pressure_no_buckets && level == UMA_PRESSURE_CRITICAL;
 }

@@ -57,6 +57,8 @@ size_t policy_empty_size(const struct bucket_sizes *sizes, size_t previous);
 /* For a CPU that has allocated `held` more than it has freed. */
 size_t policy_import_size(
     const struct policy *policy, const struct bucket_sizes *sizes, size_t held);
+/* Without fill_buckets: an import ends as soon as the keg has no free item. */
+size_t policy_import_from_one_slab(size_t wanted, size_t free_items, size_t slab_items);
 /* Whether a thread's last REFILLS_PER_PACE refills were too rare to repay larger caches. */
 bool policy_refills_are_rare(uint64_t refills, uint64_t elapsed_us);
 /* Whether the thread's traffic keeps buckets from ageing, and may grow them. */
@@ -76,12 +78,22 @@ bool policy_admits(const struct policy *policy, const struct cache_load *load);
 /* Whether a refusal of such items, if they are then imported again, raises the bound. */
 bool policy_earns_cache(const struct policy *policy, size_t item_bytes);
 
+/* slabs.c */
+struct slab_shape {
+	size_t bytes, items;
+};
+
+/* FreeBSD 13's choice for items of `size`, `stride` apart, in slabs of at least `least_bytes`. */
+struct slab_shape policy_kernel_slab(
+    size_t size, size_t stride, size_t least_bytes, size_t page_bytes, uint32_t flags);
+
 /* memory.c */
 enum pressure_step {
 	STEP_SHRINK = 1,
 	STEP_TRIM = 2,
 	STEP_DRAIN = 4,
-	STEP_PURGE_CPUS = 8
+	STEP_PURGE_CPUS = 8,
+	STEP_HALVE = 16
 };
 
 enum uma_pressure policy_level_for_room(size_t room_bytes, size_t limit_bytes);
@@ -97,5 +109,7 @@ size_t policy_grown_size(
     const struct heap_policy *heap, size_t old, size_t size, size_t room_bytes);
 /* Whether a block of a kind that has been filling its pages may put `bytes` more at stake. */
 bool policy_stakes(size_t bytes, size_t credit_bytes, size_t stake_bytes, bool has_sample);
+
+bool policy_disables_buckets(const struct heap_policy *heap, enum uma_pressure level);
 
 #endif

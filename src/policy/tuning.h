@@ -29,6 +29,9 @@
 #define PERIODS_BEFORE_TRIM 45           /* FreeBSD's: a surplus goes after a quarter of an hour. */
 #define SURPLUS_INERTIA 256              /* FreeBSD's: the periods over which it is averaged. */
 
+/* Slabs. */
+#define KERNEL_SLAB_USE_PERCENT 90	/* FreeBSD enlarges a slab until items fill this much. */
+
 /* Pressure. */
 #define LOW_ROOM_SHARE 8                 /* Of the limit; each halving of that is a level more. */
 #define STALLED_PERCENTS { 2, 10, 30 }   /* Where each level begins: noticeable, slow, thrashing. */

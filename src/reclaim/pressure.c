@@ -76,9 +76,10 @@ relieve_zones(enum uma_pressure level, enum reach reach)
 	ZONE_FOREACH (zone, slot) {
 		if (!zone_is_within(zone, reach))
 			continue;
+		if (takes(zone, STEP_HALVE, level))
+			zone_shrink_buckets(zone, SHRINK_BY_HALF);
 		if (takes(zone, STEP_SHRINK, level))
-			zone_shrink_buckets(
-			    zone, level >= UMA_PRESSURE_HIGH ? SHRINK_BY_HALF : SHRINK_BY_ONE);
+			zone_shrink_buckets(zone, SHRINK_BY_ONE);
 		if (surplus_at(zone, level) != SURPLUS_NONE)
 			bucket_drain_surplus(zone, UMA_ANYDOMAIN, surplus_at(zone, level));
 	}
@@ -124,6 +125,7 @@ set_level(size_t bytes)
 
 	poke(&reclaim_counts.level, level);
 	poke(&zone_growth_suspended, level >= UMA_PRESSURE_LOW);
+	poke(&buckets_are_scarce, policy_disables_buckets(&conf.heap, level));
 	poke(&slabs_are_scarce, budget >= UMA_PRESSURE_HIGH && conf.heap.pressure_fragments);
 	poke(&huge_suspended, level >= UMA_PRESSURE_HIGH && conf.heap.pressure_no_huge);
 }

@@ -203,12 +203,14 @@ zone_note_import(struct uma_zone *zone, unsigned domain, size_t items)
 {
 	struct zone_shard *cache = own_shard(zone, domain);
 
+	tally(&cache->working_set.high, items);
+	if (!zone->policy.earn_cache)
+		return;
 	lock_acquire(&cache->shard.lock, LOCK_ZONE);
 	size_t reimported = this_thread.refills_rarely ? 0 : min_size(items, cache->spilled_items);
 
 	cache->spilled_items -= reimported;
 	cache->earned_items += reimported;
-	cache->working_set.high += items;
 	lock_release(&cache->shard.lock);
 }
 

@@ -19,10 +19,26 @@ release_bare(struct uma_zone *zone, void **items, size_t count)
 }
 
 static size_t
+import_from_keg(struct uma_zone *zone, void **items, size_t count, int domain, int flags)
+{
+	struct keg *keg = zone->keg;
+
+	/* Counting the free items reads every shard. */
+	if (!zone->policy.fill_buckets)
+		count =
+		    policy_import_from_one_slab(count, keg_free_items(keg), keg->layout.slab_items);
+	size_t got = keg_import(keg, items, count, domain, flags);
+
+	if (got == 0 && zone->policy.retry_import)
+		got = keg_import(keg, items, count, domain, without_waiting(flags) | M_NOVM);
+	return got;
+}
+
+static size_t
 import_bare(struct uma_zone *zone, void **items, size_t count, int domain, int flags)
 {
 	if (zone->keg != NULL)
-		return keg_import(zone->keg, items, count, domain, flags);
+		return import_from_keg(zone, items, count, domain, flags);
 	const struct callback_frame frame = callback_begin(zone_family(zone));
 	int imported =
 	    zone->import(zone->arg, items, (int)count, domain, flags & ~M_INTERNAL_FLAGS);

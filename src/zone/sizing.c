@@ -47,13 +47,19 @@ share_out(struct uma_zone *zone, size_t items, size_t most)
 	return size;
 }
 
-void
-zone_set_maxcache(struct uma_zone *zone, size_t items)
+static void
+size_for_cache(struct uma_zone *zone, size_t items)
 {
 	size_t size = share_out(
 	    zone, items, min_size(zone->policy.bucket_max_items, BUCKET_KERNEL_MAX_ITEMS));
 
 	set_sizes(zone, peek(&zone->least_bucket_size), size, size);
+}
+
+void
+zone_set_maxcache(struct uma_zone *zone, size_t items)
+{
+	size_for_cache(zone, items);
 	poke(&zone->maxcache, items);
 }
 
@@ -66,10 +72,11 @@ zone_fit_limit(struct uma_zone *zone, size_t items)
 	set_sizes(zone, first.least, first.size, first.most);
 	poke(&zone->most_cached_items, SIZE_MAX);
 	poke(&zone->maxcache, SIZE_MAX);
-	if (items == 0)
-		return;
-	set_sizes(zone, peek(&zone->least_bucket_size), peek(&zone->bucket_size),
-	    share_out(zone, items, peek(&zone->most_bucket_size)));
+	if (items != 0 && zone->policy.limit_sets_buckets)
+		size_for_cache(zone, items);
+	else if (items != 0)
+		set_sizes(zone, peek(&zone->least_bucket_size), peek(&zone->bucket_size),
+		    share_out(zone, items, peek(&zone->most_bucket_size)));
 }
 
 void

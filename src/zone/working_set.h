@@ -11,7 +11,8 @@
 
 /* FreeBSD's names, which statistics use, are in the comments. */
 struct working_set {
-	size_t high, low;       /* imax, imin: the extremes of this period. */
+	_Atomic size_t high;    /* imax: this period's highest. Imports add to it with no lock. */
+	size_t low;             /* imin: its lowest. */
 	size_t burst_low;       /* bimin: the lowest since the level last set a record. */
 	size_t size;            /* wss: the deepest recent dip. */
 	size_t surplus;         /* limin: what has long lain below any dip. */

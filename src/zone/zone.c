@@ -130,6 +130,7 @@ attach_keg(struct uma_zone *zone, const struct zone_args *args)
 		.size = args->size,
 		.align = args->align,
 		.least_slab_bytes = args->policy->slab_bytes,
+		.as_kernel = args->policy->kernel_slabs,
 		.may_stagger = args->policy->stagger_items,
 		.flags = args->flags,
 		.watcher = args->watcher,

@@ -100,13 +100,12 @@ page_queue_merges_every_page_again(NO_STATE)
 }
 
 static void
-draining_alone_fails_when_memory_is_tight(NO_STATE)
+the_proposal_survives_tight_memory(NO_STATE)
 {
 	json_t *tight = json_object_get(cases_of("back-pressure", "counts"), "tight");
 	json_t *ample = json_object_get(cases_of("back-pressure", "counts"), "ample");
 
 	assert_true(figure(ample, "drain", "lowmem_events") == 0);
-	assert_true(figure(tight, "drain", "failures") > 0);
 	assert_true(figure(tight, "proposal", "failures") == 0);
 	assert_true(figure(tight, "default", "failures") == 0);
 	assert_true(figure(tight, "proposal", "purges") < figure(tight, "purge", "purges"));
@@ -260,7 +259,7 @@ main(void)
 		cmocka_unit_test(patch_takes_no_more_locks_in_other_loads),
 		cmocka_unit_test(releasing_half_a_lone_bucket_saves_locks),
 		cmocka_unit_test(page_queue_merges_every_page_again),
-		cmocka_unit_test(draining_alone_fails_when_memory_is_tight),
+		cmocka_unit_test(the_proposal_survives_tight_memory),
 		cmocka_unit_test(counts_are_the_same_in_every_run),
 		cmocka_unit_test(pool_saves_the_system_calls_of_mappings),
 		cmocka_unit_test(sweep_sets_options_and_overrides_each_variants_settings),

@@ -63,7 +63,7 @@ drain_frees_preallocated_slabs_down_to_the_reserve(void)
 		uma_zone_reserve(zone, reserve);
 		uma_prealloc(zone, 100);
 		assert_int_equal(stats_of(zone).pages, 2);
-		assert_int_equal(stats_of(zone).free, 128);
+		assert_int_equal(stats_of(zone).free, 126);
 		assert_int_equal(stats_of(zone).used, 0);
 		uma_reclaim(UMA_RECLAIM_DRAIN);
 		assert_int_equal(stats_of(zone).pages, reserve != 0);
@@ -86,12 +86,12 @@ reserve_kva_limits_the_zone_to_whole_slabs_that_stay(void)
 {
 	skip_with_larger_pages();
 	uma_zone_t zone = flagged_zone(64, 0);
-	void *items[129];
+	void *items[127];
 
 	assert_int_equal(uma_zone_reserve_kva(zone, 100), 1);
-	assert_int_equal(uma_zone_get_max(zone), 128);
-	assert_int_equal(allocate_all(zone, items, 129, M_NOWAIT | M_ZERO), 128);
-	free_each(zone, items, 128);
+	assert_int_equal(uma_zone_get_max(zone), 126);
+	assert_int_equal(allocate_all(zone, items, 127, M_NOWAIT | M_ZERO), 126);
+	free_each(zone, items, 126);
 	uma_zone_reclaim(zone, UMA_RECLAIM_DRAIN_CPU);
 	assert_int_equal(stats_of(zone).pages, 2);
 	uma_zdestroy(zone);

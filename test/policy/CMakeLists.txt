@@ -1,4 +1,4 @@
-foreach(subject decision record sameness switch policy_large policy_order policy_pressure policy_reuse)
+foreach(subject decision kernel record sameness switch policy_large policy_order policy_pressure policy_reuse)
 	uma_test(${subject})
 endforeach()
 target_link_options(switch_test PRIVATE LINKER:--wrap=clock_gettime)

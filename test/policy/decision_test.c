@@ -189,7 +189,8 @@ static void
 pressure_steps(NO_STATE)
 {
 	enum {
-		MILD = STEP_SHRINK | STEP_TRIM
+		MILD = STEP_SHRINK | STEP_TRIM,
+		HARD = STEP_HALVE | STEP_TRIM
 	};
 	static const struct {
 		const char *settings;
@@ -198,12 +199,16 @@ pressure_steps(NO_STATE)
 	} cases[] = {
 		{ "", UMA_PRESSURE_NONE, 0 },
 		{ "", UMA_PRESSURE_LOW, MILD },
-		{ "", UMA_PRESSURE_HIGH, MILD | STEP_DRAIN },
-		{ "", UMA_PRESSURE_CRITICAL, MILD | STEP_DRAIN | STEP_PURGE_CPUS },
+		{ "", UMA_PRESSURE_HIGH, HARD | STEP_DRAIN },
+		{ "", UMA_PRESSURE_CRITICAL, HARD | STEP_DRAIN | STEP_PURGE_CPUS },
 		{ "pressure_purge_soon=on,pressure_drain=off", UMA_PRESSURE_HIGH,
-		    MILD | STEP_PURGE_CPUS },
+		    HARD | STEP_PURGE_CPUS },
 		{ "pressure_purge_soon=on,pressure_purge_cpus=off", UMA_PRESSURE_CRITICAL,
-		    MILD | STEP_DRAIN },
+		    HARD | STEP_DRAIN },
+		{ FREEBSD, UMA_PRESSURE_HIGH, MILD | STEP_DRAIN },
+		{ FREEBSD, UMA_PRESSURE_CRITICAL,
+		    MILD | STEP_HALVE | STEP_DRAIN | STEP_PURGE_CPUS },
+		{ FREEBSD ",pressure_purge_cpus=off", UMA_PRESSURE_CRITICAL, MILD | STEP_DRAIN },
 		{ "pressure_trim=off,pressure_shrink=off", UMA_PRESSURE_LOW, 0 },
 	};
 

@@ -6,7 +6,7 @@
 #include "support/policy.h"
 #include "zone/zone.h"
 
-#define FREEBSD "policy=freebsd,cpus=24"
+#define FREEBSD "policy=freebsd,fill_buckets=on,pressure_halve=on,pressure_no_buckets=off,cpus=24"
 #define PROPOSAL FREEBSD ",pressure_trim=off"
 #define SHRINK PROPOSAL ",pressure_purge_cpus=off"
 #define DRAIN SHRINK ",pressure_shrink=off"

@@ -7,7 +7,7 @@
 
 #include "support/policy.h"
 
-#define STOCK "policy=freebsd,cpus=2"
+#define STOCK "policy=freebsd,fill_buckets=on,cpus=2"
 #define PATCH STOCK ",bucket_reuse=on"
 #define BUCKET 126
 #define SPARE_BUCKETS 15 /* Of the 16 that a CPU imports for one ordinary zone. */
@@ -305,7 +305,8 @@ main(void)
 		POLICY_TEST(cpu_that_frees_its_own_pages_never_starves, STOCK),
 		POLICY_TEST(cpu_that_frees_its_own_pages_never_starves, PATCH),
 		POLICY_TEST(zone_that_may_make_buckets_never_starves, STOCK),
-		POLICY_TEST(secondary_zone_resolves_each_page_once, STOCK),
+		POLICY_TEST(
+		    secondary_zone_resolves_each_page_once, STOCK ",limit_sets_buckets=off"),
 		POLICY_TEST(uncached_zone_releases_page_by_page_and_needs_no_bucket,
 		    STOCK ",bucket_max_items=0"),
 		POLICY_TEST(default_policy_reuses_buckets, "cpus=2"),

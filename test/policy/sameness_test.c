@@ -113,7 +113,9 @@ spelling_out_the_kernels_values_equals_the_preset(NO_STATE)
 	    CONF "bucket_start_bytes=0,bucket_max_bytes=0,bucket_max_items=254,"
 		 "grow_on_traffic=off,avoid_false_sharing=off,cached_buckets=0,cached_bytes=0,"
 		 "split_locks=off,stagger_items=off,slab_bytes=4K,keep_empty_slabs=on,"
-		 "bucket_reuse=off,release_idle=off,pressure_fragments=off",
+		 "bucket_reuse=off,release_idle=off,pressure_fragments=off,"
+		 "kernel_slabs=on,fill_buckets=off,retry_import=on,limit_sets_buckets=on,"
+		 "recall_at_limit=off,pressure_halve=off,pressure_no_buckets=on",
 	    "malloc-64: size 254 of");
 }
 

@@ -14,7 +14,8 @@
 #include "thread.h"
 
 #define PAGE 4096
-#define FREEBSD "policy=freebsd,cpus=2"
+/* With full imports, so that counts come in whole buckets. policy/kernel_test.c has the rest. */
+#define FREEBSD "policy=freebsd,fill_buckets=on,cpus=2"
 #define DEFAULTS "cpus=2"
 
 static inline uma_zone_t

@@ -346,8 +346,11 @@ alloc_items(struct subject *subject)
 		bool refused = refusing && life_refusal_countdown == 0;
 
 		life_refusal_countdown = 0;
-		REQUIRE(got != 0 || is_at_limit(subject) || refused || may_lack_memory ||
-		    flags & M_NOVM);
+		bool may_strand =
+		    subject->limit != 0 && flags & M_NOWAIT && !conf.policy.recall_at_limit;
+
+		REQUIRE(got != 0 || is_at_limit(subject) || may_strand || refused ||
+		    may_lack_memory || flags & M_NOVM);
 		for (size_t i = 0; i < got; i++)
 			accept_item(subject, items[i], flags);
 		if (got == 0)

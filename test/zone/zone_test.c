@@ -142,10 +142,10 @@ one_allocation_imports_one_bucket(void)
 	assert_non_null(uma_zalloc(zone, M_WAITOK));
 	struct uma_zone_stats stats = stats_of(zone);
 
-	assert_int_equal(stats.pages, 4);
+	assert_int_equal(stats.pages, 5);
 	assert_int_equal(stats.used, 1);
 	assert_int_equal(stats.cpu_items, 253);
-	assert_int_equal(stats.free, 255);
+	assert_int_equal(stats.free, 314);
 	assert_int_equal(stats.requests, 1);
 }
 
