@@ -12,6 +12,7 @@
 #include "plot.h"
 #include "render.h"
 #include "replay/replay.h"
+#include "replay/virtual.h"
 #include "rows.h"
 #include "scenario.h"
 #include "settings.h"
@@ -204,7 +205,7 @@ measure_trace(char **paths, size_t count, json_t *results, json_t *panels)
 {
 	bool succeeded = replay_run(paths[count - 1], results);
 
-	sweep_follow_rows(results, panels);
+	(replay_is_virtual ? virtual_follow : sweep_follow_rows)(results, panels);
 	return succeeded;
 }
 
@@ -217,6 +218,13 @@ command_replay(char **paths, size_t count)
 		errx(EXIT_USAGE, "replay plays a whole trace once, and takes no --scale");
 	if (settings.floor)
 		errx(EXIT_USAGE, "a trace has no floor, so replay takes no --floor");
+	if (replay_is_virtual && (settings.peers != NULL || settings.libraries.count > 0))
+		errx(EXIT_USAGE,
+		    "only libuma has virtual CPUs, so --virtual takes no --peers or --lib");
+	if (replay_is_virtual && settings.plot_directory != NULL && settings.sweeps.count == 0)
+		errx(EXIT_USAGE, "--virtual has charts only for a --sweep");
+	if (replay_is_virtual)
+		sweep_allow(virtual_options);
 	if (settings.sweeps.count > 0)
 		return run_sweep(measure_trace, paths, count);
 	json_t *document = begin_results();
@@ -277,6 +285,8 @@ dispatch(char **words, size_t count)
 		errx(EXIT_USAGE, "no command; see uma-bench --help");
 	if (settings.json && settings.markdown)
 		errx(EXIT_USAGE, "give --json or --markdown, not both");
+	if (replay_is_virtual && strcmp(words[0], "replay") != 0)
+		errx(EXIT_USAGE, "only replay takes --virtual");
 	cpus_init();
 	for (const struct command *each = commands; each < commands + COUNT_OF(commands); each++)
 		if (strcmp(words[0], each->name) == 0)
@@ -291,6 +301,7 @@ main(int argc, char **argv)
 		return load_main(argv + 2);
 	options_add(settings_options);
 	options_add(shapes_options);
+	options_add(virtual_options);
 	options_add(experiment_options);
 	FOR_EACH_SCENARIO (each)
 		options_add((*each)->options);

@@ -17,6 +17,7 @@
 #include "plan.h"
 #include "planner.h"
 #include "rows.h"
+#include "virtual.h"
 
 /* Not in memory, since it has 24 bytes for each call. */
 static FILE *
@@ -86,7 +87,8 @@ replay_run(const char *path, json_t *document)
 	struct contenders contenders;
 	struct reader reader;
 
-	contenders_choose(&contenders);
+	if (!replay_is_virtual)
+		contenders_choose(&contenders);
 	reader_open(&reader, path);
 	const struct totals totals = planner_run(&reader, create_plan());
 
@@ -97,6 +99,8 @@ replay_run(const char *path, json_t *document)
 		    " MiB at once, and this machine has %" PRIu64,
 		    path, totals.peak_live_bytes / MIB, memory / MIB);
 	json_object_set_new(document, "trace", describe(&reader, &totals));
+	if (replay_is_virtual)
+		return virtual_run(reader.threads, document);
 	if (totals.zones != 0)
 		row.uma_worker = "player-zone";
 	return suite_run_rows((const struct row *[]){ &row }, 1, &contenders, document);
@@ -114,5 +118,8 @@ replay_print(json_t *document)
 		putchar('\n');
 	}
 	putchar('\n');
-	render_tables(document);
+	if (replay_is_virtual)
+		virtual_print(document);
+	else
+		render_tables(document);
 }

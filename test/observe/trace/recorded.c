@@ -40,6 +40,13 @@ each_call(void)
 	free(aligned);
 }
 
+static void
+too_large_for_2_mib(void)
+{
+	churn(4 << 20, 1);
+	free(realloc(malloc(MARKED_SIZE), 4 << 20));
+}
+
 static int channel[2];
 
 static void *
@@ -161,7 +168,8 @@ main(int argc, char **argv)
 	} cases[] = { { "each_call", each_call }, { "hand_over", hand_over }, { "sample", sample },
 		{ "fork_and_exec", fork_and_exec }, { "plain", plain }, { "killed", killed },
 		{ "like_a_daemon", like_a_daemon }, { "out_of_space", out_of_space },
-		{ "replaced", replaced }, { "print_growth", print_growth } };
+		{ "too_large_for_2_mib", too_large_for_2_mib }, { "replaced", replaced },
+		{ "print_growth", print_growth } };
 
 	REQUIRE(argc == 3);
 	self = argv[0];

@@ -396,6 +396,76 @@ stored_trace_of_version_2_opens_whole(NO_STATE)
 	expect_each_zone_call(ZONE_FIXTURE);
 }
 
+/* `form` is an option, such as --json. */
+static const char *
+replay_virtually(const char *path, const char *form)
+{
+	const struct child *child =
+	    child_exec((const char *[]){ BENCH, "replay", path, "--virtual", form,
+			   "--variant=bare=bucket_max_items=0", "--variant=kernel=policy=freebsd",
+			   "--variant=tight=memory_limit=2M", NULL },
+		NULL);
+
+	assert_child_ended(child, 0, NULL);
+	return format("%s", child->out);
+}
+
+/* Of a zone, or of all calls if that is NULL. */
+static json_int_t
+counted(const char *report, const char *variant, const char *zone, const char *figure)
+{
+	json_t *document = json_loads(report, 0, NULL), *figures = NULL;
+	json_int_t count = 0;
+
+	assert_int_equal(json_unpack(document, "{s{s{s{so}}}}", "virtual", "results", variant,
+			     zone != NULL ? "zones" : "totals", &figures),
+	    0);
+	assert_int_equal(json_unpack(zone != NULL ? json_object_get(figures, zone) : figures,
+			     "{sI}", figure, &count),
+	    0);
+	json_decref(document);
+	return count;
+}
+
+static void
+virtual_replay_counts_each_zone_under_each_policy(NO_STATE)
+{
+	const char *report = replay_virtually(ZONE_FIXTURE, "--json");
+
+	/* Out of order, the other thread's frees would have let the refused allocation through. */
+	assert_int_equal(counted(report, "uma", "scarce", "failures"), 1);
+	assert_int_equal(counted(report, "uma", "scarce", "requests"), 3 * ZONE_LIMIT_ITEMS / 2);
+	assert_int_equal(counted(report, "bare", NULL, "peak_cached_bytes"), 0);
+	assert_true(counted(report, "uma", "007", "peak_cached_bytes") > 0);
+	assert_true(counted(report, "uma", "007", "keg_locks") < INLINE_PAIRS / 4);
+	assert_true(counted(report, "bare", "007", "keg_locks") / 2 >= INLINE_PAIRS);
+	assert_int_equal(counted(report, "uma", "a|b ??", "requests"), 1);
+	assert_non_null(
+	    strstr(replay_virtually(ZONE_FIXTURE, "--markdown"), "| a\\|b \\?\\?: bare |"));
+}
+
+static void
+virtual_replay_is_the_same_in_every_run(NO_STATE)
+{
+	record("hand_over", "5000");
+	const char *report = replay_virtually(TRACE, "--json");
+
+	assert_string_equal(replay_virtually(TRACE, "--json"), report);
+	assert_true(counted(report, "bare", NULL, "contentions") >
+	    counted(report, "uma", NULL, "contentions"));
+	assert_int_equal(counted(report, "uma", NULL, "failures"), 0);
+}
+
+static void
+virtual_replay_goes_on_after_a_failure(NO_STATE)
+{
+	record("too_large_for_2_mib", "0");
+	const char *report = replay_virtually(TRACE, "--json");
+
+	assert_int_equal(counted(report, "uma", NULL, "failures"), 0);
+	assert_int_equal(counted(report, "tight", NULL, "failures"), 2);
+}
+
 static void
 truncated_file_gives_the_calls_of_its_whole_blocks(NO_STATE)
 {
@@ -503,6 +573,9 @@ main(void)
 		cmocka_unit_test(variable_that_names_no_regular_file_is_reported),
 		cmocka_unit_test(stored_trace_of_version_1_opens_whole),
 		cmocka_unit_test(stored_trace_of_version_2_opens_whole),
+		cmocka_unit_test(virtual_replay_counts_each_zone_under_each_policy),
+		cmocka_unit_test(virtual_replay_is_the_same_in_every_run),
+		cmocka_unit_test(virtual_replay_goes_on_after_a_failure),
 		cmocka_unit_test(truncated_file_gives_the_calls_of_its_whole_blocks),
 		cmocka_unit_test(changed_byte_is_refused_by_name_and_offset),
 		cmocka_unit_test(missing_or_blank_block_is_refused),
