@@ -254,7 +254,7 @@ play_rounds(void)
 	struct vtime_totals sum = { 0 };
 	struct round round;
 
-	for (size_t i = 0; i < cpu_count; i++)
+	for (size_t i = 0; i < COUNT_OF(cpus); i++)
 		cpus[i].next = NO_STEP;
 	for (uint64_t i = 0; i < header.rounds; i++) {
 		plan_next_round(&round, steps);

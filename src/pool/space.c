@@ -4,6 +4,7 @@
  */
 #include "pool/space.h"
 
+#include "os/clock.h"
 #include "os/topology.h"
 #include "pool/pagemap.h"
 
@@ -44,10 +45,10 @@ static uintptr_t
 first_hint(size_t bytes, uintptr_t near)
 {
 	size_t distance = min_size(WINDOW_DISTANCE, near - near / 4);
+	/* A simulation must need the same leaves of the page map in every run. */
+	size_t align = clock_is_stepped() ? (size_t)1 << LEAF_SHIFT : REGION_BYTES;
 
-	return distance >= max_size(bytes, LEAST_DISTANCE)
-	    ? round_down(near - distance, REGION_BYTES)
-	    : 0;
+	return distance >= max_size(bytes, LEAST_DISTANCE) ? round_down(near - distance, align) : 0;
 }
 
 static void

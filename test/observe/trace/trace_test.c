@@ -7,7 +7,9 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <uma/malloc.h>
 #include <uma/stats.h>
+#include <uma/vcpu.h>
 #include <unistd.h>
 
 #include "recorded.h"
@@ -457,6 +459,21 @@ virtual_replay_is_the_same_in_every_run(NO_STATE)
 }
 
 static void
+allocate_on_the_stepped_clock(void *unused)
+{
+	(void)unused;
+	uma_clock_step(0);
+	REQUIRE((uintptr_t)uma_malloc(1) % GIB < 8 * MIB);
+}
+
+/* Or in some runs it would cross into another leaf of the page map, at the cost of system calls. */
+static void
+heap_starts_at_the_same_offset_in_every_run(NO_STATE)
+{
+	assert_child_ended(child_run(allocate_on_the_stepped_clock, NULL), 0, NULL);
+}
+
+static void
 virtual_replay_goes_on_after_a_failure(NO_STATE)
 {
 	record("too_large_for_2_mib", "0");
@@ -575,6 +592,7 @@ main(void)
 		cmocka_unit_test(stored_trace_of_version_2_opens_whole),
 		cmocka_unit_test(virtual_replay_counts_each_zone_under_each_policy),
 		cmocka_unit_test(virtual_replay_is_the_same_in_every_run),
+		cmocka_unit_test(heap_starts_at_the_same_offset_in_every_run),
 		cmocka_unit_test(virtual_replay_goes_on_after_a_failure),
 		cmocka_unit_test(truncated_file_gives_the_calls_of_its_whole_blocks),
 		cmocka_unit_test(changed_byte_is_refused_by_name_and_offset),
