@@ -200,15 +200,22 @@ conf_allows(const struct conf_key *key, enum conf_scope scope, char error[UMA_CO
 	return key->scope <= scope;
 }
 
+/* All the keys would not fit, so it offers those with the same first letter. */
 static void
 describe_unknown_key(struct text name, char error[UMA_CONF_ERROR_SIZE])
 {
-	(void)snprintf(error, UMA_CONF_ERROR_SIZE, "unknown key '%.*s'; valid keys:", QUOTE(name));
-	for (size_t i = 0; conf_key(i) != NULL; i++) {
+	const char *separator = ", such as ";
+
+	(void)snprintf(error, UMA_CONF_ERROR_SIZE,
+	    "unknown key '%.*s'; uma --help lists the valid keys", QUOTE(name));
+	for (size_t i = 0; name.length > 0 && conf_key(i) != NULL; i++) {
+		const char *valid = conf_key(i)->text.name;
 		size_t used = strlen(error);
 
-		(void)snprintf(
-		    error + used, UMA_CONF_ERROR_SIZE - used, " %s", conf_key(i)->text.name);
+		if (valid[0] != (name.start[0] | ('a' - 'A')))
+			continue;
+		(void)snprintf(error + used, UMA_CONF_ERROR_SIZE - used, "%s%s", separator, valid);
+		separator = ", ";
 	}
 }
 

@@ -36,7 +36,7 @@ static void
 bad_setting_is_named_and_nothing_is_applied(void)
 {
 	static const char *const table[][2] = {
-		{ "cached_buckets=7,bukket=1", "unknown key 'bukket'; valid keys: memory_limit" },
+		{ "cached_buckets=7,bukket=1", "unknown key 'bukket'; uma --help lists" },
 		{ "cached_buckets=7,bucket_reuse=maybe",
 		    "'maybe' for bucket_reuse; valid: on|off" },
 		{ "cached_buckets=7,cpus=4", "cpus can be set only at start-up" },
@@ -58,13 +58,17 @@ bad_setting_is_named_and_nothing_is_applied(void)
 }
 
 static void
-unknown_key_lists_every_valid_one(void)
+mistyped_key_is_offered(void)
 {
-	char error[UMA_CONF_ERROR_SIZE];
+	char error[UMA_CONF_ERROR_SIZE], typo[32];
 
-	assert_int_equal(uma_conf_check("nonsense=1", error), EINVAL);
-	for (size_t i = 0; uma_conf_key_at(i) != NULL; i++)
-		assert_non_null(strstr(error, uma_conf_key_at(i)->name));
+	for (size_t i = 0; uma_conf_key_at(i) != NULL; i++) {
+		const char *name = uma_conf_key_at(i)->name;
+
+		(void)snprintf(typo, sizeof(typo), "%.3s?=1", name);
+		assert_int_equal(uma_conf_check(typo, error), EINVAL);
+		assert_non_null(strstr(error, name));
+	}
 }
 
 static void
@@ -98,7 +102,7 @@ main(void)
 	const struct CMUnitTest tests[] = {
 		POLICY_TEST(sizes_are_read_in_any_usual_spelling, DEFAULTS),
 		POLICY_TEST(bad_setting_is_named_and_nothing_is_applied, DEFAULTS),
-		POLICY_TEST(unknown_key_lists_every_valid_one, DEFAULTS),
+		POLICY_TEST(mistyped_key_is_offered, DEFAULTS),
 		POLICY_TEST(
 		    preset_does_not_undo_a_key_before_it, "cached_buckets=7,policy=FreeBSD"),
 		POLICY_TEST_NAMED("three CPUs", good_keys_apply_beside_a_bad_one, "cpus=3"),

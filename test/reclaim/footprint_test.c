@@ -11,6 +11,13 @@
 #include "support/block.h"
 #include "support/heap.h"
 
+#ifndef __GLIBC__
+/* musl's headers have neither. */
+#define M_TRIM_THRESHOLD (-1)
+#define M_MMAP_MAX (-4)
+int mallopt(int parameter, int value);
+#endif
+
 #define HEAP (128 * MIB)
 #define SLACK (32 * MIB)
 #define STACK_USED (8 * KIB)
@@ -54,7 +61,7 @@ huge_pages_that_are_purged_in_part_are_freed(void)
 		chain = *(void **)chain;
 		chain_shorten(&chain, 2000);
 	}
-	malloc_trim(0);
+	uma_malloc_trim(0);
 	assert_in_range(held(), 0, HEAP / 8);
 	assert_in_range(heap_now().resident_bytes, 0, HEAP / 8);
 }
@@ -243,7 +250,7 @@ frequent_trims_are_thinned_out_unless_there_is_much_to_gain(void)
 
 	for (; trims < 100000 && heap_now().cpu_purges == trims; trims++) {
 		churn(256 * KIB, MIXED_SIZES);
-		malloc_trim(0);
+		uma_malloc_trim(0);
 	}
 	assert_in_range(trims, 32, 99999);
 	churn(8 * MIB, MIB);
