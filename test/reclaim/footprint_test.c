@@ -254,7 +254,7 @@ frequent_trims_are_thinned_out_unless_there_is_much_to_gain(void)
 	}
 	assert_in_range(trims, 32, 99999);
 	churn(8 * MIB, MIB);
-	assert_int_equal(malloc_trim(0), 1);
+	assert_int_equal(uma_malloc_trim(0), 1);
 	assert_int_equal(heap_now().pool_free_bytes, 0);
 }
 
