@@ -13,6 +13,7 @@
 
 #include "conf/conf.h"
 #include "length.h"
+#include "os/topology.h"
 
 #define STEPS 60
 #define NEVER_REACHED 3 /* An exit status. */
@@ -108,6 +109,7 @@ any_mbind_may_fail(NO_STATE)
 {
 	if (uma_ndomains() == 1)
 		skip();
+	poke(&topology_places, true); /* A short run may map nothing after its first zone. */
 	fail_at_each_point(OS_MBIND);
 }
 

@@ -209,6 +209,8 @@ failed_init_unwinds_its_slab_last_item_first(void)
 {
 	uma_zone_t zone = with_source(traced_zone(UMA_ZONE_NOBUCKET));
 
+	/* Or a process that may have threads would try again after a recall. */
+	assert_int_equal(uma_zone_conf_set(zone, "recall_when_short=off", NULL), 0);
 	failing_call[INIT] = 4;
 	assert_null(uma_zalloc(zone, M_WAITOK));
 	assert_int_equal(calls[FINI], 3);
