@@ -1,6 +1,8 @@
 /*
  * callback_test.c: the order and failures of callbacks; secondary zones and cache zones.
  */
+#include <uma/policy.h>
+
 #include "support/zone.h"
 
 #define SIZE 60
