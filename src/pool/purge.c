@@ -121,10 +121,11 @@ purge_arena(struct arena *arena, size_t bytes, purge_step *step)
 
 /* No more than is dirty now, or busy threads could keep this going for ever. */
 static size_t
-purge_arenas(size_t bytes, purge_step *step)
+purge_arenas(size_t bytes, purge_step *step, size_t least_dirty_bytes)
 {
 	for (struct arena *arena = NULL; bytes > 0 && (arena = pool_next_arena(arena)) != NULL;) {
-		size_t share = min_size(bytes, peek(&arena->free_bytes[RUN_DIRTY]));
+		size_t dirty = peek(&arena->free_bytes[RUN_DIRTY]);
+		size_t share = dirty >= least_dirty_bytes ? min_size(bytes, dirty) : 0;
 
 		bytes -= share - purge_arena(arena, share, step);
 	}
@@ -135,7 +136,7 @@ void
 purge_dirty(size_t bytes)
 {
 	if (bytes != 0)
-		meta_purge(purge_arenas(bytes, purge_oldest) > 0 ? 0 : KEPT_META_BYTES);
+		meta_purge(purge_arenas(bytes, purge_oldest, 0) > 0 ? 0 : KEPT_META_BYTES);
 }
 
 size_t
@@ -143,7 +144,8 @@ purge_regions(size_t bytes)
 {
 	if (bytes != 0)
 		meta_purge(KEPT_META_BYTES);
-	return purge_arenas(bytes, purge_whole_regions);
+	/* Or every CPU of a large machine would lock every arena, to find only fragments. */
+	return purge_arenas(bytes, purge_whole_regions, REGION_BYTES);
 }
 
 /* A purge may take a region more than it is asked for. */
