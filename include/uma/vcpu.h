@@ -39,7 +39,7 @@ void uma_clock_step(uint64_t ms);
 /* What would take time on a real CPU. A model answers 0, except where an answer is described. */
 enum uma_event {
 	UMA_EVENT_LOCK,        /* The lock at `address` is taken. 1 says that it was contended. */
-	UMA_EVENT_SYSTEM_CALL, /* On the address space, mostly. */
+	UMA_EVENT_SYSTEM_CALL, /* Pages are mapped, unmapped or advised. */
 	UMA_EVENT_UNMAP,       /* These pages are about to be unmapped or purged. */
 	UMA_EVENT_FENCE,       /* Every other running CPU would be interrupted. */
 	UMA_EVENT_CLOCK        /* How many microseconds is this CPU ahead of the stepped clock? */

@@ -55,7 +55,6 @@ os_permit(enum os_call call)
 	if (!conf.extras && call > OS_MADVISE)
 		return false;
 	tally(&os_call_counts[call], 1);
-	clock_tell(UMA_EVENT_SYSTEM_CALL, NULL, 0);
 	return os_fault == NULL || !os_fault(call);
 }
 
@@ -120,22 +119,32 @@ os_map_was_refused(void)
 	return peek(&refused_until_ms) != 0 && clock_real_ms() < peek(&refused_until_ms);
 }
 
+static bool
+unmap(void *base, size_t bytes)
+{
+	KEEP_ERRNO;
+
+	return os_permit(OS_MUNMAP) && munmap(base, bytes) == 0;
+}
+
+/* To a model of time it is one call, since how many it takes is chance. */
 static void *
 map_aligned(uintptr_t hint, size_t bytes, size_t align, int flags)
 {
+	clock_tell(UMA_EVENT_SYSTEM_CALL, NULL, 0);
 	char *base = map(hint, bytes, flags);
 
 	if (base == NULL || (uintptr_t)base % align == 0)
 		return base;
-	os_unmap(base, bytes);
+	unmap(base, bytes);
 	base = map(0, bytes + align, flags);
 	if (base == NULL)
 		return NULL;
 	size_t lead = round_up((uintptr_t)base, align) - (uintptr_t)base;
 
 	if (lead != 0)
-		os_unmap(base, lead);
-	os_unmap(base + lead + bytes, align - lead);
+		unmap(base, lead);
+	unmap(base + lead + bytes, align - lead);
 	return base + lead;
 }
 
@@ -181,10 +190,9 @@ os_make_writable(void *base, size_t bytes)
 bool
 os_unmap(void *base, size_t bytes)
 {
-	KEEP_ERRNO;
-
 	clock_tell(UMA_EVENT_UNMAP, base, bytes);
-	return os_permit(OS_MUNMAP) && munmap(base, bytes) == 0;
+	clock_tell(UMA_EVENT_SYSTEM_CALL, NULL, 0);
+	return unmap(base, bytes);
 }
 
 /*
@@ -228,6 +236,7 @@ os_advise(void *base, size_t bytes, enum os_advice advice)
 		return false;
 	if (advice == OS_PURGE)
 		clock_tell(UMA_EVENT_UNMAP, base, bytes);
+	clock_tell(UMA_EVENT_SYSTEM_CALL, NULL, 0);
 	if (advice == OS_PURGE && kernel_ignores_purges())
 		return map((uintptr_t)base, bytes, MAP_FIXED) != NULL;
 	if (!os_permit(OS_MADVISE))
