@@ -139,6 +139,7 @@ run_sweep(sweep_measure *measure, char **operands, size_t count)
 	json_t *document = begin_results();
 
 	sweep_allow(settings_options);
+	sweep_allow(cost_options);
 	bool succeeded = sweep_run(measure, operands, count, document);
 
 	if (settings.json)
@@ -303,6 +304,7 @@ main(int argc, char **argv)
 	options_add(shapes_options);
 	options_add(virtual_options);
 	options_add(experiment_options);
+	options_add(cost_options);
 	FOR_EACH_SCENARIO (each)
 		options_add((*each)->options);
 	int first = options_parse(argc, argv);

@@ -11,13 +11,15 @@
 #include "text.h"
 
 #define PAGE_KIB 4
-#define DEPTH 4           /* Requests that a reader has in flight. */
-#define BARE_FILE_SCALE 4 /* With no data to move, the same file would be over too soon. */
+#define DEPTH 4             /* Requests that a reader has in flight. */
+#define SPEED_ROUND_SHARE 4 /* Virtual time settles sooner than the failures add up. */
 #define SUPPLY_STEPS 12
 #define SUPPLY_STEP_PER_READER 4
 #define LONE_BUCKET_PAGES 1000000 /* At most: each takes 16 KiB of addresses. */
 
 static unsigned int readers = 8, read_kib = 1024, file_mib = 8, rounds = 20;
+/* With the patch, the review's eight readers moved 6.85 GB/s: a page each in this time. */
+static unsigned int reader_ns = 4800;
 
 static const struct option_spec options[] = {
 	{ "readers", "N", "bucket-reuse: readers; the third load has half (8)", .count = &readers,
@@ -28,6 +30,8 @@ static const struct option_spec options[] = {
 	    .most = 4096 },
 	{ "rounds", "N", "bucket-reuse: times that each file is read (20)", .count = &rounds,
 	    .most = 10000 },
+	{ "reader-ns", "NS", "bucket-reuse: a reader's other work for a page (4800)",
+	    .count = &reader_ns, .most = 1e6 },
 	{ 0 },
 };
 
@@ -66,19 +70,14 @@ reads_with(const char *name, const char *parameters)
 	return (struct choice){ name, first.conf, format("%s %s", first.parameters, parameters) };
 }
 
-static const char *
-file_parameters(size_t file_scale, const char *more)
-{
-	return format("file_pages=%zu rounds=%zu depth=%d %s",
-	    file_scale * file_mib * KIB / PAGE_KIB, experiment_scaled(rounds), DEPTH, more);
-}
-
 static struct experiment
 played(const char *name, const char *title, const struct choice *cases, const char *columns)
 {
 	return (struct experiment){ name, title, "reads-played",
-		file_parameters(1, "completer=fixed supply=primed stock=0 kept=0"), cases, variants,
-		.columns = columns };
+		format(
+		    "file_pages=%zu rounds=%zu depth=%d completer=fixed supply=primed stock=0 kept=0",
+		    file_mib * KIB / PAGE_KIB, experiment_scaled(rounds), DEPTH),
+		cases, variants, .columns = columns };
 }
 
 static bool
@@ -89,17 +88,32 @@ run_review(json_t *results)
 	struct experiment counts = played("counts", "The review's loads on virtual CPUs", loads,
 	    "page_requests bucket_failures in_128_Bucket other_failures queue_locks all_locks cached_pages "
 	    "resolutions");
-	struct experiment timed = { "with_copy", "Threads, with the data copy", "reads-threaded",
-		file_parameters(1, "copy=1"), loads, variants,
-		"GB/s page_requests bucket_failures other_failures all_locks peak_RSS_MiB",
-		.speed = "GB/s" };
-	bool succeeded = experiment_run(&counts, results);
 
-	succeeded &= experiment_run(&timed, results);
-	timed.name = "allocator_alone";
-	timed.title = "Threads, the allocator alone";
-	timed.parameters = file_parameters(BARE_FILE_SCALE, "copy=0");
-	return experiment_run(&timed, results) && succeeded;
+	return experiment_run(&counts, results);
+}
+
+/* The review does not say what else the completing CPU does for a page, so that is swept. */
+static bool
+run_speeds(json_t *results)
+{
+	static const unsigned int completer_ns[] = { 0, 200, 400, 500, 600, 700, 1600 };
+	struct choice loads[COUNT_OF(completer_ns) + 1] = { 0 };
+	struct reported reported[COUNT_OF(completer_ns) + 1] = { 0 };
+
+	for (size_t i = 0; i < COUNT_OF(completer_ns); i++) {
+		loads[i] = reads_with(
+		    format("%u", completer_ns[i]), format("completer_ns=%u", completer_ns[i]));
+		reported[i] = (struct reported){ loads[i].name, "patch", "ratio", 6.85 / 4.9 };
+	}
+
+	return experiment_run(
+	    &(struct experiment){ "speed",
+		"The reads, by the completing CPU's other work for a page, in ns", "reads",
+		format("depth=%d reader_ns=%u pages=%zu", DEPTH, reader_ns,
+		    experiment_scaled(rounds * (file_mib * KIB / PAGE_KIB) / SPEED_ROUND_SHARE)),
+		loads, variants, "GB/s waiting_percent locks_per_1000_pages", .speed = "GB/s",
+		.modelled = true, .reported = reported },
+	    results);
 }
 
 static bool
@@ -179,15 +193,13 @@ run_fragmentation(json_t *results)
 static bool
 run(json_t *results)
 {
-	static bool (*const parts[])(json_t * results) = { run_review, run_other_loads, run_supply,
-		run_shares, run_fragmentation };
+	static bool (*const parts[])(json_t * results) = { run_review, run_speeds, run_other_loads,
+		run_supply, run_shares, run_fragmentation };
 	bool succeeded = true;
 
 	if (read_kib % (2 * PAGE_KIB) != 0 || read_kib > file_mib * KIB)
 		errx(EXIT_USAGE, "--read-kib takes a multiple of %d that fits --file-mib, not %u",
 		    2 * PAGE_KIB, read_kib);
-	experiment_require_memory(
-	    readers * (file_mib * MIB + 2 * KIB * DEPTH * read_kib), "--readers with --file-mib");
 	for (size_t i = 0; i < COUNT_OF(parts); i++)
 		succeeded &= parts[i](results);
 	return succeeded;
@@ -199,8 +211,7 @@ plot(json_t *results)
 	json_t *lines = must(json_object()), *by_variant, *figures;
 	const char *supply, *variant;
 
-	experiment_plot_speed(results, "with_copy", "bucket-reuse-copy");
-	experiment_plot_speed(results, "allocator_alone", "bucket-reuse-alone");
+	experiment_plot_cases(results, "speed", "ratio", "bucket-reuse", "ns");
 	json_object_foreach (experiment_cases(results, "supply"), supply, by_variant) {
 		json_object_foreach (by_variant, variant, figures) {
 			json_array_append_new(member_at(lines, variant, json_array),

@@ -17,6 +17,7 @@
 #include "rows.h"
 #include "settings.h"
 #include "text.h"
+#include "vtime.h"
 
 #define VARIANTS_MAX (2 * LIST_MAX)
 /* A long run is its own average, so a variant stops once it has had this for each of --runs. */
@@ -34,18 +35,36 @@ const struct option_spec experiment_options[] = {
 	{ 0 },
 };
 
+#define COST_OPTION(name, cost, help)                                                             \
+	{                                                                                         \
+		name "-ns", "NS", "virtual time: " help, .count = &vtime_costs[cost], .most = 1e9 \
+	}
+
+const struct option_spec cost_options[] = {
+	COST_OPTION("call", COST_CALL, "a call that a CPU's cache serves"),
+	COST_OPTION("lock", COST_LOCK, "a slow path, for each lock"),
+	COST_OPTION("handover", COST_HANDOVER, "more for a lock that another CPU had last"),
+	COST_OPTION("syscall", COST_SYSCALL, "a system call"),
+	COST_OPTION("fault", COST_FAULT, "a new page"),
+	COST_OPTION("shootdown", COST_SHOOTDOWN, "interrupting the other CPUs"),
+	COST_OPTION("interrupt", COST_INTERRUPT, "being interrupted"),
+	{ 0 },
+};
+
+static const char *
+costs_text(void)
+{
+	const char *text = NULL;
+
+	for (size_t i = 0; i < COSTS; i++)
+		text = joined(text, " ", format("%s=%u", vtime_cost_names[i], vtime_costs[i]));
+	return text;
+}
+
 size_t
 experiment_scaled(size_t amount)
 {
 	return (size_t)ceil((double)amount * settings.scale);
-}
-
-void
-experiment_require_memory(size_t bytes, const char *option)
-{
-	if (bytes > installed_bytes())
-		errx(EXIT_USAGE, "%s would need %zu MiB, and this machine has %zu", option,
-		    bytes / MIB, installed_bytes() / MIB);
 }
 
 static void
@@ -60,15 +79,20 @@ add_parameters(struct words *argv, const char *parameters)
 
 /* The load's figures, or {error}. */
 static json_t *
-run_once(
-    const struct experiment *experiment, const struct choice *a_case, const struct choice *variant)
+run_once(const struct experiment *experiment, const struct choice *a_case,
+    const struct choice *variant, size_t seed)
 {
-	struct contender libuma = { .conf = BASE_CONF };
+	/* Virtual time touches no memory, so it has no way to earn or use huge pages. */
+	struct contender libuma = { .conf = experiment->modelled ? BASE_CONF ",huge_pages=off"
+								 : BASE_CONF };
 	struct process process = { 0 };
 
 	libuma = contender_with_conf(contender_with_conf(libuma, a_case->conf), variant->conf);
 	contender_apply_unchecked(&libuma, &process);
 	WORDS_ADD(&process.argv, helper_path("../uma-bench"), LOAD_COMMAND, experiment->load);
+	WORDS_ADD(&process.argv, format("seed=%zu", seed),
+	    experiment->modelled ? "clock=virtual" : "clock=real");
+	add_parameters(&process.argv, experiment->modelled ? costs_text() : NULL);
 	add_parameters(&process.argv, experiment->parameters);
 	add_parameters(&process.argv, a_case->parameters);
 	add_parameters(&process.argv, variant->parameters);
@@ -115,8 +139,8 @@ summarise(json_t *runs)
 	const char *name;
 
 	json_object_foreach (last_of(runs), name, value)
-		if (json_is_number(value))
-			json_object_set_new(figures, name, summarise_figure(runs, name));
+		json_object_set_new(figures, name,
+		    json_is_number(value) ? summarise_figure(runs, name) : json_incref(value));
 	return figures;
 }
 
@@ -156,27 +180,29 @@ run_case(const struct experiment *experiment, const struct choice *a_case, json_
 	struct choice variants[VARIANTS_MAX];
 	uint64_t spent_ns[VARIANTS_MAX] = { 0 };
 	size_t count = list_variants(experiment, variants);
-	bool timed = experiment->speed != NULL && !experiment->repeatable, succeeded = true;
+	bool repeated = experiment->speed != NULL, succeeded = true;
 	const char *name;
 	json_t *runs;
 
 	for (size_t i = 0; i < count; i++)
 		json_object_set_new(by_variant, variants[i].name, json_array());
-	for (size_t turn = 0; turn < count * (timed ? settings.runs : 1); turn++) {
+	for (size_t turn = 0; turn < count * (repeated ? settings.runs : 1); turn++) {
 		/* Each run starts with another variant. */
 		size_t i = (turn + turn / count) % count;
 		uint64_t start_ns = now_ns();
 
 		runs = json_object_get(by_variant, variants[i].name);
-		if (has_failed(runs) || spent_ns[i] >= settings.runs * ENOUGH_NS)
+		if (has_failed(runs) ||
+		    (!experiment->modelled && spent_ns[i] >= settings.runs * ENOUGH_NS))
 			continue;
-		json_array_append_new(runs, run_once(experiment, a_case, &variants[i]));
+		json_array_append_new(
+		    runs, run_once(experiment, a_case, &variants[i], turn / count));
 		spent_ns[i] += now_ns() - start_ns;
 	}
 	json_object_foreach (by_variant, name, runs) {
 		succeeded &= !has_failed(runs);
 		json_object_set_new(by_variant, name,
-		    timed && !has_failed(runs) ? summarise(runs) : json_incref(last_of(runs)));
+		    repeated && !has_failed(runs) ? summarise(runs) : json_incref(last_of(runs)));
 	}
 	if (experiment->speed != NULL)
 		add_ratios(by_variant, experiment->speed);
@@ -223,7 +249,11 @@ experiment_run(const struct experiment *experiment, json_t *results)
 		json_object_set_new(cases, each->name, by_variant);
 	}
 	json_object_set_new(results, experiment->name,
-	    must(json_pack("{ss ss ss* ss so so*}", "title", experiment->title, "columns",
+	    must(json_pack("{ss ss ss* ss ss* ss so so*}", "title", experiment->title, "evidence",
+		experiment->modelled            ? "modelled"
+		    : experiment->speed != NULL ? "timed"
+						: "counted",
+		"costs_ns", experiment->modelled ? costs_text() : NULL, "columns",
 		experiment->columns, "speed", experiment->speed, "parameters",
 		experiment->parameters, "cases", cases, "reported",
 		describe_reported(experiment->reported))));

@@ -33,7 +33,7 @@ struct experiment {
 	const struct choice *cases, *variants; /* The first variant is the baseline. */
 	const char *columns;                   /* The figures to print, with spaces. */
 	const char *speed; /* The figure that "ratio" compares with the baseline's, or NULL. */
-	bool repeatable;   /* Even its speed is the same in every run, so one run is enough. */
+	bool modelled;     /* It runs in virtual time, and its runs differ only in their seeds. */
 	bool closed;       /* To the variants that --variant adds. */
 	const struct reported *reported; /* May be NULL. */
 };
@@ -44,14 +44,12 @@ struct experiment {
 
 /* What --only and --figure gave. */
 extern struct text_list experiments_chosen, figures_chosen;
-extern const struct option_spec experiment_options[];
+extern const struct option_spec experiment_options[], cost_options[];
 
 /* Adds its results to those of the scenario. Returns whether every process succeeded. */
 bool experiment_run(const struct experiment *experiment, json_t *results);
 /* `amount` times --scale, and at least 1. */
 size_t experiment_scaled(size_t amount);
-/* Exits, naming the option, if the machine has less memory than that. */
-void experiment_require_memory(size_t bytes, const char *option);
 
 /* show.c */
 void experiments_print(json_t *results);

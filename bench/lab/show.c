@@ -52,7 +52,10 @@ print_experiment(json_t *experiment)
 	bool grid = strchr(columns, ' ') == NULL;
 	json_t *table = must(json_object()), *by_variant, *figures;
 
-	printf("%s\n\n", text_at(experiment, "title"));
+	printf("%s (%s)\n", text_at(experiment, "title"), text_at(experiment, "evidence"));
+	if (text_at(experiment, "costs_ns") != NULL)
+		printf("Costs in ns: %s\n", text_at(experiment, "costs_ns"));
+	putchar('\n');
 	json_object_foreach (json_object_get(experiment, "cases"), a_case, by_variant) {
 		json_object_foreach (by_variant, variant, figures) {
 			if (grid)
@@ -215,7 +218,7 @@ experiment_plot_cases(json_t *results, const char *experiment_name, const char *
 		json_object_foreach (by_variant, variant, figures)
 			json_array_append_new(member_at(chart.data, variant, json_array),
 			    json_pack("[sO?]", a_case, reading_in(figures, figure)));
-		add_marks(chart.marks, format("FreeBSD, %s", a_case), experiment, a_case, figure);
+		add_marks(chart.marks, "FreeBSD", experiment, a_case, figure);
 	}
 	plot_lines(&chart);
 	json_decref(chart.data);

@@ -18,7 +18,7 @@
 #define MODEL_PAGE_BYTES 4096
 #define CHUNK_PAGES 512
 
-unsigned int vtime_costs[COSTS] = { 2, 15, 100, 500, 1000, 2000, 1000 };
+unsigned int vtime_costs[COSTS] = { 1, 25, 180, 1300, 1300, 11000, 6900 };
 const char *const vtime_cost_names[COSTS] = { "call", "lock", "handover", "syscall", "fault",
 	"shootdown", "interrupt" };
 

@@ -1,5 +1,5 @@
 /*
- * lab_test.c: the policy lab's scenarios, at small sizes. Only counts are asserted, never speeds.
+ * lab_test.c: the policy lab's scenarios, at small sizes. Nothing that is timed is asserted.
  */
 #include <string.h>
 #include <unistd.h>
@@ -12,8 +12,8 @@
 
 #define TENTH "--scale=0.1", "--runs=1"
 #define SMALL_READS "bucket-reuse", "--readers=4", "--file-mib=4", "--rounds=100"
-#define SMALL_SERVER "back-pressure", "--tight-mib=16", "--block-kib=16", "--requests=240000"
-#define SMALL_VOLUME "large-alloc", "--io-requests=20000", "--io-cache-mib=16"
+#define SMALL_SERVER "back-pressure", "--tight-mib=512", "--requests=40000", "--phases=2"
+#define SMALL_VOLUME "large-alloc", "--io-cache-mib=64", "--io-volume-mib=48"
 
 static json_t *document;
 
@@ -100,45 +100,79 @@ page_queue_merges_every_page_again(NO_STATE)
 }
 
 static void
-the_proposal_survives_tight_memory(NO_STATE)
+patch_is_faster_only_where_the_completing_cpu_is_the_bottleneck(NO_STATE)
 {
-	json_t *tight = json_object_get(cases_of("back-pressure", "counts"), "tight");
-	json_t *ample = json_object_get(cases_of("back-pressure", "counts"), "ample");
+	json_t *cases = cases_of("bucket-reuse", "speed");
 
-	assert_true(figure(ample, "drain", "lowmem_events") == 0);
-	assert_true(figure(tight, "proposal", "failures") == 0);
-	assert_true(figure(tight, "default", "failures") == 0);
-	assert_true(figure(tight, "proposal", "purges") < figure(tight, "purge", "purges"));
+	assert_true(figure(json_object_get(cases, "0"), "patch", "ratio") < 1.05);
+	assert_true(figure(json_object_get(cases, "1600"), "patch", "ratio") > 1.1);
 }
 
 static void
-counts_are_the_same_in_every_run(NO_STATE)
+a_purge_saves_what_draining_alone_fails(NO_STATE)
 {
-	json_t *first = cases_of("back-pressure", "counts"), *whole = document, *by_variant,
-	       *figures;
-	const char *a_case, *variant;
+	json_t *purging = json_object_get(cases_of("back-pressure", "memory"), "32 MiB");
+	json_t *draining = json_object_get(cases_of("back-pressure", "survival"), "32 MiB");
+	json_t *ample = json_object_get(cases_of("back-pressure", "ample"), "4 us");
 
-	document = run_for_json(ARGV("run", TENTH, SMALL_SERVER), true);
-	json_object_foreach (cases_of("back-pressure", "counts"), a_case, by_variant)
-		json_object_foreach (by_variant, variant, figures) {
-			json_t *before = json_object_get(json_object_get(first, a_case), variant);
+	assert_true(figure(ample, "proposal", "lowmem_events") == 0);
+	assert_true(figure(draining, "drain", "failures") > 0);
+	assert_true(figure(purging, "proposal", "failures") == 0);
+	assert_true(figure(purging, "proposal", "purges") > 0);
+	assert_true(figure(purging, "proposal", "largest_bucket_KiB") <
+	    figure(purging, "purge", "largest_bucket_KiB"));
+}
 
-			assert_true(json_equal(json_object_get(figures, "in_buckets_MiB_over_time"),
-			    json_object_get(before, "in_buckets_MiB_over_time")));
-		}
+/* The largest request is an eighth of a MiB. */
+static void
+the_arena_refuses_while_fragments_are_free(NO_STATE)
+{
+	json_t *tight = json_object_get(cases_of("back-pressure", "memory"), "32 MiB");
+
+	assert_true(figure(tight, "proposal", "free_when_refused_MiB") > 0.25);
+}
+
+static void
+virtual_time_is_the_same_in_every_run(NO_STATE)
+{
+	json_t *again = run_for_json(ARGV("run", TENTH, SMALL_SERVER, SMALL_VOLUME, "--only=tight",
+					 "--only=volume", "--variant=mine=zone_max=8K"),
+	    true);
+
+	assert_true(json_equal(json_object_get(json_object_get(again, "back-pressure"), "tight"),
+	    json_object_get(json_object_get(document, "back-pressure"), "tight")));
+	assert_true(json_equal(
+	    json_object_get(again, "large-alloc"), json_object_get(document, "large-alloc")));
+}
+
+static void
+zones_and_the_pool_save_the_shootdowns_of_mappings(NO_STATE)
+{
+	json_t *whole = json_object_get(cases_of("large-alloc", "volume"), "whole");
+	double of_mappings = figure(whole, "mappings", "shootdowns");
+
+	assert_true(of_mappings > 1000);
+	assert_true(figure(whole, "8 pages", "shootdowns") < of_mappings);
+	assert_true(figure(whole, "pool", "shootdowns") < of_mappings / 10);
+	assert_true(figure(whole, "+mine", "failures") == 0);
+}
+
+/* Every load runs on both clocks, and the model takes the costs that were just measured. */
+static void
+costs_are_measured_and_checked(NO_STATE)
+{
+	json_t *whole = document;
+
+	document = run_for_json(
+	    ARGV("run", "costs", "--scale=0.002", "--runs=1", "--lock-ns=999999"), true);
+	const char *costs =
+	    text_at(json_object_get(json_object_get(document, "costs"), "volume"), "costs_ns");
+
+	assert_non_null(strstr(costs, " lock="));
+	assert_null(strstr(costs, "999999"));
+	assert_true(figure(json_object_get(cases_of("costs", "volume"), "2 CPUs"), "pool",
+			"timed_ratio") > 0);
 	document = whole;
-}
-
-static void
-pool_saves_the_system_calls_of_mappings(NO_STATE)
-{
-	json_t *ample = json_object_get(cases_of("large-alloc", "volume"), "ample");
-
-	assert_true(figure(ample, "mappings", "system_calls") > 2000);
-	assert_true(
-	    figure(ample, "8 pages", "system_calls") < figure(ample, "mappings", "system_calls"));
-	assert_true(figure(ample, "pool", "system_calls") < 500);
-	assert_true(figure(ample, "+mine", "failures") == 0);
 }
 
 /* The reading of a line at the sweep's point of that position. */
@@ -209,7 +243,7 @@ chart_of_a_sweep_marks_the_reported_figure(NO_STATE)
 	assert_non_null(mkdtemp(directory));
 	const struct child *child =
 	    child_exec(ARGV("run", "large-alloc", "--scale=0.002", "--runs=1", "--only=volume",
-			   "--sweep=io-kib=16", "--plot", directory),
+			   "--io-cache-mib=16", "--sweep=io-kib=16", "--plot", directory),
 		NULL);
 
 	assert_child_ended(child, 0, "With io-kib=16");
@@ -221,8 +255,10 @@ chart_of_a_sweep_marks_the_reported_figure(NO_STATE)
 			       NULL),
 	    0, "");
 	assert_int_equal(unlink(marked), 0);
-	assert_int_equal(
-	    unlink(format("%s/large-alloc-volume-case-2-ratio-by-io-kib.svg", directory)), 0);
+	for (int i = 2; i <= 3; i++)
+		assert_int_equal(unlink(format("%s/large-alloc-volume-case-%d-ratio-by-io-kib.svg",
+				     directory, i)),
+		    0);
 	assert_int_equal(rmdir(directory), 0);
 }
 
@@ -259,9 +295,12 @@ main(void)
 		cmocka_unit_test(patch_takes_no_more_locks_in_other_loads),
 		cmocka_unit_test(releasing_half_a_lone_bucket_saves_locks),
 		cmocka_unit_test(page_queue_merges_every_page_again),
-		cmocka_unit_test(the_proposal_survives_tight_memory),
-		cmocka_unit_test(counts_are_the_same_in_every_run),
-		cmocka_unit_test(pool_saves_the_system_calls_of_mappings),
+		cmocka_unit_test(patch_is_faster_only_where_the_completing_cpu_is_the_bottleneck),
+		cmocka_unit_test(a_purge_saves_what_draining_alone_fails),
+		cmocka_unit_test(the_arena_refuses_while_fragments_are_free),
+		cmocka_unit_test(virtual_time_is_the_same_in_every_run),
+		cmocka_unit_test(zones_and_the_pool_save_the_shootdowns_of_mappings),
+		cmocka_unit_test(costs_are_measured_and_checked),
 		cmocka_unit_test(sweep_sets_options_and_overrides_each_variants_settings),
 		cmocka_unit_test(sweep_of_a_row_reaches_libuma_and_has_the_spread),
 		cmocka_unit_test(ratio_spans_every_pair_of_runs),

@@ -1,149 +1,117 @@
 /*
- * file_server.c: a block cache on `cpus` virtual CPUs, under a load that keeps shifting.
+ * file_server.c: `cpus` serve `requests` from a block cache, under a load that keeps shifting.
  *
- * In each of `phases`, half of the CPUs are busy and most requests go to a quarter of the sizes. A
- * request in five is a write, whose copy waits until one CPU flushes a whole group, as in ZFS. The
- * data set has `data_bytes`, in equally many blocks of each size up to `largest_bytes`.
- *
- * `threads` share the CPUs, and a tick is one request on each busy CPU. With one thread the counts
- * are the same in every run, and `samples` of them are taken.
+ * A request is `request_ns` of work besides its buffers. In each of `phases`, most go to a quarter
+ * of the sizes. One in five is a write, whose copy waits until one CPU frees a whole group, as in
+ * ZFS. The data has `data_bytes`, in equally many blocks of each size up to `largest_bytes`.
  */
+#include <stdatomic.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "block_cache.h"
 #include "load.h"
+#include "machine.h"
 
 #define SIZES_MAX 64
+#define SIZE_STEPS 4
 #define HOT_PERCENT 80
 #define WRITE_PERCENT 20
-#define GROUP_WRITES 256 /* Between two flushes, for all threads together. */
+#define GROUP_WRITES 256
 
-struct write {
-	size_t block;
-	struct buffer copy;
-};
+static size_t sizes[SIZES_MAX], size_count, blocks_per_size, request_ns, phase, end_request;
+static struct {
+	_Alignas(CACHE_LINE) uint64_t random;
+} * cpus;
+static _Alignas(CACHE_LINE) atomic_size_t next_request;
 
-struct player {
-	uint64_t random;
-	struct write group[GROUP_WRITES];
-	size_t writes;
-};
-
-static uma_vcpu_t *cpus;
-static size_t cpu_count, busy_count, thread_count, phases, ticks, samples;
-static size_t sizes[SIZES_MAX], size_count, blocks_per_size;
+static struct {
+	pthread_mutex_t lock;
+	size_t count;
+	struct buffer copies[GROUP_WRITES];
+} group = { .lock = MACHINE_LOCK_INITIALIZER };
 
 static size_t
-choose(struct player *player, size_t bound)
+bytes_of(size_t block)
 {
-	return pick_below(random_next(&player->random), bound);
+	return sizes[block % size_count];
 }
 
 static size_t
-choose_size(struct player *player, size_t phase)
+choose(size_t cpu, size_t bound)
+{
+	return pick_below(random_next(&cpus[cpu].random), bound);
+}
+
+static size_t
+choose_block(size_t cpu)
 {
 	size_t hot_count = howmany(size_count, 4);
+	size_t size = choose(cpu, 100) < HOT_PERCENT
+	    ? (phase * hot_count + choose(cpu, hot_count)) % size_count
+	    : choose(cpu, size_count);
 
-	if (choose(player, 100) >= HOT_PERCENT)
-		return choose(player, size_count);
-	return (phase * hot_count + choose(player, hot_count)) % size_count;
-}
-
-static void
-serve(struct player *player, size_t phase)
-{
-	size_t size = choose_size(player, phase);
 	/* Low numbers are the popular ones. */
-	size_t block = size * blocks_per_size + choose(player, 1 + choose(player, blocks_per_size));
-
-	if (choose(player, 100) >= WRITE_PERCENT) {
-		block_read(block, sizes[size]);
-		return;
-	}
-	player->group[player->writes++] = (struct write){ block, block_write(block, sizes[size]) };
-	if (player->writes < howmany(GROUP_WRITES, thread_count))
-		return;
-	for (size_t i = 0; i < player->writes; i++)
-		block_flush(player->group[i].block, player->group[i].copy);
-	player->writes = 0;
+	return choose(cpu, 1 + choose(cpu, blocks_per_size)) * size_count + size;
 }
 
 static void
-take_sample(size_t tick)
+join_group(struct buffer copy)
 {
-	static double cached_sum, free_sum, free_peak, bucket_peak, count;
-	struct uma_snapshot *now = snapshot();
-	double cached = (double)block_cache_counts().cached_bytes / MIB;
-	double free = (double)(now->heap.cpu_cache_bytes + now->heap.bucket_cache_bytes) / MIB;
-	double bucket = 0, thousands = (double)(tick * busy_count) / 1000;
+	struct buffer written_out[GROUP_WRITES];
 
-	for (size_t i = 0; i < now->zone_count; i++)
-		if (!(now->zones[i].flags & UMA_ZFLAG_BUCKET))
-			bucket += (double)now->zones[i].bucket_size / (double)size_count;
-	uma_snapshot_free(now);
-	report_point("block_cache_MiB_over_time", thousands, cached);
-	report_point("in_buckets_MiB_over_time", thousands, free);
-	report_point("bucket_size_over_time", thousands, bucket);
-	count++;
-	report_real("block_cache_MiB", (cached_sum += cached) / count);
-	report_real("in_buckets_MiB", (free_sum += free) / count);
-	report_real("in_buckets_peak", free_peak = MAX(free_peak, free));
-	report_real("bucket_size_peak", bucket_peak = MAX(bucket_peak, bucket));
+	pthread_mutex_lock(&group.lock);
+	group.copies[group.count++] = copy;
+	size_t count = group.count == GROUP_WRITES ? GROUP_WRITES : 0;
+
+	memcpy(written_out, group.copies, count * sizeof(copy));
+	group.count -= count;
+	pthread_mutex_unlock(&group.lock);
+	for (size_t i = 0; i < count; i++)
+		buffer_free(written_out[i]);
 }
 
-static void
-play_tick(struct player *player, size_t thread, size_t phase)
+static bool
+serve(size_t cpu)
 {
-	size_t first = phase * cpu_count / 3;
+	if (next_request++ >= end_request)
+		return false;
+	size_t block = choose_block(cpu);
 
-	for (size_t i = first; i < first + busy_count; i++) {
-		if (i % cpu_count % thread_count != thread)
-			continue;
-		uma_vcpu_bind(cpus[i % cpu_count]);
-		serve(player, phase);
+	/* Equal requests would keep the CPUs in step, and out of one another's way. */
+	machine_work(request_ns / 2 + choose(cpu, request_ns + 1));
+	if (choose(cpu, 100) >= WRITE_PERCENT) {
+		block_read(block);
+	} else {
+		block_write(block);
+		join_group(block_copy(block));
 	}
-}
-
-static void
-run_player(struct member *member)
-{
-	struct player player = { .random = member->index };
-
-	stopwatch_start();
-	for (size_t phase = 0, tick = 0; phase < phases; phase++) {
-		for (; tick < (phase + 1) * ticks / phases; tick++) {
-			play_tick(&player, member->index, phase);
-			if (member->index == 0)
-				uma_clock_step(1);
-			if ((tick + 1) * samples / ticks != tick * samples / ticks)
-				take_sample(tick + 1);
-		}
-		team_wait();
-	}
-	uma_vcpu_bind(NULL);
-	stopwatch_stop();
+	return true;
 }
 
 LOAD("file-server")
 {
-	size_t largest_bytes = parameter("largest_bytes"), one_of_each_bytes = 0;
+	const size_t cpu_count = parameter("cpus"), largest_bytes = parameter("largest_bytes");
+	const size_t phases = parameter("phases"), requests = parameter("requests");
+	size_t one_of_each_bytes = 0;
 
-	cpu_count = parameter("cpus");
-	busy_count = howmany(cpu_count, 2);
-	thread_count = parameter("threads");
-	phases = parameter("phases");
-	samples = thread_count == 1 ? parameter("samples") : 0;
-	ticks = MAX(parameter("requests") / busy_count, 1);
+	request_ns = parameter("request_ns");
 	for (size_t bytes = SECTOR_BYTES; bytes <= largest_bytes && size_count < SIZES_MAX;
-	     bytes = buffer_size_after(bytes))
+	     bytes = size_after(bytes, SIZE_STEPS))
 		one_of_each_bytes += sizes[size_count++] = bytes;
 	if (one_of_each_bytes == 0)
 		fail("largest_bytes is less than a sector");
 	blocks_per_size = howmany(parameter("data_bytes"), one_of_each_bytes);
-	uma_clock_step(0);
-	cpus = vcpus_create(cpu_count);
-	block_cache_open(
-	    size_count * blocks_per_size, largest_bytes, blocks_per_size * one_of_each_bytes);
-	team_run(&(struct load){ .threads = (unsigned int)thread_count }, run_player, NULL);
-	block_cache_report(ticks * busy_count);
+	cpus = scratch(cpu_count, sizeof(*cpus));
+	for (size_t i = 0; i < cpu_count; i++)
+		cpus[i].random = seed_for(i);
+	machine_open(cpu_count);
+	block_cache_open(size_count * blocks_per_size, bytes_of);
+	for (phase = 0; phase < phases; phase++) {
+		next_request = end_request;
+		end_request = (phase + 1) * requests / phases;
+		machine_run(serve);
+		block_cache_sample(end_request);
+	}
+	block_cache_report(requests);
 }

@@ -33,15 +33,14 @@ unsigned int parameter_choice(const char *name, const char *const *words);
 #define PARAMETER_CHOICE(name, ...) \
 	parameter_choice(name, (const char *const[]){ __VA_ARGS__, NULL })
 
+/* Where a stream of random numbers starts, by the parameter `seed`. */
+uint64_t seed_for(size_t stream);
+
 void report_count(const char *name, uint64_t count);
 void report_real(const char *name, double value);
 /* Adds [x, y] to the series of that name. */
 void report_point(const char *name, double x, double y);
 
-/* Each timed thread calls both. The time runs from the first start to the last stop. */
-void stopwatch_start(void);
-void stopwatch_stop(void);
-uint64_t stopwatch_ns(void);
 void raise_to(_Atomic uint64_t *greatest, uint64_t value);
 
 /* Free it with uma_snapshot_free(). */

@@ -15,7 +15,6 @@ extern const struct lab_load __start_loads[], __stop_loads[];
 
 static char **arguments;
 static json_t *figures;
-static _Atomic uint64_t start_ns, stop_ns;
 
 static const char *
 parameter_text(const char *name)
@@ -52,6 +51,12 @@ parameter_choice(const char *name, const char *const *words)
 	errx(EXIT_FAILURE, "%s cannot be '%s'", name, parameter_text(name));
 }
 
+uint64_t
+seed_for(size_t stream)
+{
+	return random_next(&(uint64_t){ (uint64_t)parameter("seed") << 32 | stream });
+}
+
 void
 report_count(const char *name, uint64_t count)
 {
@@ -78,27 +83,6 @@ raise_to(_Atomic uint64_t *greatest, uint64_t value)
 
 	while (value > seen && !atomic_compare_exchange_weak(greatest, &seen, value))
 		;
-}
-
-void
-stopwatch_start(void)
-{
-	team_wait();
-	atomic_compare_exchange_strong(&start_ns, &(uint64_t){ 0 }, now_ns());
-}
-
-void
-stopwatch_stop(void)
-{
-	raise_to(&stop_ns, now_ns());
-	/* No thread's exit falls within another's time. */
-	team_wait();
-}
-
-uint64_t
-stopwatch_ns(void)
-{
-	return stop_ns - start_ns;
 }
 
 struct uma_snapshot *

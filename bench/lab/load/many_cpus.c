@@ -1,141 +1,121 @@
 /*
- * many_cpus.c: one thread plays many CPUs in turn, and counts the shared locks that they take.
+ * many_cpus.c: `cpus` each make `operations` on `live` blocks from malloc, after as many to warm
+ * up.
+ *
+ * An operation is two calls and `work_ns` of other work. Sizes start at `least_bytes`, and are
+ * spread over `octaves`. The `pattern` is to `replace` a random block, to allocate and free in a
+ * `burst`, or for blocks to `cross` from each even CPU to the next.
  */
-#include <stdlib.h>
-#include <string.h>
+#include <stdatomic.h>
 #include <sys/param.h>
 #include <uma/malloc.h>
 
 #include "common.h"
 #include "load.h"
+#include "machine.h"
 
-enum pattern {
+#define STEP_OPERATIONS 8
+
+struct cpu {
+	_Alignas(2 * CACHE_LINE) void *_Atomic *slots;
+	uint64_t random, calls;
+};
+
+static enum {
 	REPLACE,
 	BURST,
 	CROSS
-};
-
-struct play {
-	enum pattern pattern;
-	size_t cpus, live, least_bytes, octaves;
-	uma_vcpu_t *vcpus;
-	void **slots; /* `live` for each CPU. */
-	uint64_t random, position;
-};
+} pattern;
+static struct cpu *cpus;
+static size_t live, least_bytes, octaves, work_ns, end_calls;
 
 static void *
-allocate(struct play *play)
+allocate(struct cpu *cpu)
 {
-	uint64_t bits = random_next(&play->random);
-	size_t size = play->least_bytes;
+	uint64_t bits = random_next(&cpu->random);
+	size_t size = least_bytes;
 
-	if (play->octaves != 0) {
-		size <<= (uint32_t)bits % play->octaves;
+	if (octaves != 0) {
+		size <<= (uint32_t)bits % octaves;
 		size += pick_below(bits, size);
 	}
 	void *block = uma_malloc(size);
 
 	if (block == NULL)
 		fail("malloc failed");
+	machine_write(block, 1);
 	return block;
 }
 
-/* An operation is a free and an allocation; in a burst, two of either. */
+/* Frees the slot's block if it has one, and otherwise fills it. */
 static void
-operate(struct play *play, size_t cpu, uint64_t position)
+flip(struct cpu *cpu, void *_Atomic *slot)
 {
-	void **own = play->slots + cpu * play->live;
+	void *block = atomic_load_explicit(slot, memory_order_acquire);
 
-	if (play->pattern == REPLACE) {
-		void **slot = &own[pick_below(random_next(&play->random), play->live)];
-
-		uma_mfree(*slot);
-		*slot = allocate(play);
-		return;
-	}
-	for (uint64_t call = 2 * position; call < 2 * position + 2; call++) {
-		/* In CROSS, even CPUs only allocate and odd ones free their neighbours' blocks. */
-		bool frees = play->pattern == CROSS ? cpu % 2 == 1 : call / play->live % 2 == 1;
-		void **slot =
-		    (play->pattern == CROSS && frees ? own - play->live : own) + call % play->live;
-
-		if (frees)
-			uma_mfree(*slot);
-		*slot = frees ? NULL : allocate(play);
-	}
+	if (block != NULL)
+		uma_mfree(block);
+	atomic_store_explicit(slot, block != NULL ? NULL : allocate(cpu), memory_order_release);
+	machine_called(1);
+	cpu->calls++;
 }
 
-static void
-play_rounds(struct play *play, size_t rounds)
+/* Returns false if it must wait for its neighbour. */
+static bool
+call(size_t index)
 {
-	for (size_t round = 0; round < rounds; round++) {
-		for (size_t cpu = 0; cpu < play->cpus; cpu++) {
-			uma_vcpu_bind(play->vcpus[cpu]);
-			operate(play, cpu, play->position);
-		}
-		play->position++;
-		uma_clock_step(0);
-	}
+	struct cpu *cpu = &cpus[index];
+	size_t at =
+	    pattern == REPLACE ? pick_below(random_next(&cpu->random), live) : cpu->calls % live;
+	void *_Atomic *slot = &cpus[pattern == CROSS ? index - index % 2 : index].slots[at];
+
+	if (pattern == CROSS && (*slot != NULL) != index % 2)
+		return false;
+	flip(cpu, slot);
+	if (pattern == REPLACE && *slot == NULL)
+		flip(cpu, slot);
+	return true;
 }
 
-static const struct uma_zone_stats *
-same_zone(const struct uma_snapshot *in, const struct uma_zone_stats *zone)
+static bool
+step(size_t index)
 {
-	static const struct uma_zone_stats unused;
+	const struct cpu *cpu = &cpus[index];
+	const uint64_t before = cpu->calls,
+		       end = MIN(before + UINT64_C(2) * STEP_OPERATIONS, end_calls);
 
-	for (size_t i = 0; i < in->zone_count; i++)
-		if (strcmp(in->zones[i].name, zone->name) == 0)
-			return &in->zones[i];
-	return &unused;
-}
-
-#define TAKEN(after, before, lock) ((after)->lock.acquisitions - (before)->lock.acquisitions)
-
-static void
-report_locks(const struct uma_snapshot *before, const struct uma_snapshot *after, double millions)
-{
-	uint64_t zones = 0, kegs = 0;
-	uint64_t ledger = TAKEN(&after->heap, &before->heap, ledger_lock);
-	/* Over warming up too, which is as long: the busiest before and after may be two locks. */
-	uint64_t busiest =
-	    MAX(after->heap.ledger_lock.acquisitions, after->heap.busiest_shard_lock.acquisitions) /
-	    2;
-
-	for (const struct uma_zone_stats *zone = after->zones;
-	     zone < after->zones + after->zone_count; zone++) {
-		zones += TAKEN(zone, same_zone(before, zone), zone_lock);
-		kegs += TAKEN(zone, same_zone(before, zone), keg_lock);
-	}
-	report_count("zone", (uint64_t)((double)zones / millions));
-	report_count("keg", (uint64_t)((double)kegs / millions));
-	report_count(
-	    "arena", (uint64_t)((double)TAKEN(&after->heap, &before->heap, pool_lock) / millions));
-	report_count("records",
-	    (uint64_t)((double)TAKEN(&after->heap, &before->heap, meta_lock) / millions));
-	report_count("ledger", (uint64_t)((double)ledger / millions));
-	report_count("busiest_lock", (uint64_t)((double)busiest / millions));
+	while (cpu->calls < end && call(index))
+		continue;
+	machine_work((cpu->calls - before) * work_ns / 2);
+	if (cpu->calls < end)
+		machine_idle();
+	return cpu->calls < end_calls;
 }
 
 LOAD("many-cpus")
 {
-	struct play play = { .pattern = PARAMETER_CHOICE("pattern", "replace", "burst", "cross"),
-		.cpus = parameter("cpus"),
-		.live = parameter("live"),
-		.least_bytes = parameter("least_bytes"),
-		.octaves = parameter("octaves") };
-	size_t rounds = parameter("rounds");
+	const size_t cpu_count = parameter("cpus"), operations = parameter("operations");
+	struct uma_heap_stats heap;
 
-	uma_clock_step(0);
-	play.vcpus = vcpus_create(play.cpus);
-	play.slots = scratch(play.cpus * play.live, sizeof(*play.slots));
-	play_rounds(&play, rounds); /* Into the steady state. */
-	struct uma_snapshot *before = snapshot();
-
-	play_rounds(&play, rounds);
-	struct uma_snapshot *after = snapshot();
-
-	report_locks(before, after, (double)(rounds * play.cpus) / 1e6);
-	report_count("KiB/CPU", after->heap.cpu_cache_bytes / play.cpus / KIB);
-	uma_snapshot_free(before);
-	uma_snapshot_free(after);
+	pattern = PARAMETER_CHOICE("pattern", "replace", "burst", "cross");
+	live = parameter("live");
+	least_bytes = parameter("least_bytes");
+	octaves = parameter("octaves");
+	work_ns = parameter("work_ns");
+	if (live == 0 || (pattern == CROSS && cpu_count % 2 != 0))
+		fail("the load needs live blocks, and CPUs in pairs to pass them across");
+	machine_open(cpu_count);
+	cpus = scratch(cpu_count, sizeof(*cpus));
+	for (size_t i = 0; i < cpu_count; i++)
+		cpus[i] = (struct cpu){ scratch(live, sizeof(void *)), .random = seed_for(i) };
+	for (size_t run = 0; run < 2; run++) {
+		machine_forget();
+		end_calls += 2 * operations;
+		machine_run(step);
+	}
+	uma_get_heap_stats(&heap);
+	report_real("ns", (double)machine_elapsed_ns() / (double)operations);
+	report_real("operations/s", (double)operations * NS_PER_S / (double)machine_elapsed_ns());
+	report_count("KiB/CPU", heap.cpu_cache_bytes / cpu_count / KIB);
+	machine_report();
 }

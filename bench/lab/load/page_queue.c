@@ -3,11 +3,11 @@
  */
 #include "page_queue.h"
 
-#include <pthread.h>
 #include <sys/param.h>
 #include <sys/queue.h>
 
 #include "load.h"
+#include "machine.h"
 
 struct frame {
 	LIST_ENTRY(frame) link;
@@ -19,12 +19,18 @@ static char *memory;
 static struct frame *frames;
 static size_t frame_count;
 
-/* Like a kernel mutex, the lock spins before it sleeps. */
 static struct {
 	_Alignas(2 * CACHE_LINE) pthread_mutex_t lock;
 	uint64_t acquisitions;
 	LIST_HEAD(, frame) blocks[SUPERPAGE_ORDER + 1];
-} queue = { .lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP };
+} queue = { .lock = MACHINE_LOCK_INITIALIZER };
+
+static void
+lock_for(size_t pages)
+{
+	machine_lock(&queue.lock, vtime_costs[COST_LOCK] + pages * vtime_costs[COST_CALL]);
+	queue.acquisitions++;
+}
 
 static void
 add_block(size_t index, unsigned int order)
@@ -71,8 +77,7 @@ page_queue_take(void **pages, size_t count)
 {
 	size_t taken = 0;
 
-	pthread_mutex_lock(&queue.lock);
-	queue.acquisitions++;
+	lock_for(count);
 	for (unsigned int order = 0; order <= SUPERPAGE_ORDER; order++)
 		while (taken < count && !LIST_EMPTY(&queue.blocks[order]))
 			taken += take_from_block(
@@ -100,8 +105,7 @@ merge(size_t index)
 void
 page_queue_give(void *const *pages, size_t count)
 {
-	pthread_mutex_lock(&queue.lock);
-	queue.acquisitions++;
+	lock_for(count);
 	for (size_t i = 0; i < count; i++)
 		merge(page_queue_frame(pages[i]));
 	pthread_mutex_unlock(&queue.lock);

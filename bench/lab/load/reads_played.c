@@ -1,5 +1,5 @@
 /*
- * reads_played.c: the load of reads_threaded.c on virtual CPUs, for counts, and its relatives.
+ * reads_played.c: the load of reads.c with no contention, for counts, and its relatives.
  *
  * In each tick every reader completes one of its requests, at random, and sends another.
  *   completer  the CPU that frees: a `fixed` one, the `local` reader, or each in turn (`rotating`)
@@ -86,7 +86,6 @@ play(size_t first_tick, size_t end_tick)
 			if (kept_count != 0)
 				replace_kept_page();
 		}
-		uma_clock_step(0);
 	}
 }
 
