@@ -102,7 +102,7 @@ LOAD("many-cpus")
 	least_bytes = parameter("least_bytes");
 	octaves = parameter("octaves");
 	work_ns = parameter("work_ns");
-	if (live == 0 || (pattern == CROSS && cpu_count % 2 != 0))
+	if (live == 0 || cpu_count == 0 || (pattern == CROSS && cpu_count % 2 != 0))
 		fail("the load needs live blocks, and CPUs in pairs to pass them across");
 	machine_open(cpu_count);
 	cpus = scratch(cpu_count, sizeof(*cpus));
