@@ -233,8 +233,8 @@ const struct row rows[] = {
 	    .conf = "memory_limit=256M", .rivals = no_budget, .rivals_only = true },
 	{ "postgres/8-idle", .load = { .threads = 8, .live = 500000, .sleep_ms = 10000 } },
 
-	SHAPE(34),
-	SHAPE(76),
+	SHAPE(53),
+	SHAPE(617),
 };
 /* clang-format on */
 

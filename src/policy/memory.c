@@ -43,7 +43,7 @@ policy_pressure_steps(const struct policy *policy, enum uma_pressure level)
 bool
 policy_trim_is_due(const struct heap_policy *heap, uint64_t owed_us)
 {
-	return !heap->thin_trims || owed_us <= BURST_TRIMS * TRIM_MOST_COUNTED_US * TRIM_TIME_SHARE;
+	return !heap->thin_trims || owed_us <= BURST_TRIMS * TRIM_INTERVAL_US;
 }
 
 bool

@@ -130,9 +130,8 @@
 #define BUCKETS_PER_SLICE 64             /* Gathered under a lock and freed later, so these are */
 #define SLABS_PER_SLICE 1024             /* counted instead of timed. */
 #define SLABS_PER_LOCK 4                 /* Each is purged with the keg locked. */
-#define TRIM_TIME_SHARE 20               /* Some programs call malloc_trim() after every request. */
+#define TRIM_INTERVAL_US 20000           /* Some programs call malloc_trim() after every request. */
 #define BURST_TRIMS 32                   /* One that calls it now and then always gets it. */
-#define TRIM_MOST_COUNTED_US 1000        /* A longer trim had real work to do. */
 #define TRIM_WORTHWHILE_BYTES (4 * MIB)  /* Worth interrupting every thread for. */
 
 /* clang-format on */

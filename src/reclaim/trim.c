@@ -26,14 +26,14 @@ bool
 trim_heap(void)
 {
 	const uint64_t start_us = clock_us(), released = peek(&ledger.released_bytes);
+	const bool is_due = policy_trim_is_due(&conf.heap, excess(peek(&paid_until_us), start_us));
 
-	if (!policy_trim_is_due(&conf.heap, excess(peek(&paid_until_us), start_us)) &&
-	    free_bytes() < peek(&left_bytes) + TRIM_WORTHWHILE_BYTES)
+	if (!is_due && free_bytes() < peek(&left_bytes) + TRIM_WORTHWHILE_BYTES)
 		return false;
 	reclaim_on_request(NULL, UMA_RECLAIM_DRAIN_CPU, UMA_ANYDOMAIN);
 	poke(&left_bytes, free_bytes());
-	poke(&paid_until_us,
-	    max_size(peek(&paid_until_us), start_us) +
-		min_size(clock_us() - start_us, TRIM_MOST_COUNTED_US) * TRIM_TIME_SHARE);
+	/* Trims that had much to gain must not hold off the next ones for long. */
+	if (is_due)
+		poke(&paid_until_us, max_size(peek(&paid_until_us), start_us) + TRIM_INTERVAL_US);
 	return peek(&ledger.released_bytes) != released;
 }

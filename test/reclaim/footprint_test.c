@@ -22,6 +22,8 @@ int mallopt(int parameter, int value);
 #define SLACK (32 * MIB)
 #define STACK_USED (8 * KIB)
 
+static void *volatile kept; /* A block that stays until the test's process ends. */
+
 static char *
 filled(size_t size)
 {
@@ -133,7 +135,7 @@ move_by_realloc(char *block, size_t size)
 {
 	const uintptr_t old = (uintptr_t)block;
 
-	filled(4 * MIB);
+	kept = filled(4 * MIB);
 	block = realloc(block, size);
 	assert_int_not_equal((uintptr_t)block, old);
 	return block;
@@ -156,7 +158,7 @@ realloc_keeps_a_sparse_block_sparse(void)
 	char *block = malloc(HEAP);
 
 	block[0] = block[HEAP / 2] = block[HEAP - 1] = 7;
-	block = move_by_realloc(block, 2 * HEAP);
+	kept = block = move_by_realloc(block, 2 * HEAP);
 	assert_int_equal(block[0] + block[HEAP / 2] + block[HEAP - 1], 21);
 	assert_in_range(held(), 0, SLACK);
 }
@@ -167,7 +169,8 @@ a_shrink_gives_the_tail_back(void)
 	char *block = realloc(filled(HEAP), HEAP - HEAP / 16);
 
 	assert_int_equal(malloc_usable_size(block), HEAP - HEAP / 16);
-	assert_non_null(realloc(block, HEAP / 2));
+	kept = realloc(block, HEAP / 2);
+	assert_non_null(kept);
 	assert_in_range(held(), 0, HEAP / 2 + SLACK);
 }
 
@@ -203,7 +206,8 @@ so_do_its_guard_page_and_its_lock(void)
 	assert_int_equal(mprotect(block, page, PROT_NONE), 0);
 	mlock(block + page, page);
 	free(block);
-	assert_int_equal((uintptr_t)filled(MIB), old);
+	kept = filled(MIB);
+	assert_int_equal((uintptr_t)kept, old);
 	assert_int_equal(flagged_bytes(" lo", (void *)(old + page)), 0);
 }
 
@@ -252,7 +256,7 @@ frequent_trims_are_thinned_out_unless_there_is_much_to_gain(void)
 		churn(256 * KIB, MIXED_SIZES);
 		uma_malloc_trim(0);
 	}
-	assert_in_range(trims, 32, 99999);
+	assert_in_range(trims, 32, 40);
 	churn(8 * MIB, MIB);
 	assert_int_equal(uma_malloc_trim(0), 1);
 	assert_int_equal(heap_now().pool_free_bytes, 0);

@@ -65,6 +65,7 @@ policy_test_enter(const struct CMUnitTest *tests, size_t count)
 	for (size_t i = 0; name != NULL && i < count; i++) {
 		if (tests[i].initial_state != NULL && strcmp(tests[i].name, name) == 0) {
 			uma_clock_step(0);
+			/* NOLINTNEXTLINE(*CallAndMessage): it loses a compound literal's fields. */
 			((const struct policy_test *)tests[i].initial_state)->body();
 			exit(EXIT_SUCCESS);
 		}
