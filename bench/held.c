@@ -82,7 +82,7 @@ note_range(struct census *census, size_t start, size_t end)
 {
 	end /= census->page_bytes;
 	for (size_t page = start / census->page_bytes; page < end && !census->blind;
-	     page += BATCH) {
+	    page += BATCH) {
 		ssize_t got = pread(census->pagemap, census->entries,
 		    MIN(BATCH, end - page) * sizeof(uint64_t), (off_t)(page * sizeof(uint64_t)));
 
@@ -113,7 +113,7 @@ count_mappings(struct census *census, size_t *lazy)
 	size_t bytes = 0;
 
 	for (char *mapping = census->smaps, *last; (last = strstr(mapping, "\nVmFlags:")) != NULL;
-	     mapping = strchrnul(last + 1, '\n')) {
+	    mapping = strchrnul(last + 1, '\n')) {
 		*last = '\0';
 		size_t anonymous = field_bytes(mapping, "\nAnonymous:");
 		size_t share = field_bytes(mapping, "\nPss:");
@@ -135,7 +135,7 @@ held_by(pid_t pid)
 	/* Shared, so that a process which counts itself leaves this out. */
 	struct census *census = mmap(NULL, sizeof(*census), PROT_READ | PROT_WRITE,
 	    MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-	struct held held = { 0 };
+	struct held held = {};
 	char status[64];
 
 	if (census == MAP_FAILED)

@@ -4,7 +4,6 @@
 #ifndef BENCH_HELD_H
 #define BENCH_HELD_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <sys/types.h>
 

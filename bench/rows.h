@@ -4,7 +4,6 @@
 #ifndef BENCH_ROWS_H
 #define BENCH_ROWS_H
 
-#include <stdbool.h>
 #include <stddef.h>
 
 #define KIB ((size_t)1 << 10)

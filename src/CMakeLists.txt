@@ -56,7 +56,7 @@ endfunction()
 # file that nothing calls would be dropped. So it gets one object, in which those names are local.
 function(uma_seal objects sealed)
 	add_custom_command(OUTPUT ${sealed} DEPENDS ${objects} $<TARGET_OBJECTS:${objects}>
-		COMMAND ${CMAKE_C_COMPILER} -r -nostdlib -Wl,-d -o ${sealed} $<TARGET_OBJECTS:${objects}>
+		COMMAND ${CMAKE_LINKER} -r -d -o ${sealed} $<TARGET_OBJECTS:${objects}>
 		COMMAND ${CMAKE_OBJCOPY} --localize-hidden ${sealed}
 		COMMAND_EXPAND_LISTS VERBATIM)
 endfunction()

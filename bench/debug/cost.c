@@ -20,7 +20,7 @@
 static const char *
 find_libasan(void)
 {
-	struct process process = { 0 };
+	struct process process = {};
 
 	if (program_path("gcc") == NULL)
 		return NULL;

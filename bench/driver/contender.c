@@ -91,7 +91,7 @@ contender_run(const struct contender *contender, struct process *process)
 static bool
 run_identify(const struct contender *contender, struct process *process)
 {
-	*process = (struct process){ 0 };
+	*process = (struct process){};
 	WORDS_ADD(&process->argv, helper_path("identify"));
 	return contender_run(contender, process);
 }

@@ -67,7 +67,7 @@ measure_stall(const struct entrant *entrant)
 {
 	static json_t *reports;
 	bool longest = entrant->row->load.longest;
-	struct process process = { 0 };
+	struct process process = {};
 
 	if (reports == NULL)
 		reports = must(json_object());
@@ -86,7 +86,7 @@ measure_stall(const struct entrant *entrant)
 struct process
 measure_shaper(const char *seed, unsigned int rest_ms, double enough_bytes)
 {
-	struct process process = { 0 };
+	struct process process = {};
 
 	WORDS_ADD(&process.argv, helper_path("shaper"), seed, format("%g", settings.scale),
 	    format("%u", rest_ms), format("%.0f", enough_bytes));
@@ -113,7 +113,7 @@ measure_shape(const struct entrant *entrant)
 static struct sample
 measure_instructions(const struct entrant *entrant)
 {
-	struct process runs[2] = { 0 };
+	struct process runs[2] = {};
 
 	for (unsigned int i = 0; i < COUNT_OF(runs); i++) {
 		WORDS_ADD(&runs[i].argv, program_path("valgrind"), "--tool=callgrind", "--vgdb=no",

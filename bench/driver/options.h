@@ -4,7 +4,6 @@
 #ifndef BENCH_OPTIONS_H
 #define BENCH_OPTIONS_H
 
-#include <stdbool.h>
 #include <stddef.h>
 
 #define LIST_MAX 16

@@ -33,7 +33,7 @@ program_path(const char *name)
 	const char *path = getenv("PATH");
 
 	for (const char *next = format("/usr/bin:/bin:%s", path != NULL ? path : "");
-	     *next != '\0';) {
+	    *next != '\0';) {
 		int length = (int)strcspn(next, ":");
 		const char *candidate = format("%.*s/%s", length, next, name);
 

@@ -82,7 +82,7 @@ static void
 script_draw(FILE *script, const char *name)
 {
 	char *file = must(strdup(name));
-	struct process gnuplot = { 0 };
+	struct process gnuplot = {};
 
 	for (char *gap; (gap = strpbrk(file, "/ ")) != NULL;)
 		*gap = '-';

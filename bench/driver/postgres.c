@@ -59,7 +59,7 @@ as_server_user(const char *name, const char *data)
 static void
 run_tool(const char *name, const char *const *arguments)
 {
-	struct process tool = { 0 };
+	struct process tool = {};
 
 	WORDS_ADD(&tool.argv, must((void *)program_path(name)));
 	words_add(&tool.argv, arguments);
@@ -92,7 +92,7 @@ copy_libraries(struct contender contender, const char *directory)
 static struct process
 client_for(const char *name, const char *data)
 {
-	struct process client = { 0 };
+	struct process client = {};
 
 	WORDS_ADD(
 	    &client.argv, postgres_program(name), "-h", data, "-U", "bench", "-d", "postgres");
@@ -143,7 +143,7 @@ static struct sample
 query_and_idle(const struct load *load, const char *data, const char *fifo)
 {
 	struct process clients[load->threads];
-	struct sample sample = { 0 };
+	struct sample sample = {};
 	unsigned int answered = 0;
 
 	for (unsigned int i = 0; i < load->threads; i++) {

@@ -4,7 +4,6 @@
 #ifndef BENCH_PRIME_H
 #define BENCH_PRIME_H
 
-#include <stdbool.h>
 #include <stddef.h>
 
 /*

@@ -5,7 +5,6 @@
 #define BENCH_PROCESS_H
 
 #include <jansson.h>
-#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 

@@ -160,7 +160,7 @@ sweep_run(sweep_measure *measure, char **operands, size_t count, json_t *documen
 {
 	json_t *keys = must(json_object()), *points = must(json_array());
 	json_t *wholes = must(json_object());
-	struct axis axes[LIST_MAX] = { 0 };
+	struct axis axes[LIST_MAX] = {};
 	size_t point_count = 1;
 	bool succeeded = true;
 

@@ -3,7 +3,6 @@
  */
 #include "wording.h"
 
-#include <stdbool.h>
 #include <string.h>
 
 #include "document.h"

@@ -63,8 +63,8 @@ static const struct choice works[] = { { "4 us", NULL, "request_ns=4000" },
 static bool
 run_with(json_t *results, struct experiment experiment, size_t mib, double gain)
 {
-	struct choice cases[LIST_MAX] = { 0 };
-	struct reported reported[LIST_MAX] = { 0 };
+	struct choice cases[LIST_MAX] = {};
+	struct reported reported[LIST_MAX] = {};
 
 	for (size_t i = 0; experiment.cases[i].name != NULL; i++) {
 		cases[i] = experiment.cases[i];

@@ -97,8 +97,8 @@ static bool
 run_speeds(json_t *results)
 {
 	static const unsigned int completer_ns[] = { 0, 200, 400, 500, 600, 700, 1600 };
-	struct choice loads[COUNT_OF(completer_ns) + 1] = { 0 };
-	struct reported reported[COUNT_OF(completer_ns) + 1] = { 0 };
+	struct choice loads[COUNT_OF(completer_ns) + 1] = {};
+	struct reported reported[COUNT_OF(completer_ns) + 1] = {};
 
 	for (size_t i = 0; i < COUNT_OF(completer_ns); i++) {
 		loads[i] = reads_with(
@@ -138,7 +138,7 @@ run_other_loads(json_t *results)
 static bool
 run_supply(json_t *results)
 {
-	struct choice supplies[SUPPLY_STEPS + 1] = { 0 };
+	struct choice supplies[SUPPLY_STEPS + 1] = {};
 	struct experiment experiment =
 	    played("supply", "Lock acquisitions as other zones leave more spare buckets", supplies,
 		"locks_per_1000_pages");
@@ -193,7 +193,7 @@ run_fragmentation(json_t *results)
 static bool
 run(json_t *results)
 {
-	static bool (*const parts[])(json_t * results) = { run_review, run_speeds, run_other_loads,
+	static bool (*const parts[])(json_t *results) = { run_review, run_speeds, run_other_loads,
 		run_supply, run_shares, run_fragmentation };
 	bool succeeded = true;
 

@@ -26,8 +26,8 @@ static uma_zone_t zones[2];
 static char *pages;
 static uint64_t locks_counted;
 static double measured_ns[COSTS];
-static _Alignas(2 * CACHE_LINE) atomic_size_t ball;
-static _Alignas(2 * CACHE_LINE) atomic_bool is_over;
+static alignas(2 * CACHE_LINE) atomic_size_t ball;
+static alignas(2 * CACHE_LINE) atomic_bool is_over;
 
 static double
 ns_of(void (*probe)(void), size_t count)

@@ -35,10 +35,8 @@ const struct option_spec experiment_options[] = {
 	{ 0 },
 };
 
-#define COST_OPTION(name, cost, help)                                                             \
-	{                                                                                         \
-		name "-ns", "NS", "virtual time: " help, .count = &vtime_costs[cost], .most = 1e9 \
-	}
+#define COST_OPTION(name, cost, help) \
+	{ name "-ns", "NS", "virtual time: " help, .count = &vtime_costs[cost], .most = 1e9 }
 
 const struct option_spec cost_options[] = {
 	COST_OPTION("call", COST_CALL, "a call that a CPU's cache serves"),
@@ -73,7 +71,7 @@ add_parameters(struct words *argv, const char *parameters)
 	if (parameters == NULL)
 		return;
 	for (char *word = strtok((char *)format("%s", parameters), " "); word != NULL;
-	     word = strtok(NULL, " "))
+	    word = strtok(NULL, " "))
 		WORDS_ADD(argv, word);
 }
 
@@ -85,7 +83,7 @@ run_once(const struct experiment *experiment, const struct choice *a_case,
 	/* Virtual time touches no memory, so it has no way to earn or use huge pages. */
 	struct contender libuma = { .conf = experiment->modelled ? BASE_CONF ",huge_pages=off"
 								 : BASE_CONF };
-	struct process process = { 0 };
+	struct process process = {};
 
 	libuma = contender_with_conf(contender_with_conf(libuma, a_case->conf), variant->conf);
 	contender_apply_unchecked(&libuma, &process);
@@ -178,7 +176,7 @@ static bool
 run_case(const struct experiment *experiment, const struct choice *a_case, json_t *by_variant)
 {
 	struct choice variants[VARIANTS_MAX];
-	uint64_t spent_ns[VARIANTS_MAX] = { 0 };
+	uint64_t spent_ns[VARIANTS_MAX] = {};
 	size_t count = list_variants(experiment, variants);
 	bool repeated = experiment->speed != NULL, succeeded = true;
 	const char *name;

@@ -8,7 +8,6 @@
 #define BENCH_LAB_EXPERIMENT_H
 
 #include <jansson.h>
-#include <stdbool.h>
 #include <stddef.h>
 
 #include "scenario.h"

@@ -50,11 +50,8 @@ static const struct choice records[] = { { "whole", NULL, "record_bytes=0" },
 	{ "32 KiB", NULL, "record_bytes=32768" }, { "16 KiB", NULL, "record_bytes=16384" }, { 0 } };
 
 /* The thread gave requests a second. */
-#define REPORTED(a_case)                                \
-	{ a_case, "4 pages", "ratio", 223.0 / 153 },    \
-	{                                               \
-		a_case, "8 pages", "ratio", 103.0 / 153 \
-	}
+#define REPORTED(a_case) \
+	{ a_case, "4 pages", "ratio", 223.0 / 153 }, { a_case, "8 pages", "ratio", 103.0 / 153 }
 
 static const struct reported reported[] = { REPORTED("whole"), REPORTED("32 KiB"),
 	REPORTED("16 KiB"), { 0 } };

@@ -29,7 +29,7 @@ add_line(json_t *table, const char *line, json_t *experiment, json_t *figures)
 		return;
 	}
 	for (char *column = strtok((char *)format("%s", text_at(experiment, "columns")), " ");
-	     column != NULL; column = strtok(NULL, " ")) {
+	    column != NULL; column = strtok(NULL, " ")) {
 		json_t *figure = json_object_get(figures, column);
 		bool is_speed = speed != NULL && strcmp(column, speed) == 0;
 		double ratio = reading_range(json_object_get(figures, "ratio")).median;

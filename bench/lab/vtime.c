@@ -303,7 +303,7 @@ vtime_run(bool (*step)(size_t cpu))
 {
 	const uint64_t start_ns = earliest_ns;
 
-	totals = (struct vtime_totals){ 0 };
+	totals = (struct vtime_totals){};
 	twalk(locks, clear_waiting);
 	for (size_t i = 0; i < cpu_count; i++) {
 		cpus[i] = (struct cpu){ cpus[i].vcpu, start_ns, start_ns, interrupts };

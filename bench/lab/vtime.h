@@ -8,7 +8,6 @@
 #ifndef BENCH_LAB_VTIME_H
 #define BENCH_LAB_VTIME_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

@@ -84,7 +84,7 @@ __attribute__((constructor)) static void
 rebind(void)
 {
 	for (const struct link_map *map = _r_debug.r_map; map != NULL; map = map->l_next) {
-		uintptr_t tags[DT_NUM] = { 0 };
+		uintptr_t tags[DT_NUM] = {};
 
 		for (const Elf64_Dyn *entry = map->l_ld; entry->d_tag != DT_NULL; entry++)
 			if (entry->d_tag < DT_NUM)

@@ -6,7 +6,7 @@
 #include <gnu/libc-version.h>
 #include <stdio.h>
 
-#define LOOK_UP(function) ((function) = (__typeof__(function))dlsym(RTLD_DEFAULT, #function))
+#define LOOK_UP(function) ((function) = (typeof(function))dlsym(RTLD_DEFAULT, #function))
 
 int
 main(void)

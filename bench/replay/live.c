@@ -64,7 +64,7 @@ live_take(struct live *live, uint32_t zone, uint64_t address)
 	struct block *hole = live->table != NULL ? place_of(live, zone, address) : NULL;
 
 	if (hole == NULL || hole->slot == 0)
-		return (struct block){ 0 };
+		return (struct block){};
 	const struct block taken = *hole;
 	const size_t mask = capacity(live) - 1;
 

@@ -4,7 +4,6 @@
 #ifndef REPLAY_LIVE_H
 #define REPLAY_LIVE_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

@@ -8,8 +8,6 @@
 #ifndef REPLAY_PLAN_H
 #define REPLAY_PLAN_H
 
-#include <stdbool.h>
-
 #include "../../src/observe/trace/format.h"
 
 #define PLAN_FD 100 /* The player inherits it. */

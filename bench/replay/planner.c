@@ -64,7 +64,7 @@ close_round(struct planner *planner)
 {
 	const struct round *round = &planner->round;
 	const size_t step_bytes = round->step_count * sizeof(struct step);
-	uint32_t next[ROUND_MAX_TURNS] = { 0 };
+	uint32_t next[ROUND_MAX_TURNS] = {};
 
 	for (uint32_t i = 0, first = 0; i < round->turn_count; first += round->turns[i++].steps) {
 		next[i] = first;
@@ -85,7 +85,7 @@ close_round(struct planner *planner)
 	put_at(planner, planner->plan_bytes + sizeof(*round), planner->sorted, step_bytes);
 	planner->plan_bytes += sizeof(*round) + step_bytes;
 	planner->header.rounds++;
-	planner->round = (struct round){ 0 };
+	planner->round = (struct round){};
 	planner->round_bytes = 0;
 }
 
@@ -268,7 +268,7 @@ plan_event(struct planner *planner, const struct event *event)
 	while (planner->header.threads <= event->thread) {
 		planner->threads = extend(planner->threads, planner->header.threads,
 		    &planner->thread_capacity, sizeof(struct thread));
-		planner->threads[planner->header.threads++] = (struct thread){ 0 };
+		planner->threads[planner->header.threads++] = (struct thread){};
 	}
 	if (event->kind == TRACE_FREE) {
 		plan_free(planner, event, 0);
@@ -284,7 +284,7 @@ plan_event(struct planner *planner, const struct event *event)
 		plan_resize(planner, event);
 	} else {
 		planner->totals.allocations++;
-		plan_allocation(planner, event, (struct block){ 0 });
+		plan_allocation(planner, event, (struct block){});
 	}
 }
 
@@ -298,7 +298,7 @@ planner_run(struct reader *reader, FILE *plan)
 	planner->plan = plan;
 	planner->header.slots = 1;
 	planner->plan_bytes = sizeof(planner->header);
-	add_zone(planner, (struct plan_zone){ 0 });
+	add_zone(planner, (struct plan_zone){});
 	while (reader_next(reader, &event))
 		plan_event(planner, &event);
 	close_round(planner);

@@ -12,7 +12,6 @@
 #include <sched.h>
 #include <semaphore.h>
 #include <stdatomic.h>
-#include <stdbool.h>
 #include <uma/uma.h>
 
 #include "common.h"
@@ -41,7 +40,7 @@ take(uint32_t slot)
 	char *block;
 
 	for (unsigned int spins = 0;
-	     (block = atomic_load_explicit(&slots[slot], memory_order_acquire)) == NULL; spins++)
+	    (block = atomic_load_explicit(&slots[slot], memory_order_acquire)) == NULL; spins++)
 		if (spins > SPINS)
 			sched_yield();
 	atomic_store_explicit(&slots[slot], NULL, memory_order_relaxed);

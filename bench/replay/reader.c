@@ -11,7 +11,7 @@
 #define SIZE_BITS 48
 #define ITEM_BITS 31 /* For sizes and counts, which zones take as an int. */
 
-static _Noreturn void
+[[noreturn]] static void
 refuse_at(const struct reader *reader, uint64_t offset, const char *fault)
 {
 	errx(EXIT_FAILURE, "%s: damaged at offset %" PRIu64 ": %s", reader->path, offset, fault);
@@ -103,7 +103,7 @@ check_tail(const struct reader *reader, size_t unsealed_bytes)
 static void
 next_block(struct reader *reader)
 {
-	struct trace_block block = { 0 };
+	struct trace_block block = {};
 	size_t bytes = read_block(reader, &block);
 	const uint64_t offset = reader->block_offset + TRACE_BLOCK_BYTES, seal = block.seal;
 	const uint32_t length = (uint32_t)seal;

@@ -5,7 +5,6 @@
 #ifndef REPLAY_READER_H
 #define REPLAY_READER_H
 
-#include <stdbool.h>
 #include <stdio.h>
 
 #include "../../src/observe/trace/format.h"
@@ -50,6 +49,6 @@ struct reader {
 void reader_open(struct reader *reader, const char *path);
 /* False after the last event; `ending` is then known, and the file closed. */
 bool reader_next(struct reader *reader, struct event *event);
-_Noreturn void reader_refuse(const struct reader *reader, const char *fault);
+[[noreturn]] void reader_refuse(const struct reader *reader, const char *fault);
 
 #endif

@@ -5,7 +5,6 @@
 #define REPLAY_REPLAY_H
 
 #include <jansson.h>
-#include <stdbool.h>
 
 /* Plays a trace on every contender, and adds "trace" and the suite's results to the document. */
 bool replay_run(const char *path, json_t *document);

@@ -38,7 +38,7 @@ play(const struct contender *variant, unsigned int cpus)
 {
 	/* Neither the machine's size nor its memory pressure may move a count. */
 	struct contender libuma = { .conf = format("watch_pressure=off,cpus=%u", cpus) };
-	struct process process = { 0 };
+	struct process process = {};
 
 	libuma = contender_with_conf(libuma, variant->conf);
 	contender_apply_unchecked(&libuma, &process);

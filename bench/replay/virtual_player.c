@@ -115,7 +115,7 @@ report_zone(uint32_t zone)
 	name_clean(stats.name);
 	json_t *figures = member_at(by_name, stats.name, json_object);
 	const struct uma_lock_stats keg_lock =
-	    zones[zone].primary == 0 ? stats.keg_lock : (struct uma_lock_stats){ 0 };
+	    zones[zone].primary == 0 ? stats.keg_lock : (struct uma_lock_stats){};
 
 	add_to(figures, "requests", stats.requests);
 	add_to(figures, "zone_locks", stats.zone_lock.acquisitions);
@@ -206,7 +206,7 @@ line_up(const struct round *round, const struct step *step)
 	uint32_t last_limited = NO_STEP;
 
 	for (const struct turn *turn = round->turns; turn < round->turns + round->turn_count;
-	     turn++)
+	    turn++)
 		for (const struct step *end = step + turn->steps; step < end; step++)
 			entries[step->place] = (struct entry){ step,
 				(uint32_t)(turn->thread % cpu_count), .after = NO_STEP };
@@ -251,7 +251,7 @@ static struct vtime_totals
 play_rounds(void)
 {
 	static struct step steps[ROUND_MAX_STEPS];
-	struct vtime_totals sum = { 0 };
+	struct vtime_totals sum = {};
 	struct round round;
 
 	for (size_t i = 0; i < COUNT_OF(cpus); i++)

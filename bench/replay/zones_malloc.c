@@ -2,7 +2,6 @@
  * zones_malloc.c: what a program without zones would do. Each item is a block.
  */
 #include <malloc.h>
-#include <stdalign.h>
 #include <string.h>
 #include <uma/uma.h>
 

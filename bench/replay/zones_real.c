@@ -13,7 +13,7 @@ static const struct plan_zone *planned;
 static struct played {
 	uma_zone_t zone;
 	bool has_smr;
-} * played;
+} *played;
 
 static int
 construct(void *item, int size, void *arg, int flags)

@@ -43,7 +43,7 @@ write_runs(struct block *block, struct use use, size_t from)
 	block->stride = use.stride;
 	block->extent = MAX(1, block->size / use.part);
 	for (size_t offset = from - from % use.stride; offset < block->extent;
-	     offset += use.stride) {
+	    offset += use.stride) {
 		unsigned char *run = block->bytes + offset;
 
 		/* The write comes first, or the check would map the zero page. */

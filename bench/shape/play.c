@@ -21,7 +21,7 @@
 static struct plan plan;
 static struct block *blocks;
 static pthread_barrier_t barrier;
-static __typeof__(madvise) *next_madvise;
+static typeof(madvise) *next_madvise;
 static atomic_bool mark_is_due; /* At the next MADV_FREE. */
 
 /*
@@ -38,9 +38,10 @@ madvise(void *address, size_t length, int advice)
 }
 
 /* The allocator may want to hear of the program's advice. */
-static void __attribute__((constructor)) find_next_madvise(void)
+static void __attribute__((constructor))
+find_next_madvise(void)
 {
-	next_madvise = (__typeof__(next_madvise))dlsym(RTLD_NEXT, "madvise");
+	next_madvise = (typeof(next_madvise))dlsym(RTLD_NEXT, "madvise");
 }
 
 static void

@@ -5,7 +5,6 @@
 #define BENCH_SHAPE_VERDICT_H
 
 #include <jansson.h>
-#include <stdbool.h>
 
 #define BAR "glibc"
 

@@ -25,7 +25,8 @@ require_watcher(void)
 	}
 }
 
-static void __attribute__((constructor)) start_watcher(void)
+static void __attribute__((constructor))
+start_watcher(void)
 {
 	int output = memfd_create("uma stat", MFD_CLOEXEC);
 	posix_spawn_file_actions_t actions;
@@ -47,7 +48,8 @@ static void __attribute__((constructor)) start_watcher(void)
 	close(output);
 }
 
-static void __attribute__((destructor)) stop_watcher(void)
+static void __attribute__((destructor))
+stop_watcher(void)
 {
 	require_watcher();
 	kill(watcher, SIGKILL);

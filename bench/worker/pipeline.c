@@ -15,14 +15,14 @@
 #define SPINS_BEFORE_YIELD 64
 
 struct parcel {
-	_Alignas(CACHE_LINE) atomic_bool full; /* Its release and acquire hand `items` over. */
-	_Alignas(CACHE_LINE) void *items[PARCEL_ITEMS];
+	alignas(CACHE_LINE) atomic_bool full; /* Its release and acquire hand `items` over. */
+	alignas(CACHE_LINE) void *items[PARCEL_ITEMS];
 };
 
 struct queue {
 	struct parcel parcels[QUEUE_PARCELS];
-	_Alignas(2 * CACHE_LINE) size_t sent;     /* The producer's. */
-	_Alignas(2 * CACHE_LINE) size_t received; /* The consumer's. */
+	alignas(2 * CACHE_LINE) size_t sent;     /* The producer's. */
+	alignas(2 * CACHE_LINE) size_t received; /* The consumer's. */
 };
 
 static source_t the_source;

@@ -14,7 +14,7 @@
 typedef struct scheme {
 	ck_epoch_record_t record;
 	size_t retired;
-} * scheme_t;
+} *scheme_t;
 
 struct object {
 	char payload;

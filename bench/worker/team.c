@@ -20,7 +20,7 @@ static struct {
 	size_t cpus[CPU_SETSIZE]; /* In the order in which the driver wants them used. */
 	size_t cpu_count;         /* 0 when run by hand: nothing is pinned. */
 	size_t body_cpus;         /* The first so many; helpers get the rest. */
-	_Alignas(2 * CACHE_LINE) atomic_uint running;
+	alignas(2 * CACHE_LINE) atomic_uint running;
 } team;
 
 static void
@@ -149,7 +149,7 @@ time_rounds(struct member *member, round_fn *round)
 	team_wait();
 	member->start_ns = now_ns();
 	for (unsigned int done = 0; done < least || member->end_ns - member->start_ns < duration_ns;
-	     done++) {
+	    done++) {
 		member->operations += round(member);
 		member->end_ns = now_ns();
 	}

@@ -85,15 +85,15 @@ uma_cache_word(uintptr_t place, size_t offset)
 
 	if (__builtin_constant_p(offset)) {
 		__asm__ __volatile__("{movq %%fs:(%1), %0|mov %0, fs:[%1]}"
-				     : "=r"(sum)
-				     : "r"(place)
-				     : "memory");
+		    : "=r"(sum)
+		    : "r"(place)
+		    : "memory");
 		return sum + offset;
 	}
 	__asm__ __volatile__("{addq %%fs:(%1), %0|add %0, fs:[%1]}"
-			     : "=r"(sum)
-			     : "r"(place), "0"(offset)
-			     : "cc", "memory");
+	    : "=r"(sum)
+	    : "r"(place), "0"(offset)
+	    : "cc", "memory");
 	return sum;
 }
 #elif defined(__aarch64__)
@@ -104,9 +104,9 @@ uma_cache_word(uintptr_t place, size_t offset)
 	char *word;
 
 	__asm__ __volatile__("mrs %0, tpidr_el0\n\tldr %0, [%0, %1]"
-			     : "=&r"(word)
-			     : "r"(place)
-			     : "memory");
+	    : "=&r"(word)
+	    : "r"(place)
+	    : "memory");
 	return word + offset;
 }
 #endif

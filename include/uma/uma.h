@@ -131,7 +131,7 @@ uma_zone_t uma_pcpu_zone(size_t size);
 #ifndef UMA_KERNEL
 #define UMA_PCPU_ALLOC_SIZE 4096 /* Distance between the copies of an item. */
 #define zpcpu_get_cpu(item, cpu) \
-	((__typeof__(&*(item)))((uintptr_t)(item) + (size_t)(cpu)*UMA_PCPU_ALLOC_SIZE))
+	((__typeof__(&*(item)))((uintptr_t)(item) + (size_t)(cpu) * UMA_PCPU_ALLOC_SIZE))
 #define zpcpu_get(item) zpcpu_get_cpu(item, uma_curcpu())
 #endif
 

@@ -136,7 +136,7 @@ uma_kmallocarray(size_t count, size_t size, struct uma_malloc_type *type, int fl
 {
 	size_t bytes;
 
-	if (__builtin_mul_overflow(count, size, &bytes))
+	if (ckd_mul(&bytes, count, size))
 		panic("malloc type %s: %zu items of %zu bytes overflow", type->shortdesc, count,
 		    size);
 	return uma_kmalloc(bytes, type, flags);

@@ -32,12 +32,14 @@ uma_process_stop(void)
 	stats_at_exit_finish();
 }
 
-static void __attribute__((constructor(BOOT_OUTER))) on_load(void)
+static void __attribute__((constructor(BOOT_OUTER)))
+on_load(void)
 {
 	uma_process_start();
 }
 
-static void __attribute__((destructor(BOOT_OUTER))) on_unload(void)
+static void __attribute__((destructor(BOOT_OUTER)))
+on_unload(void)
 {
 	uma_process_stop();
 }

@@ -61,7 +61,7 @@ uma_calloc(size_t count, size_t size)
 {
 	void *block;
 
-	if (unlikely(__builtin_mul_overflow(count, size, &size)))
+	if (unlikely(ckd_mul(&size, count, size)))
 		return fail(ENOMEM);
 	if (unlikely(size >= ZEROED_IN_POOL_BYTES || !malloc_fast(size, &block)))
 		return alloc_slow(size, MALLOC_ALIGN, M_ZERO);
@@ -92,7 +92,7 @@ uma_realloc(void *block, size_t size)
 void *
 uma_reallocarray(void *block, size_t count, size_t size)
 {
-	return __builtin_mul_overflow(count, size, &size) ? fail(ENOMEM) : uma_realloc(block, size);
+	return ckd_mul(&size, count, size) ? fail(ENOMEM) : uma_realloc(block, size);
 }
 
 /* `align` is a power of two. */

@@ -10,13 +10,13 @@
 int
 uma_conf_check(const char *settings, char error[UMA_CONF_ERROR_SIZE])
 {
-	return conf_parse(&(struct conf){ 0 }, settings, CONF_STARTUP, error) ? 0 : EINVAL;
+	return conf_parse(&(struct conf){}, settings, CONF_STARTUP, error) ? 0 : EINVAL;
 }
 
 int
 uma_conf_set(const char *settings, char error[UMA_CONF_ERROR_SIZE])
 {
-	if (!conf_parse(&(struct conf){ 0 }, settings, CONF_PROCESS, error))
+	if (!conf_parse(&(struct conf){}, settings, CONF_PROCESS, error))
 		return EINVAL;
 	boot_process();
 	lock_acquire(&setup_lock, LOCK_SETUP);

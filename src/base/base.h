@@ -4,9 +4,8 @@
 #ifndef UMA_BASE_BASE_H
 #define UMA_BASE_BASE_H
 
-#include <assert.h>
-#include <stdalign.h>
 #include <stdatomic.h>
+#include <stdckdint.h>
 #include <uma/cache.h>
 
 #define likely UMA_LIKELY
@@ -20,7 +19,7 @@
  * variables, which then share a page; start-up refuses it huge pages.
  */
 #define SPARSE __attribute__((common))
-#define THREAD_LOCAL __thread UMA_TLS_MODEL
+#define THREAD_LOCAL thread_local UMA_TLS_MODEL
 
 #define KIB ((size_t)1 << 10)
 #define MIB ((size_t)1 << 20)
@@ -30,7 +29,7 @@
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define CONTAINER_OF(pointer, type, field) \
-	((type *)(void *)((char *)(pointer)-offsetof(type, field)))
+	((type *)(void *)((char *)(pointer) - offsetof(type, field)))
 
 /* For counters and hints, where a stale value costs at most some work. */
 #define peek(object) atomic_load_explicit(object, memory_order_relaxed)

@@ -57,7 +57,7 @@ void lock_hold_for_fork(struct lock *lock, enum lock_rank rank);
 void lock_release_after_fork(struct lock *lock, enum lock_rank rank);
 
 /* For assertions: whether the thread holds a lock of that rank, or none at all. */
-#define lock_is_held(rank) (this_thread.ranks_held >> (rank)&1 || this_thread.is_forking)
+#define lock_is_held(rank) (this_thread.ranks_held >> (rank) & 1 || this_thread.is_forking)
 #define no_lock_is_held() (this_thread.ranks_held == 0)
 
 static inline void

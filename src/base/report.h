@@ -11,7 +11,7 @@
 /* Control characters in the result are replaced, since names are users' text. */
 COLD void report(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* The same after "uma: ", and then abort(). */
-COLD _Noreturn void panic(const char *format, ...) __attribute__((format(printf, 1, 2)));
+[[noreturn]] COLD void panic(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 #ifdef NDEBUG
 #define CHECKED_BUILD false

@@ -270,7 +270,7 @@ cache_alloc_many(struct uma_zone *zone, void **items, size_t count, int flags)
 			thread_note_refill(vcpu);
 	}
 	for (bool worth_trying = vcpu != NULL; worth_trying;
-	     worth_trying = refill(zone, vcpu, &flags)) {
+	    worth_trying = refill(zone, vcpu, &flags)) {
 		if (unlikely(vcpu != vcpu_current()) &&
 		    (vcpu = thread_vcpu_for(zone->slot)) == NULL)
 			break;

@@ -96,7 +96,7 @@ bucket_drain_expired(struct uma_zone *zone)
 
 	/* Only those queued so far, or busy threads could keep this going for ever. */
 	for (bool more = last != SMR_SEQ_INVALID;
-	     more && (bucket = zone_take_expired(zone)) != NULL;) {
+	    more && (bucket = zone_take_expired(zone)) != NULL;) {
 		more = SMR_SEQ_LEQ(bucket->goal, last);
 		found = true;
 		bucket_drain(zone, bucket, 0);

@@ -111,7 +111,7 @@ static void
 rob(struct sweep *sweep, struct uma_zone *zone, struct uma_vcpu *vcpu, unsigned slot)
 {
 	bool retired = slot != zone->slot && zone->smr != NULL;
-	struct loot loot = { 0 };
+	struct loot loot = {};
 
 	bool counted = limit_begin_transit(zone);
 

@@ -9,7 +9,6 @@
 #include <err.h>
 #include <fcntl.h>
 #include <linux/binfmts.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -50,7 +49,7 @@ read_elf(int fd, struct executable *executable)
 static enum executable_kind
 read_script(char *line, struct executable *executable)
 {
-	_Static_assert(BINPRM_BUF_SIZE < PATH_MAX, "any word of the line fits its field");
+	static_assert(BINPRM_BUF_SIZE < PATH_MAX, "any word of the line fits its field");
 	line[strcspn(line, "\n")] = '\0';
 	if (sscanf(line, "#!%s%s", executable->interpreter, executable->argument) < 1)
 		return EXECUTABLE_UNKNOWN;

@@ -130,7 +130,7 @@ describe_types(const struct uma_snapshot *snapshot, const uint64_t *class_sizes)
 		json_t *sizes = json_array();
 
 		for (size_t index = 0, size;
-		     (size = print_next_class(type, class_sizes, &index)) != 0;)
+		    (size = print_next_class(type, class_sizes, &index)) != 0;)
 			append(sizes, json_integer((json_int_t)size));
 		append(types,
 		    with(NAMED("type", type->name, { "in-use", type->in_use },

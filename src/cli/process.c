@@ -22,7 +22,7 @@ struct search {
 	uint64_t resident_bytes;
 };
 
-static _Noreturn void
+[[noreturn]] static void
 fail_to_open(const struct process *process)
 {
 	int error = errno;

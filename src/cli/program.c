@@ -9,7 +9,6 @@
 #include <endian.h>
 #include <err.h>
 #include <linux/capability.h>
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -52,7 +51,7 @@ program_find(const char *name)
 static bool
 grants_capabilities(const char *path, bool no_new_privileges)
 {
-	struct vfs_ns_cap_data caps = { 0 };
+	struct vfs_ns_cap_data caps = {};
 
 	if (getxattr(path, "security.capability", &caps, sizeof(caps)) < 0)
 		return false;

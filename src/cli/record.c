@@ -20,7 +20,7 @@ void
 record_prepare(const char *path)
 {
 	int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0666);
-	struct trace_header header = { 0 };
+	struct trace_header header = {};
 	static struct textfile scratch;
 	struct stat status;
 

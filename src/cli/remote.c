@@ -41,8 +41,8 @@ search_notes(const struct remote *remote, uint64_t start, const Elf64_Phdr *segm
 	Elf64_Nhdr note;
 
 	for (unsigned i = 0;
-	     i < MOST_NOTES && offset < segment->p_memsz && READ(remote, &note, start + offset);
-	     i++) {
+	    i < MOST_NOTES && offset < segment->p_memsz && READ(remote, &note, start + offset);
+	    i++) {
 		uint64_t descriptor = round_up(offset + sizeof(note) + note.n_namesz, align);
 
 		if (note.n_type == ROOT_NOTE_TYPE && note.n_namesz == sizeof(name) &&
@@ -84,7 +84,7 @@ remote_find_root(const struct remote *remote, uint64_t base)
 enum verdict
 remote_read_root(const struct remote *remote, uint64_t address, struct heap_root *root)
 {
-	*root = (struct heap_root){ 0 };
+	*root = (struct heap_root){};
 	if (!READ(remote, &root->stamp, address))
 		return VERDICT_NOT_OURS;
 	if (remote_judge_stamp(&root->stamp) != VERDICT_GOOD)

@@ -89,7 +89,7 @@ preload(char *path)
 static void
 anchor_stats_file(void)
 {
-	struct conf settings = { 0 };
+	struct conf settings = {};
 	char error[UMA_CONF_ERROR_SIZE], directory[PATH_MAX];
 
 	conf_parse(&settings, getenv("UMA_CONF"), CONF_STARTUP, error);

@@ -39,7 +39,7 @@ find(const struct reader *reader, const char *name)
 	for (size_t i = 0; i < reader->field_count; i++)
 		if (strncmp(reader->fields[i].name, name, sizeof(reader->fields[i].name)) == 0)
 			return reader->fields[i];
-	return (struct format_field){ 0 };
+	return (struct format_field){};
 }
 
 /* Numbers are little-endian, so a field may also have grown. */
@@ -52,7 +52,7 @@ convert(struct reader *reader, const char *record, void *to, const char *from, s
 	while (strcmp(whole->name, record) != 0)
 		whole++;
 	for (const struct format_field *ours = whole + 1;
-	     ours < end && strchr(ours->name, '.') != NULL; ours++) {
+	    ours < end && strchr(ours->name, '.') != NULL; ours++) {
 		const struct format_field theirs = find(reader, ours->name);
 
 		reader->failed |= (size_t)theirs.offset + theirs.bytes > from_bytes;

@@ -104,7 +104,7 @@ stat_main(int argc, char **argv)
 		{ "zones", no_argument, NULL, 'z' },
 		{ NULL, 0, NULL, 0 },
 	};
-	struct request request = { 0 };
+	struct request request = {};
 
 	for (int option; (option = getopt_long(argc, argv, "hjmvVw::z", options, NULL)) != -1;) {
 		switch (option) {

@@ -58,7 +58,7 @@ target_open(struct target *target, const char *argument)
 {
 	struct stamp stamp;
 
-	*target = (struct target){ 0 };
+	*target = (struct target){};
 	if (argument[0] == '\0' || argument[strspn(argument, "0123456789")] != '\0') {
 		target->path = argument;
 		target->name = format("'%s'", argument);
@@ -93,7 +93,7 @@ static void
 read_file(const struct target *target, struct reading *reading)
 {
 	int fd = open(target->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-	struct format_header header = { 0 };
+	struct format_header header = {};
 	struct stat status;
 
 	if (fd < 0 || fstat(fd, &status) != 0)

@@ -48,7 +48,7 @@ row_of_type(const struct uma_type_stats *type, size_t index)
 static struct rows
 rows_of(const struct reading *reading, bool types)
 {
-	const struct uma_snapshot none = { 0 };
+	const struct uma_snapshot none = {};
 	const struct uma_snapshot *snapshot = reading != NULL ? reading->snapshot : &none;
 	struct rows rows = { .count = types ? snapshot->type_count : snapshot->zone_count };
 
@@ -113,7 +113,7 @@ watch_draw(const struct reading *now, const struct reading *before, unsigned par
 	const bool types = parts & UMA_PRINT_TYPES;
 	struct rows rows = rows_of(now, types), old_rows = rows_of(before, types);
 	uint64_t elapsed_us = before != NULL ? excess(now->time_us, before->time_us) : 0;
-	struct winsize window = { 0 };
+	struct winsize window = {};
 	size_t most_rows = SIZE_MAX;
 
 	if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_row != 0) {

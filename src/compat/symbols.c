@@ -101,7 +101,7 @@ copy_self(const struct image *image, void *self)
 struct image
 image_self(void)
 {
-	struct image self = { 0 };
+	struct image self = {};
 
 	images_search(copy_self, &self);
 	return self;

@@ -33,7 +33,8 @@ defer_to_twin(void)
 }
 
 /* After the constructor that starts the heap in use. */
-static void __attribute__((constructor)) on_load(void)
+static void __attribute__((constructor))
+on_load(void)
 {
 	if (atomic_load(&boot_stage) == BOOT_COLD)
 		defer_to_twin();

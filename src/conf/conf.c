@@ -86,13 +86,12 @@ parse_number(struct text text, bool bytes, size_t *value)
 	if (text.length == 0 || !is_digit(text.start[0]))
 		return false;
 	for (; text.length > 0 && is_digit(text.start[0]); text = skip(text, 1))
-		if (__builtin_mul_overflow(whole, 10, &whole) ||
-		    __builtin_add_overflow(whole, text.start[0] - '0', &whole))
+		if (ckd_mul(&whole, whole, 10) || ckd_add(&whole, whole, text.start[0] - '0'))
 			return false;
 	if (bytes && text.length > 0 && text.start[0] == '.')
 		for (text = skip(text, 1);
-		     text.length > 0 && is_digit(text.start[0]) && scale < MOST_DECIMALS;
-		     text = skip(text, 1), scale *= 10)
+		    text.length > 0 && is_digit(text.start[0]) && scale < MOST_DECIMALS;
+		    text = skip(text, 1), scale *= 10)
 			fraction = fraction * 10 + (size_t)(text.start[0] - '0');
 	int unit =
 	    find_word(trim(text), "|b|byte|bytes|k|kb|ki|kib|m|mb|mi|mib|g|gb|gi|gib|t|tb|ti|tib");
@@ -101,8 +100,8 @@ parse_number(struct text text, bool bytes, size_t *value)
 		return false;
 	size_t multiplier = (size_t)1 << (unit / SPELLINGS * 10);
 
-	return !__builtin_mul_overflow(whole, multiplier, value) &&
-	    !__builtin_add_overflow(*value, fraction * multiplier / scale, value);
+	return !ckd_mul(value, whole, multiplier) &&
+	    !ckd_add(value, *value, fraction * multiplier / scale);
 }
 
 static bool

@@ -11,7 +11,7 @@ static _Atomic size_t given_back[FAMILIES];
 
 #define FAMILY_FOREACH(family, families)                                                         \
 	for (family_set left = (families), (family); left != 0 && ((family) = lowest_bit(left)); \
-	     left &= left - 1)
+	    left &= left - 1)
 
 unsigned
 family_found(void)

@@ -54,7 +54,7 @@ hollow_out(const struct keg *keg, struct keg_shard *home, struct slab *slab)
 	size_t bytes = 0;
 
 	for (size_t first = 0, end = 0;
-	     (first = next_item(keg, slab, end, true)) < keg->layout.slab_items;) {
+	    (first = next_item(keg, slab, end, true)) < keg->layout.slab_items;) {
 		end = next_item(keg, slab, first, false);
 		struct range pages = { round_up((uintptr_t)slab->base + first * stride, page),
 			round_down((uintptr_t)slab->base + end * stride, page) };

@@ -67,7 +67,7 @@ take_locked(const struct keg *keg, struct keg_shard *home, void **end, size_t co
 
 	for (unsigned list = SLABS_FULLEST; list < SLAB_LISTS && taken < count; list++) {
 		for (struct link *link = home->slabs[list].first, *next;
-		     link != NULL && taken < count; link = next) {
+		    link != NULL && taken < count; link = next) {
 			struct slab *slab = slab_of(link);
 			size_t share = min_size(count - taken, slab->free_items);
 

@@ -88,7 +88,7 @@ keg_prealloc(struct keg *keg, size_t items)
 static void
 drain_shard(struct keg *keg, struct keg_shard *home, enum keg_drain which)
 {
-	struct list doomed = { 0 };
+	struct list doomed = {};
 
 	if (peek(&home->empty_slabs) == 0)
 		return;
@@ -100,7 +100,7 @@ drain_shard(struct keg *keg, struct keg_shard *home, enum keg_drain which)
 		slice_use_up();
 	}
 	for (; slabs > 0 && peek(&home->free_items) >= peek(&keg->reserve) + keg->layout.slab_items;
-	     slabs--)
+	    slabs--)
 		slab_disown_locked(home, slab_of(list_last(&home->slabs[SLABS_EMPTY])), &doomed);
 	if (which == KEG_DRAIN_UNUSED)
 		home->unused_slabs = peek(&home->empty_slabs);
@@ -166,7 +166,7 @@ abandon_slabs(const struct keg *keg, const struct keg_shard *home)
 {
 	for (unsigned list = 0; list < SLAB_LISTS; list++) {
 		for (struct link *link = home->slabs[list].first, *next; link != NULL;
-		     link = next) {
+		    link = next) {
 			next = link->next;
 			if (keg->watcher != NULL)
 				keg->watcher->slab_leaked(slab_of(link));

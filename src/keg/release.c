@@ -22,7 +22,7 @@ struct spot {
 	size_t index;
 };
 
-static COLD _Noreturn void
+[[noreturn]] static COLD void
 bad_free(const struct keg *keg, const char *fault, const void *item)
 {
 	panic("%s free of %p to zone %s", fault, item, keg->name);
@@ -106,7 +106,7 @@ free_scattered(struct release *release, void *const *items, size_t count)
 	struct keg *keg = release->keg;
 	const struct keg_layout layout = keg->layout;
 	const struct leaf_view leaf =
-	    keg_is_hashed(keg) ? (struct leaf_view){ 0 } : pagemap_view((uintptr_t)*items);
+	    keg_is_hashed(keg) ? (struct leaf_view){} : pagemap_view((uintptr_t)*items);
 	struct spot spots[SCATTERED_AT_ONCE];
 
 	count = min_size(count, SCATTERED_AT_ONCE);
@@ -132,7 +132,7 @@ run_length(void *const *items, size_t most, uintptr_t step)
 	size_t count = 0;
 
 	for (; count + 8 <= most; count += 8) {
-		address_pair wrong = { 0 };
+		address_pair wrong = {};
 
 #pragma GCC unroll 4
 		for (size_t i = 0; i < 8; i += 2, wanted += 2 * step)

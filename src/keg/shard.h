@@ -73,6 +73,6 @@ void *shard_next_other(const struct shard_set *set, const struct shard *own, uns
 /* Every shard of a set but `own`, starting with the one that last had something to spare. */
 #define SHARD_FOREACH_OTHER(shard, set, own)                     \
 	for (unsigned cursor = 0; peek(&(set)->table) != NULL && \
-	     ((shard) = shard_next_other(set, own, &cursor)) != NULL;)
+	    ((shard) = shard_next_other(set, own, &cursor)) != NULL;)
 
 #endif

@@ -65,7 +65,7 @@ void
 block_free(void *block)
 {
 	size_t offset = 0;
-	struct owner owner = { 0 };
+	struct owner owner = {};
 
 	if (view_tag(malloc_view(), block, &offset) && offset != 0)
 		owner.zone = peek(&class_zones[class_at_offset(offset)]);

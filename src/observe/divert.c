@@ -52,7 +52,8 @@ current_diversions(void)
  * Decides again, since the loader may have allocated before there was an environment; and takes
  * the trace before any child can. A copy of the library that is not the one in use stays cold.
  */
-static void __attribute__((constructor(BOOT_INNER))) decide_on_load(void)
+static void __attribute__((constructor(BOOT_INNER)))
+decide_on_load(void)
 {
 	if (atomic_load(&boot_stage) != BOOT_COLD)
 		decide();

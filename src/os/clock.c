@@ -11,7 +11,7 @@ _Atomic uma_clock_model_t clock_model;
 uint64_t
 clock_real_ms(void)
 {
-	struct timespec now = { 0 };
+	struct timespec now = {};
 
 	clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
 	return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
@@ -26,7 +26,7 @@ clock_ms(void)
 uint64_t
 clock_us(void)
 {
-	struct timespec now = { 0 };
+	struct timespec now = {};
 
 	if (clock_is_stepped())
 		return peek(&clock_stepped_ms) * 1000 + clock_tell(UMA_EVENT_CLOCK, NULL, 0);

@@ -273,7 +273,7 @@ void
 os_prefer_node(void *base, size_t bytes, unsigned node)
 {
 	KEEP_ERRNO;
-	uint64_t mask[OS_MAX_NODES / 64] = { 0 };
+	uint64_t mask[OS_MAX_NODES / 64] = {};
 	int policy = KERNEL_MPOL_DEFAULT;
 
 	if (node >= OS_MAX_NODES || !os_is_unfiltered() ||

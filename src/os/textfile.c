@@ -138,8 +138,8 @@ textfile_number(const char *text, uint64_t *value)
 	if (text == NULL || *text == '\0')
 		return false;
 	for (; *text != '\0'; text++) {
-		if (*text < '0' || *text > '9' || __builtin_mul_overflow(number, 10U, &number) ||
-		    __builtin_add_overflow(number, (uint64_t)(*text - '0'), &number))
+		if (*text < '0' || *text > '9' || ckd_mul(&number, number, 10U) ||
+		    ckd_add(&number, number, (uint64_t)(*text - '0')))
 			return false;
 	}
 	*value = number;

@@ -6,7 +6,6 @@
 #ifndef OS_TEXTFILE_H
 #define OS_TEXTFILE_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

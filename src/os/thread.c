@@ -142,7 +142,7 @@ bool
 os_thread_join(struct os_thread *thread, unsigned limit_s)
 {
 	struct patience patience = { .limit_ms = 100 };
-	struct timespec deadline = { 0 };
+	struct timespec deadline = {};
 	int cancel_state;
 
 	clock_gettime(CLOCK_REALTIME, &deadline);

@@ -87,7 +87,7 @@ count_synthetic_nodes(const char *text)
 static void
 ask_kernel(struct topology *found)
 {
-	uint64_t mask[OS_MAX_NODES / 64] = { 0 };
+	uint64_t mask[OS_MAX_NODES / 64] = {};
 	char text[128];
 
 	if (conf.numa == NUMA_AUTO && os_allowed_nodes(mask)) {
@@ -120,7 +120,7 @@ topology_discover(struct topology *found)
 	topology_cpus();
 	if (conf.numa == NUMA_OFF || !conf.extras)
 		return false;
-	*found = (struct topology){ 0 };
+	*found = (struct topology){};
 	add_nodes(found, 0, synthetic != NULL ? count_synthetic_nodes(synthetic) : 0);
 	found->is_real =
 	    found->domains == 0 || (is_this_system != NULL && is_this_system[0] == '1');

@@ -14,7 +14,7 @@
 static size_t
 faults_so_far(void)
 {
-	struct rusage usage = { 0 };
+	struct rusage usage = {};
 	KEEP_ERRNO;
 
 	if (os_permit(OS_USAGE))

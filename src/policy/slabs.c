@@ -36,18 +36,18 @@ policy_kernel_slab(
 {
 	const size_t step = max_size(stride, page_bytes);
 	const size_t padding = stride > page_bytes ? stride - size : 0;
-	struct slab_shape best = { 0 };
+	struct slab_shape best = {};
 	uint64_t best_use = 0;
 
 	for (size_t steps =
 		 (round_up(max_size(least_bytes, size), page_bytes) + stride - size) / step;
-	     ; steps++) {
+	    ; steps++) {
 		const size_t plain_bytes = round_up(steps * step - padding, page_bytes);
 
 		/* First with the header inside. A VM zone has no second choice but one page more.
 		 */
 		for (unsigned second = !!(flags & (UMA_ZONE_NOTOUCH | UMA_ZONE_PCPU)); second < 2;
-		     second++) {
+		    second++) {
 			const bool outside = second && !(flags & UMA_ZONE_VM);
 			const bool enlarged = second && !outside;
 			const size_t bytes = plain_bytes + (enlarged ? page_bytes : 0);

@@ -22,7 +22,7 @@ advice_note(uintptr_t start, size_t bytes, int advice)
 	    pagemap_owner(pages.start) != 0 && pagemap_owner(pages.end - 1) != 0)
 		huge_split_ends(pages);
 	for (uintptr_t at = round_down(start, REGION_BYTES);
-	     bit != 0 && at < start + bytes && pagemap_owner(at) != 0; at += REGION_BYTES) {
+	    bit != 0 && at < start + bytes && pagemap_owner(at) != 0; at += REGION_BYTES) {
 		atomic_fetch_or(&pagemap_region(at)->advice, bit);
 		poke(&any_was_given, true);
 	}
@@ -37,7 +37,7 @@ advice_undo(struct range pages)
 	if (likely(!peek(&any_was_given)))
 		return;
 	for (uintptr_t at = round_down(pages.start, REGION_BYTES); at < pages.end;
-	     at += REGION_BYTES) {
+	    at += REGION_BYTES) {
 		struct region *region = pagemap_region(at);
 
 		bits |= peek(&region->advice);

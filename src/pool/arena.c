@@ -119,7 +119,7 @@ run_unfile(struct arena *arena, struct run *run)
 	if (run->state == RUN_DIRTY)
 		list_remove(&arena->by_age, &run->by_age);
 	run_mark(run, 0);
-	arena_set_lazy(arena, run, (struct range){ 0 });
+	arena_set_lazy(arena, run, (struct range){});
 	poke(&arena->free_bytes[run->state], peek(&arena->free_bytes[run->state]) - bytes);
 	if (arena->spare_count < MOST_SPARE_RECORDS)
 		keep_record(arena, run);
@@ -226,7 +226,7 @@ arena_add(struct arena *arena, struct range range, enum run_state state, bool ze
 	ASSERT((range.start | range.end) % os_page_size() == 0);
 	struct run *before = arena_run_to(arena, range.start);
 	struct run *after = arena_run_from(arena, range.end);
-	struct range lazy = { 0 }; /* The larger one; the other will be given up again. */
+	struct range lazy = {}; /* The larger one; the other will be given up again. */
 
 	if (before != NULL && before->state == state) {
 		range.start = before->range.start;

@@ -22,7 +22,7 @@ huge_is_allowed(size_t bytes)
 struct range
 huge_choose(struct range run, struct range part)
 {
-	const struct range none = { 0 };
+	const struct range none = {};
 	struct range regions = {
 		max_size(round_down(part.start, REGION_BYTES), round_up(run.start, REGION_BYTES)),
 		min_size(round_up(part.end, REGION_BYTES), round_down(run.end, REGION_BYTES)),

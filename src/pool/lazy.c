@@ -89,7 +89,7 @@ give_up_in(struct arena *arena, size_t bytes, bool whole_regions)
 	lock_acquire(&arena->lock, LOCK_ARENA);
 	bytes = give_up_largest(arena, bytes, unit);
 	for (struct link *link = arena->by_age.first;
-	     !whole_regions && link != NULL && bytes > 0 && !slice_is_over(); link = link->next) {
+	    !whole_regions && link != NULL && bytes > 0 && !slice_is_over(); link = link->next) {
 		struct run *run = CONTAINER_OF(link, struct run, by_age);
 
 		bytes = widen(arena, run, run->range, bytes, unit);
@@ -103,7 +103,7 @@ lazy_give_up(size_t bytes)
 {
 	for (unsigned pass = 0; pass < 2; pass++)
 		for (struct arena *arena = NULL;
-		     bytes > 0 && (arena = pool_next_arena(arena)) != NULL;)
+		    bytes > 0 && (arena = pool_next_arena(arena)) != NULL;)
 			bytes = give_up_in(arena, bytes, pass == 0);
 	purge_dirty(bytes);
 }

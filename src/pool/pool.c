@@ -93,7 +93,7 @@ arena_lock_owner(const void *address)
 static bool
 take_clean(struct arena *arena, struct run *run, struct range part, struct search *search)
 {
-	struct range huge = search->huge ? huge_choose(run->range, part) : (struct range){ 0 };
+	struct range huge = search->huge ? huge_choose(run->range, part) : (struct range){};
 	struct range taken = part;
 	bool zeroed = run->zeroed;
 
@@ -129,7 +129,7 @@ free_stretch_end(const struct arena *arena, uintptr_t start, uintptr_t stop)
 static bool
 take(struct arena *arena, struct run *run, struct search *search)
 {
-	search->stale = (struct range){ 0 };
+	search->stale = (struct range){};
 	search->dirty_bytes = 0;
 	for (uintptr_t at = search->block.start; at < search->block.end;) {
 		struct range part = { at, min_size(run->range.end, search->block.end) };
@@ -221,7 +221,7 @@ take_any_dirty(const struct pool_request *request, struct search *search)
 	if (!taken && wants_own_pages())
 		return false;
 	for (unsigned number = FIRST_CPU_ARENA;
-	     !taken && number < peek(&pool.arena_counts[request->domain]); number++)
+	    !taken && number < peek(&pool.arena_counts[request->domain]); number++)
 		if (number != own_arena() &&
 		    (taken = take_dirty(first + number, request, search, &contended)))
 			note_contention(contended);
@@ -480,7 +480,7 @@ pool_next_arena(const struct arena *arena)
 	size_t index = (size_t)(arena - pool.arenas) + 1;
 
 	for (; index < (size_t)topology_domains() * ARENAS_PER_DOMAIN;
-	     index = round_up(index + 1, ARENAS_PER_DOMAIN))
+	    index = round_up(index + 1, ARENAS_PER_DOMAIN))
 		if (index % ARENAS_PER_DOMAIN < peek(&pool.arena_counts[index / ARENAS_PER_DOMAIN]))
 			return &pool.arenas[index];
 	return NULL;

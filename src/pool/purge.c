@@ -68,7 +68,7 @@ purge_part(struct arena *arena, struct run *run, struct range part)
 	purge_add_clean(arena, part);
 	/* The pages may have been any kind's, and each is sure of no more than are left. */
 	for (size_t *returned = arena->returned_bytes; returned < arena->returned_bytes + KINDS;
-	     returned++)
+	    returned++)
 		*returned = clamp_size(peek(&arena->free_bytes[RUN_DIRTY]),
 		    excess(*returned, range_bytes(part)), *returned);
 	return range_bytes(part);
@@ -111,7 +111,7 @@ static size_t
 purge_arena(struct arena *arena, size_t bytes, purge_step *step)
 {
 	for (size_t purged = 1; bytes > 0 && purged > 0 && !slice_is_over();
-	     bytes = excess(bytes, purged)) {
+	    bytes = excess(bytes, purged)) {
 		lock_acquire(&arena->lock, LOCK_ARENA);
 		purged = step(arena, min_size(bytes, MOST_BYTES_PER_LOCK));
 		lock_give_way(&arena->lock);

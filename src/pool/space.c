@@ -147,7 +147,7 @@ space_unmap(uintptr_t base, size_t bytes)
 struct tag_map
 space_tag_map(unsigned domain)
 {
-	struct tag_map map = { 0 };
+	struct tag_map map = {};
 
 	lock_acquire(&space_lock, LOCK_SPACE);
 	if (window != 0 && peek(&tags[domain]) != NULL)

@@ -39,7 +39,7 @@ refresh(void (*read_files)(void))
 static void
 read_room(void)
 {
-	struct cgroup_room room = { 0 };
+	struct cgroup_room room = {};
 
 	lock_cgroup();
 	cgroup_read_room(&gauged_cgroup, &room);

@@ -46,14 +46,13 @@ replace(struct callback old, struct callback new)
 int
 lowmem_register(uma_lowmem_fn callback, void *arg)
 {
-	return replace((struct callback){ 0 }, (struct callback){ callback, arg }) ? 0 : ENOSPC;
+	return replace((struct callback){}, (struct callback){ callback, arg }) ? 0 : ENOSPC;
 }
 
 int
 lowmem_unregister(uma_lowmem_fn callback, void *arg)
 {
-	if (callback == NULL ||
-	    !replace((struct callback){ callback, arg }, (struct callback){ 0 }))
+	if (callback == NULL || !replace((struct callback){ callback, arg }, (struct callback){}))
 		return ENOENT;
 	for (unsigned round = 0;; round++) {
 		lock_acquire(&pressure_lock, LOCK_PRESSURE);
@@ -93,7 +92,7 @@ lowmem_notify(enum uma_pressure level)
 			callback_end(&frame, 0);
 			lock_acquire(&pressure_lock, LOCK_PRESSURE);
 		}
-		running = (struct callback){ 0 };
+		running = (struct callback){};
 		notifier = NULL;
 	}
 	lock_release(&pressure_lock);
@@ -104,6 +103,6 @@ lowmem_after_fork(void)
 {
 	if (notifier != NULL && notifier != &this_thread) {
 		notifier = NULL;
-		running = (struct callback){ 0 };
+		running = (struct callback){};
 	}
 }

@@ -72,7 +72,7 @@ slot_drop(unsigned slot)
 static inline bool
 slot_is_blank(const void *bytes)
 {
-	return memcmp(bytes, (const char[SLOT_BYTES]){ 0 }, SLOT_BYTES) == 0;
+	return memcmp(bytes, (const char[SLOT_BYTES]){}, SLOT_BYTES) == 0;
 }
 
 /* Holds each owner in turn. Leaving the loop early needs a slot_drop(). */

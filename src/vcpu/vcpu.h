@@ -68,7 +68,7 @@ UMA_THREAD_WORD(vcpu_word, vcpu_of_thread)
 
 #define VCPU_FOREACH(vcpu)                                                          \
 	for (struct uma_vcpu * (vcpu) = atomic_load(&vcpus.newest); (vcpu) != NULL; \
-	     (vcpu) = (vcpu)->next)
+	    (vcpu) = (vcpu)->next)
 
 /* Between these, which nest, no CPU loses its tables. Whoever looks into others' needs that. */
 void vcpus_begin_visit(void);

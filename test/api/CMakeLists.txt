@@ -12,7 +12,9 @@ foreach(source ${header_sources})
 		string(MAKE_C_IDENTIFIER ${source}_${form} name)
 		uma_test(${name} SOURCES ${source} LIBS uma_shared
 			DEFINES $<$<STREQUAL:${form},no_inline>:UMA_NO_INLINE>)
-		set_target_properties(${name}_test PROPERTIES C_EXTENSIONS OFF CXX_EXTENSIONS OFF)
+		# Users' programs may be in older standards than the library.
+		set_target_properties(${name}_test PROPERTIES
+			C_STANDARD 11 C_EXTENSIONS OFF CXX_STANDARD 17 CXX_EXTENSIONS OFF)
 		target_compile_options(${name}_test PRIVATE -pedantic-errors)
 	endforeach()
 endforeach()
@@ -29,6 +31,7 @@ foreach(form INLINE NO_INLINE)
 		${PROJECT_SOURCE_DIR}/include/uma-kernel kernel)
 	target_compile_options(${name}_test PRIVATE -nostdinc -ffreestanding -Wcast-qual -Wundef
 		$<$<STREQUAL:${form},NO_INLINE>:-DUMA_NO_INLINE>)
+	set_target_properties(${name}_test PROPERTIES C_STANDARD 17) # The kernel defines its own bool.
 	target_link_libraries(${name}_test PRIVATE uma_shared)
 	uma_check(${name} COMMAND ${name}_test ENV UMA_CONF=cpus=3)
 endforeach()

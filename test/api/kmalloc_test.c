@@ -11,7 +11,7 @@ static struct uma_type_stats
 type_named(const char *name)
 {
 	struct uma_snapshot *snapshot = uma_snapshot_take();
-	struct uma_type_stats stats = { 0 };
+	struct uma_type_stats stats = {};
 
 	assert_non_null(snapshot);
 	for (size_t i = 0; i < snapshot->type_count; i++)

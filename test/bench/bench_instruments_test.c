@@ -168,7 +168,7 @@ shapes_catch_wrong_contents(NO_STATE)
 static json_t *
 play_on_glibc(const char *seed)
 {
-	struct process process = { 0 };
+	struct process process = {};
 	json_t *steps = json_array();
 
 	WORDS_ADD(&process.argv, SHAPER, seed, "0.001", "0", "0");

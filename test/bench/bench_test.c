@@ -197,7 +197,7 @@ peak_rss_is_the_measured_process_s_own(NO_STATE)
 	size_t ballast = 64 * MIB;
 	void *memory = mmap(NULL, ballast, PROT_READ | PROT_WRITE,
 	    MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
-	struct process small = { 0 };
+	struct process small = {};
 
 	WORDS_ADD(&small.argv, "/bin/true");
 	WORDS_ADD(&small.environment, "LD_PRELOAD=" PROBE_LIBRARY);

@@ -15,7 +15,7 @@
 static inline json_t *
 run_for_json(const char *const *argv, bool succeeds)
 {
-	struct process process = { 0 };
+	struct process process = {};
 
 	words_add(&process.argv, argv);
 	WORDS_ADD(&process.argv, "--json");

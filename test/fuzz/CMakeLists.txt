@@ -2,14 +2,14 @@
 if(CMAKE_CROSSCOMPILING OR NOT UMA_HAVE_GLIBC)
 	return()
 endif()
-find_program(CLANG clang)
+find_program(CLANG clang-22)
 if(CLANG)
 	execute_process(COMMAND ${CLANG} -print-runtime-dir
 		OUTPUT_VARIABLE runtime_dir OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
 	file(GLOB fuzzer_runtime ${runtime_dir}/libclang_rt.fuzzer*.a)
 endif()
 if(NOT fuzzer_runtime)
-	message(STATUS "Skipping the fuzzers: they need clang and its runtime (libclang-rt-dev)")
+	message(STATUS "Skipping the fuzzers: they need clang-22 and its runtime (libclang-rt-22-dev)")
 	return()
 endif()
 
@@ -26,7 +26,7 @@ function(uma_fuzzer name)
 	target_include_directories(${name}_fuzzer_objects PRIVATE ${PROJECT_SOURCE_DIR}/bench)
 	# AddressSanitizer cannot place a movable program where many address bits are random.
 	add_custom_command(OUTPUT ${program}
-		COMMAND ${CLANG} -g -O1 -D_GNU_SOURCE -no-pie -fsanitize=fuzzer,address,undefined
+		COMMAND ${CLANG} -std=gnu23 -g -O1 -D_GNU_SOURCE -no-pie -fsanitize=fuzzer,address,undefined
 			-fno-sanitize-recover=all -I${PROJECT_SOURCE_DIR}/include
 			-I${PROJECT_SOURCE_DIR}/src -I${PROJECT_SOURCE_DIR}/bench
 			${sources} ${arg_FLAGS} -o ${program}

@@ -68,7 +68,7 @@ int
 LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static struct cgroup cgroup;
-	struct cgroup_room room = { 0 };
+	struct cgroup_room room = {};
 	uint64_t stall_us;
 
 	next_file = data;

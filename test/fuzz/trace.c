@@ -73,7 +73,7 @@ seal(FILE *trace, const uint8_t *events, size_t size)
 	memcpy(header.magic, TRACE_MAGIC, sizeof(header.magic));
 	fwrite(&header, sizeof(header), 1, trace);
 	for (size_t length; size > 0; events += length, size -= length) {
-		struct trace_block block = { 0 };
+		struct trace_block block = {};
 
 		length = size < sizeof(block.events) ? size : sizeof(block.events);
 		checksum = trace_hash(checksum, events, length);

@@ -41,7 +41,7 @@ static void
 sprinkle(void *to, size_t bytes)
 {
 	for (size_t count = next_below(MOST_BYTES_SET);
-	     count > 0 && end - next >= BYTES_PER_SETTING; count--, next += BYTES_PER_SETTING)
+	    count > 0 && end - next >= BYTES_PER_SETTING; count--, next += BYTES_PER_SETTING)
 		((uint8_t *)to)[(next[0] + next[1] * 256u) % bytes] = next[2];
 }
 

@@ -39,11 +39,11 @@ static struct {
 	unsigned mbinds, policy_questions, fences, opens;
 } kernel;
 
-__typeof__(mmap) __real_mmap, __wrap_mmap;
-__typeof__(madvise) __real_madvise, __wrap_madvise;
-__typeof__(syscall) __real_syscall, __wrap_syscall;
-__typeof__(prctl) __real_prctl, __wrap_prctl;
-__typeof__(sysconf) __real_sysconf, __wrap_sysconf;
+typeof(mmap) __real_mmap, __wrap_mmap;
+typeof(madvise) __real_madvise, __wrap_madvise;
+typeof(syscall) __real_syscall, __wrap_syscall;
+typeof(prctl) __real_prctl, __wrap_prctl;
+typeof(sysconf) __real_sysconf, __wrap_sysconf;
 
 void *
 __wrap_mmap(void *hint, size_t bytes, int protection, int flags, int fd, off_t offset)
@@ -156,7 +156,7 @@ static void
 a_filtered_thread_makes_no_numa_call(void)
 {
 	kernel.is_filtered = true;
-	topology_discover(&(struct topology){ 0 });
+	topology_discover(&(struct topology){});
 	topology_publish(&(struct topology){ .domains = 2, .nodes = { 0, 1 }, .is_real = true });
 	new_cpu();
 	REQUIRE(mbinds_for_growth() == 0);
@@ -339,7 +339,7 @@ hints_spare_the_stack_when_the_first_is_refused(void)
 }
 
 int
-main(int argc, __attribute__((unused)) char **argv)
+main(int argc, [[maybe_unused]] char **argv)
 {
 	const struct CMUnitTest tests[] = {
 		POLICY_TEST(malloc_alone_leaves_placement_to_the_kernel, ""),

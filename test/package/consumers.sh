@@ -52,7 +52,7 @@ with_pkg_config() {
 
 # shellcheck disable=SC2046 # A list of flags.
 kernel_code_runs() {
-	gcc -nostdinc -ffreestanding -Werror "$root/test/api/kernel/subsystem.c" \
+	gcc -std=gnu17 -nostdinc -ffreestanding -Werror "$root/test/api/kernel/subsystem.c" \
 		$(pkg-config --cflags --libs uma-kernel) -I "$root/test/api/kernel" \
 		-Wl,-rpath,"$PKG_CONFIG_PATH/.." -o subsystem && ./subsystem
 }

@@ -37,7 +37,7 @@ locks_taken(void)
 	uint64_t locks = now->heap.meta_lock.acquisitions;
 
 	for (const struct uma_zone_stats *zone = now->zones; zone < now->zones + now->zone_count;
-	     zone++)
+	    zone++)
 		locks += zone->zone_lock.acquisitions +
 		    (zone->flags & UMA_ZONE_SECONDARY ? 0 : zone->keg_lock.acquisitions);
 	uma_snapshot_free(now);
@@ -70,7 +70,7 @@ static uint64_t
 play_reads(uma_zone_t zone, int flags)
 {
 	static void *requests[READERS][DEPTH][REQUEST_PAGES];
-	unsigned short seed[3] = { 0 };
+	unsigned short seed[3] = {};
 
 	for (size_t i = 0; i < LENGTH(cpus); i++) {
 		uma_vcpu_bind(cpus[i]);

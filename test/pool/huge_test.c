@@ -55,7 +55,7 @@ static void
 most_of_a_heap_of_mixed_sizes_asks_for_them(void)
 {
 	for (size_t size = 5 * KIB; heap_now().in_use_bytes < 2 * HEAP;
-	     size = size < MIB ? size + size / 3 : 5 * KIB)
+	    size = size < MIB ? size + size / 3 : 5 * KIB)
 		chain_make(size, size);
 	assert_in_range(heap_now().resident_bytes - huge_bytes(), 0, 2 * HEAP / 3);
 }

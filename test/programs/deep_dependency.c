@@ -4,7 +4,8 @@
 
 void *deep_early_block;
 
-static void __attribute__((constructor)) on_load(void)
+static void __attribute__((constructor))
+on_load(void)
 {
 	deep_early_block = malloc(DEEP_SIZE);
 }

@@ -31,7 +31,7 @@ int
 main(void)
 {
 	REQUIRE(plugin != NULL);
-	__typeof__(deep_trade) *trade = dlsym(plugin, "deep_trade");
+	typeof(deep_trade) *trade = dlsym(plugin, "deep_trade");
 	void *blocks[DEEP_BLOCKS];
 
 	for (size_t i = 0; i < DEEP_BLOCKS; i++)

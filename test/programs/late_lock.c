@@ -8,7 +8,6 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
-#include <stdbool.h>
 #include <unistd.h>
 
 /* A static link puts these in the way with --wrap. */
@@ -23,7 +22,7 @@ FILE *popen(const char *command, const char *mode);
 
 typedef void handler(void);
 int __register_atfork(handler *prepare, handler *parent, handler *child, void *owner);
-__typeof__(__register_atfork) __real___register_atfork;
+typeof(__register_atfork) __real___register_atfork;
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 atomic_uint late_lock_entries;
@@ -62,7 +61,7 @@ popen(const char *command, const char *mode)
 int
 __register_atfork(handler *prepare, handler *parent, handler *child, void *owner)
 {
-	__typeof__(__register_atfork) *next = NEXT_REGISTER;
+	typeof(__register_atfork) *next = NEXT_REGISTER;
 	static bool is_first = true;
 
 	if (is_first)

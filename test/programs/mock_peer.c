@@ -22,7 +22,8 @@ UNREACHED(char *strndup(const char *text, size_t most))
 UNREACHED(char *realpath(const char *path, char *resolved))
 /* NOLINTEND(misc-unused-parameters) */
 #else
-static void __attribute__((constructor)) on_load(void)
+static void __attribute__((constructor))
+on_load(void)
 {
 	char *texts[] = { strdup("/"), strndup("/tmp", 1), realpath("/.", NULL) };
 

@@ -15,10 +15,10 @@
 static void
 share_with(void *library)
 {
-	__typeof__(uma_malloc) *its_malloc = dlsym(library, "uma_malloc");
-	__typeof__(uma_mfree) *its_free = dlsym(library, "uma_mfree");
-	__typeof__(uma_zcreate) *its_zcreate = dlsym(library, "uma_zcreate");
-	__typeof__(uma_size) *its_size = dlsym(library, "uma_size");
+	typeof(uma_malloc) *its_malloc = dlsym(library, "uma_malloc");
+	typeof(uma_mfree) *its_free = dlsym(library, "uma_mfree");
+	typeof(uma_zcreate) *its_zcreate = dlsym(library, "uma_zcreate");
+	typeof(uma_size) *its_size = dlsym(library, "uma_size");
 
 	REQUIRE(its_malloc != NULL && its_free != NULL && its_zcreate != NULL && its_size != NULL);
 

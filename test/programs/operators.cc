@@ -43,7 +43,8 @@ every_form_allocates()
 {
 	auto object = std::make_unique<Aligned>();
 	auto array = std::make_unique<Aligned[]>(5);
-	std::unique_ptr<char[]> empty(new char[0]), other(new (std::nothrow) char[0]);
+	volatile std::size_t none = 0;
+	std::unique_ptr<char[]> empty(new char[none]), other(new (std::nothrow) char[none]);
 	volatile auto addresses = reinterpret_cast<std::uintptr_t>(object.get()) |
 	    reinterpret_cast<std::uintptr_t>(array.get());
 

@@ -22,7 +22,7 @@
 #ifdef BIG_TLS
 /* With libc's own, a few KiB short of a power of two: a stack of that size is accepted, and full.
  */
-__thread char ballast[2 * MIB - 12 * KIB];
+thread_local char ballast[2 * MIB - 12 * KIB];
 #endif
 
 static struct crowd crowd;
@@ -84,7 +84,7 @@ it_has_the_affinity_and_priority_that_the_process_began_with(void)
 	CPU_ZERO(&one);
 	CPU_SET((size_t)sched_getcpu(), &one);
 	assert_int_equal(sched_setaffinity(0, sizeof(one), &one), 0);
-	assert_int_equal(syscall(SYS_sched_setscheduler, 0, SCHED_BATCH, &(int){ 0 }), 0);
+	assert_int_equal(syscall(SYS_sched_setscheduler, 0, SCHED_BATCH, &(int){}), 0);
 	setpriority(PRIO_PROCESS, 0, niceness - 1); /* With the right to. */
 	crowd_gather(&crowd, 1, do_nothing, NULL);
 	const long helper = await_helper();
@@ -135,7 +135,7 @@ it_has_no_descriptor_yet_callbacks_have_the_programs(void)
 	assert_int_equal(pipe(pipe_ends), 0);
 	crowd_gather(&crowd, 1, do_nothing, NULL);
 	snprintf(directory, sizeof(directory), "task/%ld/fd/%d", await_helper(), pipe_ends[1]);
-	assert_int_equal(lstat(proc_self(directory), &(struct stat){ 0 }), -1);
+	assert_int_equal(lstat(proc_self(directory), &(struct stat){}), -1);
 	uma_lowmem_register(write_to_pipe, NULL);
 	uma_reclaim_wakeup();
 	assert_int_equal(read(pipe_ends[0], &byte, 1), 1);

@@ -4,7 +4,6 @@
 #ifndef SUPPORT_BLOCK_H
 #define SUPPORT_BLOCK_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <string.h>
 

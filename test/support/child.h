@@ -4,8 +4,6 @@
 #ifndef SUPPORT_CHILD_H
 #define SUPPORT_CHILD_H
 
-#include <stdbool.h>
-
 #include "require.h"
 
 #define CHILD_TIMEOUT_S 30

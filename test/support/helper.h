@@ -32,13 +32,13 @@ status_after(long thread, const char *key, char text[STATUS_SIZE])
 static inline bool
 status_has(long thread, const char *words)
 {
-	return status_after(thread, words, (char[STATUS_SIZE]){ 0 }) != NULL;
+	return status_after(thread, words, (char[STATUS_SIZE]){}) != NULL;
 }
 
 static inline uint64_t
 status_field(long thread, const char *key, int base)
 {
-	const char *text = status_after(thread, key, (char[STATUS_SIZE]){ 0 });
+	const char *text = status_after(thread, key, (char[STATUS_SIZE]){});
 
 	assert_non_null(text);
 	return strtoull(text, NULL, base);

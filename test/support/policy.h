@@ -134,7 +134,7 @@ static inline struct uma_zone_stats
 zone_named(const char *name)
 {
 	struct uma_snapshot *snapshot = uma_snapshot_take();
-	struct uma_zone_stats stats = { 0 };
+	struct uma_zone_stats stats = {};
 
 	assert_non_null(snapshot);
 	for (size_t i = 0; i < snapshot->zone_count; i++)

@@ -26,7 +26,7 @@ size_t count_entries(const char *directory);
 
 /* The path of /proc/self/`file`. $TEST_PROC stands in for a /proc that is hidden. */
 #define PROC_PATH_SIZE 512
-#define proc_self(file) proc_self_in((char[PROC_PATH_SIZE]){ 0 }, file)
+#define proc_self(file) proc_self_in((char[PROC_PATH_SIZE]){}, file)
 const char *proc_self_in(char path[PROC_PATH_SIZE], const char *file);
 
 #endif

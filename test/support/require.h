@@ -17,7 +17,7 @@
 #define IS_EMULATED() (getenv("TEST_EMULATED") != NULL)
 
 /* Exits rather than aborts, so that it cannot pass for an abort that a test expects. */
-__attribute__((noreturn)) static inline void
+[[noreturn]] static inline void
 require_failed(const char *file, int line, const char *condition)
 {
 	fprintf(stderr, "%s:%d: failed: %s\n", file, line, condition);

@@ -6,7 +6,6 @@
 
 #include <setjmp.h>
 #include <stdarg.h>
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -22,7 +21,7 @@
 #define LENGTH(array) (sizeof(array) / sizeof((array)[0]))
 
 /* The parameter of a test that has no fixture. */
-#define NO_STATE __attribute__((unused)) void **state /* NOLINT(bugprone-macro-parentheses) */
+#define NO_STATE [[maybe_unused]] void **state /* NOLINT(bugprone-macro-parentheses) */
 
 #define SKIP_IF_EMULATED() (IS_EMULATED() ? skip() : (void)0)
 

@@ -54,7 +54,7 @@ measure_tls(struct dl_phdr_info *object, size_t size, void *bytes)
 {
 	(void)size;
 	for (size_t i = 0; strstr(object->dlpi_name, "/libuma_malloc.") && i < object->dlpi_phnum;
-	     i++)
+	    i++)
 		if (object->dlpi_phdr[i].p_type == PT_TLS)
 			*(size_t *)bytes = object->dlpi_phdr[i].p_memsz;
 	return 0;

@@ -12,7 +12,7 @@
 static inline void
 scatter_vcpus(void)
 {
-	uma_vcpu_t made[MOST_SHARDS * CPUS_PER_GROUP] = { 0 };
+	uma_vcpu_t made[MOST_SHARDS * CPUS_PER_GROUP] = {};
 	size_t count = min_size(uma_ncpus(), COUNT_OF(made));
 
 	for (size_t i = 0; count > CPUS_PER_GROUP && i < count; i++)

@@ -54,7 +54,7 @@ main(int argc, char **argv)
 {
 	double seconds = argc > 1 ? strtod(argv[1], NULL) : 0;
 	double share = argc > 2 ? strtod(argv[2], NULL) / 100 : 1;
-	double start_s = usage_now().wall_s, next_log_s = 0, rss_sums[3] = { 0 }, bursts[3] = { 0 };
+	double start_s = usage_now().wall_s, next_log_s = 0, rss_sums[3] = {}, bursts[3] = {};
 
 	if (!(seconds > 0 && share > 0)) {
 		fprintf(stderr, "usage: soak SECONDS [BUSY-PERCENT]\n");

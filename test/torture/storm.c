@@ -75,7 +75,7 @@ static _Atomic uint64_t operations, forks, threads, zones_made, fault_turn;
 static pthread_barrier_t barrier;
 static size_t burst_steps;
 static bool with_faults, chain_is_exact, in_child;
-static _Thread_local bool spared;
+static thread_local bool spared;
 
 /* Workers use it under the read lock, and it is destroyed with their caches full. */
 static uma_zone_t brief_zone;
@@ -464,7 +464,7 @@ spawn(struct random *random)
 }
 
 /* Items that lost threads held stay charged, so nothing here may wait at a limit. */
-static _Noreturn void
+[[noreturn]] static void
 use_heap_in_child(struct random *random)
 {
 	prctl(PR_SET_PDEATHSIG, (long)SIGKILL, 0L, 0L, 0L);

@@ -4,8 +4,6 @@
 #ifndef TORTURE_STORM_H
 #define TORTURE_STORM_H
 
-#include <stdbool.h>
-
 #include "support/random.h"
 
 struct storm_counts {

@@ -49,7 +49,7 @@ check_run(const struct arena *arena, const struct run *run)
 	    after == NULL || (after->state != run->state && after->range.start == run->range.end));
 	/* Nothing else may claim a page of it. */
 	for (uintptr_t at = run->range.start + os_page_size(); at + os_page_size() < run->range.end;
-	     at += os_page_size())
+	    at += os_page_size())
 		REQUIRE(pagemap_get(at) == 0);
 }
 

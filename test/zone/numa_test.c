@@ -79,7 +79,7 @@ round_robin_spreads_items_over_every_domain(void)
 {
 	create_cpus();
 	uma_zone_t zone = flagged_zone(64, UMA_ZONE_ROUNDROBIN);
-	unsigned counts[UMA_MAX_DOMAINS] = { 0 };
+	unsigned counts[UMA_MAX_DOMAINS] = {};
 
 	allocate_each(zone, items, ITEMS, M_WAITOK);
 	for (size_t i = 0; i < ITEMS; i++)

@@ -37,7 +37,7 @@ static struct uma_heap_stats at_start;
 static _Atomic uint64_t failures;
 
 static struct {
-	_Alignas(CACHE_LINE) pthread_mutex_t lock;
+	alignas(CACHE_LINE) pthread_mutex_t lock;
 	TAILQ_HEAD(, block) by_age; /* The least recently used first. */
 	size_t bytes, target_bytes, pause;
 	uint64_t reads, hits;
@@ -57,7 +57,7 @@ take_from_arena(size_t bytes)
 	void *data = try_arena(bytes);
 
 	for (enum uma_pressure level = UMA_PRESSURE_HIGH;
-	     data == NULL && level <= UMA_PRESSURE_CRITICAL; level++) {
+	    data == NULL && level <= UMA_PRESSURE_CRITICAL; level++) {
 		uma_pressure_apply(level);
 		data = try_arena(bytes);
 	}
@@ -73,7 +73,7 @@ block_copy(size_t block)
 	machine_called(1);
 	if (data == NULL) {
 		failures++;
-		return (struct buffer){ 0 };
+		return (struct buffer){};
 	}
 	machine_write(data, bytes);
 	return (struct buffer){ data, bytes };
@@ -101,7 +101,7 @@ remove_locked(struct block *block)
 	if (buffer.data != NULL)
 		TAILQ_REMOVE(&cache.by_age, block, link);
 	cache.bytes -= buffer.bytes;
-	block->buffer = (struct buffer){ 0 };
+	block->buffer = (struct buffer){};
 	return buffer;
 }
 
@@ -254,7 +254,7 @@ block_cache_sample(size_t requests)
 	uint64_t largest = 0;
 
 	for (const struct uma_zone_stats *zone = now->zones; zone < now->zones + now->zone_count;
-	     zone++) {
+	    zone++) {
 		free += (double)((zone->free - zone->keg_items) * zone->size) / MIB;
 		largest = MAX(largest, zone->bucket_size * zone->size);
 	}

@@ -10,7 +10,6 @@
 #ifndef BENCH_LAB_BLOCK_CACHE_H
 #define BENCH_LAB_BLOCK_CACHE_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

@@ -21,9 +21,9 @@
 
 static size_t sizes[SIZES_MAX], size_count, blocks_per_size, request_ns, phase, end_request;
 static struct {
-	_Alignas(CACHE_LINE) uint64_t random;
-} * cpus;
-static _Alignas(CACHE_LINE) atomic_size_t next_request;
+	alignas(CACHE_LINE) uint64_t random;
+} *cpus;
+static alignas(CACHE_LINE) atomic_size_t next_request;
 
 static struct {
 	pthread_mutex_t lock;
@@ -97,7 +97,7 @@ LOAD("file-server")
 
 	request_ns = parameter("request_ns");
 	for (size_t bytes = SECTOR_BYTES; bytes <= largest_bytes && size_count < SIZES_MAX;
-	     bytes = size_after(bytes, SIZE_STEPS))
+	    bytes = size_after(bytes, SIZE_STEPS))
 		one_of_each_bytes += sizes[size_count++] = bytes;
 	if (one_of_each_bytes == 0)
 		fail("largest_bytes is less than a sector");

@@ -71,7 +71,7 @@ run_thread(struct member *member)
 	uma_curcpu();
 	machine_bind(member->index);
 	team_wait();
-	atomic_compare_exchange_strong(&start_ns, &(uint64_t){ 0 }, now_ns());
+	atomic_compare_exchange_strong(&start_ns, &(uint64_t){}, now_ns());
 	while (thread_step(member->index))
 		continue;
 	raise_to(&stop_ns, now_ns());
@@ -104,7 +104,7 @@ machine_run(bool (*step)(size_t cpu))
 void
 machine_forget(void)
 {
-	sum = (struct vtime_totals){ 0 };
+	sum = (struct vtime_totals){};
 }
 
 uint64_t

@@ -17,7 +17,7 @@
 #define STEP_OPERATIONS 8
 
 struct cpu {
-	_Alignas(2 * CACHE_LINE) void *_Atomic *slots;
+	alignas(2 * CACHE_LINE) void *_Atomic *slots;
 	uint64_t random, calls;
 };
 

@@ -20,7 +20,7 @@ static struct frame *frames;
 static size_t frame_count;
 
 static struct {
-	_Alignas(2 * CACHE_LINE) pthread_mutex_t lock;
+	alignas(2 * CACHE_LINE) pthread_mutex_t lock;
 	uint64_t acquisitions;
 	LIST_HEAD(, frame) blocks[SUPERPAGE_ORDER + 1];
 } queue = { .lock = MACHINE_LOCK_INITIALIZER };

@@ -16,8 +16,8 @@
 
 struct reader {
 	void **ring; /* `depth` requests. The two counters of pages hand them over. */
-	_Alignas(2 * CACHE_LINE) atomic_size_t filled;
-	_Alignas(2 * CACHE_LINE) atomic_size_t freed;
+	alignas(2 * CACHE_LINE) atomic_size_t filled;
+	alignas(2 * CACHE_LINE) atomic_size_t freed;
 };
 
 static struct reader *readers;

@@ -16,9 +16,9 @@
 
 static size_t most_sectors, record_bytes, block_count, request_ns, end_request;
 static struct {
-	_Alignas(CACHE_LINE) uint64_t random;
-} * cpus;
-static _Alignas(CACHE_LINE) atomic_size_t next_request;
+	alignas(CACHE_LINE) uint64_t random;
+} *cpus;
+static alignas(CACHE_LINE) atomic_size_t next_request;
 
 static size_t
 request_bytes(size_t block)

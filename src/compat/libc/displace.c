@@ -180,7 +180,8 @@ displace_slow(void)
 		operators_start();
 }
 
-static void __attribute__((constructor(101))) on_load(void)
+static void __attribute__((constructor(101)))
+on_load(void)
 {
 	displace_once();
 }

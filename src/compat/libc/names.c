@@ -19,7 +19,7 @@
 
 /* glibc's other name for a function. It binds to ours, so a wrapper that calls it cannot loop. */
 #define ALIAS(name, target) \
-	extern __typeof__(target)(name) __attribute__((alias(#target), COPY_ATTRIBUTES(target)))
+	extern typeof(target)(name) __attribute__((alias(#target), COPY_ATTRIBUTES(target)))
 #ifdef __clang__
 #define COPY_ATTRIBUTES(target) used
 #else
@@ -106,7 +106,7 @@ realloc(void *block, size_t size)
 void *
 reallocarray(void *block, size_t count, size_t size)
 {
-	if (likely(!__builtin_mul_overflow(count, size, &size)))
+	if (likely(!ckd_mul(&size, count, size)))
 		return realloc(block, size);
 	errno = ENOMEM;
 	return NULL;

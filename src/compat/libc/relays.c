@@ -14,18 +14,18 @@
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and lists. */
 
 /* Found on loading, since a signal handler or the child of a fork may not ask the loader. */
-#define FIND_NEXT(name)                                                               \
-	static __typeof__(name) *next_##name(void)                                    \
-	{                                                                             \
-		static __typeof__(name) *_Atomic next;                                \
-                                                                                      \
-		if (peek(&next) == NULL)                                              \
-			poke(&next, (__typeof__(name) *)images_next_function(#name)); \
-		return peek(&next);                                                   \
-	}                                                                             \
-	static void __attribute__((constructor)) find_##name(void)                    \
-	{                                                                             \
-		next_##name();                                                        \
+#define FIND_NEXT(name)                                                           \
+	static typeof(name) *next_##name(void)                                    \
+	{                                                                         \
+		static typeof(name) *_Atomic next;                                \
+                                                                                  \
+		if (peek(&next) == NULL)                                          \
+			poke(&next, (typeof(name) *)images_next_function(#name)); \
+		return peek(&next);                                               \
+	}                                                                         \
+	static void __attribute__((constructor)) find_##name(void)                \
+	{                                                                         \
+		next_##name();                                                    \
 	}
 
 /*

@@ -8,7 +8,7 @@
 
 /* In a static program this is libc's own name for it, which thrd_create() brings into the link. */
 extern thread_creator __pthread_create __attribute__((weak, visibility("default")));
-static __typeof__(thrd_create) *const brings_it_in __attribute__((used)) = thrd_create;
+static typeof(thrd_create) *const brings_it_in __attribute__((used)) = thrd_create;
 
 static thread_creator *
 next_creator(void)
@@ -23,7 +23,8 @@ next_creator(void)
 	return peek(&next);
 }
 
-static void __attribute__((constructor)) on_load(void)
+static void __attribute__((constructor))
+on_load(void)
 {
 	next_creator();
 	uma_process_spawn(NULL, NULL, NULL, NULL, NULL);

@@ -10,7 +10,7 @@
 #include "compat/libc/displace.h"
 
 #define WEAK __attribute__((weak))
-#define NEXT(call, function) ((__typeof__(function) *)next(call))
+#define NEXT(call, function) ((typeof(function) *)next(call))
 
 UMA_BEGIN_API
 FILE *_IO_popen(const char *command, const char *mode);
@@ -57,7 +57,8 @@ next(enum call call)
 }
 
 /* Now, since the child of a fork may find the list of images locked. */
-static void __attribute__((constructor)) on_load(void)
+static void __attribute__((constructor))
+on_load(void)
 {
 	for (enum call call = REGISTER_ATFORK; call < CALLS; call++)
 		next(call);

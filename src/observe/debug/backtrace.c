@@ -35,7 +35,7 @@ static struct store {
 	_Atomic size_t used_bytes;
 	_Atomic uint32_t chains[1 << CHAINS_LOG2];
 	alignas(CACHE_LINE) _Atomic uint32_t guesses[1 << GUESSES_LOG2][GUESS_WAYS];
-} * store;
+} *store;
 static size_t depth;
 
 static struct entry *

@@ -236,7 +236,7 @@ cfi_step(uintptr_t return_address)
 	if (entry == NULL || !run_entry(&machine, entry) ||
 	    (row->base_register != REGISTER_SP && row->base_register != REGISTER_FP) ||
 	    row->base_offset / WORD > UINT16_MAX || row->fp_words > UINT8_MAX)
-		return (struct step){ 0 };
+		return (struct step){};
 	return (struct step){ (uint16_t)(row->base_offset / WORD), (uint8_t)row->fp_words,
 		row->base_register == REGISTER_FP };
 }

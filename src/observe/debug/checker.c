@@ -114,7 +114,7 @@ checker_add_roots(const void *base, size_t bytes)
 	if (__lsan_register_root_region == NULL)
 		return;
 	for (uintptr_t region = round_down((uintptr_t)base, REGION_BYTES);
-	     region < (uintptr_t)base + bytes; region += REGION_BYTES)
+	    region < (uintptr_t)base + bytes; region += REGION_BYTES)
 		if (atomic_exchange(&checker_added[region / REGION_BYTES % COUNT_OF(checker_added)],
 			region) != region)
 			__lsan_register_root_region((void *)region, REGION_BYTES);

@@ -5,7 +5,7 @@
 #include "observe/debug/find.h"
 #include "observe/debug/leaks.h"
 
-static COLD _Noreturn void
+[[noreturn]] static COLD void
 report_stray(const struct uma_zone *zone, const char *item)
 {
 	struct piece piece;

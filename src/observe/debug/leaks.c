@@ -38,7 +38,7 @@ leaks_print(const struct leaks *leaks)
 	size_t unlisted = leaks->pieces;
 
 	for (const struct leak_site *site = leaks->sites; site < leaks->sites + leaks->site_count;
-	     site++) {
+	    site++) {
 		char others[64] = "";
 
 		if (site->pieces > 1)

@@ -89,7 +89,8 @@ is_alone(void)
 }
 
 /* Finds what no later call would have: writes to pieces that were never reused, or never freed. */
-static void __attribute__((destructor(BOOT_INNER))) check_at_exit(void)
+static void __attribute__((destructor(BOOT_INNER)))
+check_at_exit(void)
 {
 	struct uma_zone *zone;
 

@@ -114,7 +114,7 @@ differs(const char *base, const char *expected, size_t bytes)
 	return (changes[0] | changes[1]) != 0;
 }
 
-static COLD _Noreturn void
+[[noreturn]] static COLD void
 report_change(const struct piece *piece, const char *fault, size_t offset, const void *expected)
 {
 	for (const char *byte = expected; piece->base[offset] == *byte; byte++)
@@ -222,7 +222,7 @@ piece_allocate(const struct piece *piece, size_t size, unsigned owner, uint32_t 
 	make_live(piece, size, backtrace);
 }
 
-static COLD _Noreturn void
+[[noreturn]] static COLD void
 report_bad_free(const struct piece *piece, unsigned owner, enum piece_state state)
 {
 	char name[TEXT_SIZE];

@@ -77,7 +77,7 @@ void piece_check(const struct piece *piece);
 
 /* "uma: BEFORE 0x1230 (64 bytes, zone NAME)AFTER", and then its backtraces. */
 void piece_print(const struct piece *piece, const char *before, const char *after);
-COLD _Noreturn void piece_fault(const struct piece *piece, const char *before, const char *after,
+[[noreturn]] COLD void piece_fault(const struct piece *piece, const char *before, const char *after,
     ...) __attribute__((format(printf, 3, 4)));
 
 #endif

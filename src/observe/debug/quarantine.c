@@ -80,7 +80,7 @@ quarantine_empty(void (*release)(void *block))
 {
 	for (const struct ring *ring = rings; ring < rings + COUNT_OF(rings); ring++) {
 		for (place *at = ring->places; at != NULL && at < ring->places + ring->count;
-		     at++) {
+		    at++) {
 			void *block = peek(at) != NULL ? swap(at, NULL) : NULL;
 
 			if (block != NULL)

@@ -33,7 +33,7 @@ slabs_visit(struct keg *keg, piece_visitor *visit, void *arg)
 		lock_acquire(&home->shard.lock, LOCK_KEG);
 		for (unsigned list = 0; list < SLAB_LISTS; list++)
 			for (struct link *link = home->slabs[list].first; link != NULL;
-			     link = link->next)
+			    link = link->next)
 				visit_slab(CONTAINER_OF(link, struct slab, link), visit, arg);
 		lock_release(&home->shard.lock);
 	}

@@ -40,7 +40,7 @@ read_section(long fd, const Elf64_Ehdr *file, size_t index, Elf64_Shdr *section)
 static size_t
 search_table(long fd, const Elf64_Shdr *table, uintptr_t address)
 {
-	Elf64_Sym symbols[SYMBOLS_AT_ONCE] = { 0 };
+	Elf64_Sym symbols[SYMBOLS_AT_ONCE] = {};
 
 	for (size_t done = 0, bytes; done < table->sh_size; done += bytes) {
 		bytes = read_at(fd, symbols, min_size(sizeof(symbols), table->sh_size - done),
@@ -60,8 +60,8 @@ static void
 find_name(const char *path, uintptr_t address, char name[SYMBOL_SIZE])
 {
 	long fd = syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	Elf64_Shdr table = { 0 }, strings = { 0 };
-	Elf64_Ehdr file = { 0 };
+	Elf64_Shdr table = {}, strings = {};
+	Elf64_Ehdr file = {};
 
 	if (fd < 0)
 		return;

@@ -87,6 +87,6 @@ stats_at_exit_finish(void)
 	sigaddset(&broken_pipe, SIGPIPE);
 	pthread_sigmask(SIG_BLOCK, &broken_pipe, &mask);
 	print_to(has_copy ? copy : dup(STDERR_FILENO));
-	sigtimedwait(&broken_pipe, NULL, &(struct timespec){ 0 });
+	sigtimedwait(&broken_pipe, NULL, &(struct timespec){});
 	pthread_sigmask(SIG_SETMASK, &mask, NULL);
 }

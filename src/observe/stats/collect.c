@@ -16,7 +16,7 @@ static_assert(UMA_NAME_SIZE == NAME_SIZE && UMA_MAX_DOMAINS == MAX_DOMAINS, "the
 #define READ(view, to, from) (view)->read(view, to, from, sizeof(*(to)))
 /* &pointer->field, for a pointer that may be null, misaligned or wild. */
 #define AT(pointer, field) \
-	((const void *)((uintptr_t)(pointer) + offsetof(__typeof__(*(pointer)), field)))
+	((const void *)((uintptr_t)(pointer) + offsetof(typeof(*(pointer)), field)))
 #define MOST_REREADS 3
 
 /* Owners update their counters without a lock or an atomic, and a stale word is harmless. */
@@ -28,8 +28,8 @@ read_own(const struct view *view, void *to, const void *from, size_t bytes)
 
 	(void)view;
 	for (;
-	     ((uintptr_t)from | (uintptr_t)to) % sizeof(word) == 0 && bytes - done >= sizeof(word);
-	     done += sizeof(word))
+	    ((uintptr_t)from | (uintptr_t)to) % sizeof(word) == 0 && bytes - done >= sizeof(word);
+	    done += sizeof(word))
 		((word *)to)[done / sizeof(word)] =
 		    ((const volatile word *)from)[done / sizeof(word)];
 	for (; done < bytes; done++)
@@ -185,7 +185,7 @@ add_cache(const struct view *view, struct uma_vcpu *vcpu, unsigned slot, bool si
     struct uma_cache_stats *stats)
 {
 	struct cache cache;
-	struct bucket active = { 0 }, spare = { 0 };
+	struct bucket active = {}, spare = {};
 	const void *address = slot_address(view, vcpu, slot);
 
 	if (address == NULL)
@@ -224,7 +224,7 @@ static void
 add_caches(const struct view *view, struct sink *sink, const struct uma_zone *zone,
     struct uma_zone_stats *stats)
 {
-	for (struct vcpu_walk walk = { 0 }; next_vcpu(view, &walk);) {
+	for (struct vcpu_walk walk = {}; next_vcpu(view, &walk);) {
 		struct uma_cache_stats cache = { .cpu = walk.id };
 
 		add_cache(view, walk.vcpu, zone->slot % SLOT_COUNT, false, &cache);
@@ -345,7 +345,7 @@ collect_zone(const struct view *view, struct sink *sink, const struct uma_zone *
 void
 collect_own_zone(const struct uma_zone *zone, struct uma_zone_stats *stats)
 {
-	collect_zone(&own_view, NULL, zone, stats, &(struct uma_heap_stats){ 0 });
+	collect_zone(&own_view, NULL, zone, stats, &(struct uma_heap_stats){});
 }
 
 static void
@@ -366,10 +366,10 @@ collect_type(const struct view *view, const struct account *address, struct uma_
 
 	begin_visit(view);
 	READ(view, &account, address);
-	*stats = (struct uma_type_stats){ 0 };
+	*stats = (struct uma_type_stats){};
 	copy_name(stats->name, account.name);
 	add_counts(&account.shared, stats, &frees);
-	for (struct vcpu_walk walk = { 0 }; next_vcpu(view, &walk);) {
+	for (struct vcpu_walk walk = {}; next_vcpu(view, &walk);) {
 		const void *share = slot_address(view, walk.vcpu, account.slot % SLOT_COUNT);
 
 		if (share == NULL)

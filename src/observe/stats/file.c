@@ -78,7 +78,7 @@ take_lock(int fd)
 static int
 lock_file(int fd)
 {
-	struct format_header header = { 0 };
+	struct format_header header = {};
 	struct stat opened, named;
 
 	if (fstat(fd, &opened) != 0 || !S_ISREG(opened.st_mode) ||
@@ -99,7 +99,7 @@ lock_file(int fd)
 uint64_t
 stats_unix_time_ms(void)
 {
-	struct timespec now = { 0 };
+	struct timespec now = {};
 
 	clock_gettime(CLOCK_REALTIME, &now);
 	return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;

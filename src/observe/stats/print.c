@@ -84,7 +84,7 @@ print_types(const struct uma_snapshot *snapshot, const uint64_t *class_sizes, FI
 		    text_scaled(type->bytes, 1024, 4).chars,
 		    text_scaled(type->requests, 1000, 3).chars);
 		for (size_t index = 0, size;
-		     (size = print_next_class(type, class_sizes, &index)) != 0; separator = ",")
+		    (size = print_next_class(type, class_sizes, &index)) != 0; separator = ",")
 			(void)fprintf(stream, "%s%zu", separator, size);
 		(void)fputc('\n', stream);
 	}

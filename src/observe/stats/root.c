@@ -18,7 +18,7 @@
 #define QUOTE_VALUE(macro) QUOTE(macro)
 
 /* Tells apart builds of one version whose structures differ. */
-#define MIX(hash, value) ((hash)*UINT64_C(0x100000001b3) + (value))
+#define MIX(hash, value) ((hash) * UINT64_C(0x100000001b3) + (value))
 #define MIX4(hash, a, b, c, d) MIX(MIX(MIX(MIX(hash, a), b), c), d)
 #define ZONE_LAYOUT                                                                  \
 	MIX4(MIX4(0, sizeof(struct uma_zone), offsetof(struct uma_zone, keg),        \

@@ -15,7 +15,7 @@
 
 /* A reader must have the same stamp as the writer. */
 struct stamp {
-	char magic[sizeof(STAMP_MAGIC) - 1];
+	[[gnu::nonstring]] char magic[sizeof(STAMP_MAGIC) - 1];
 	char version[24];
 	uint64_t layout;
 };

@@ -25,7 +25,7 @@ open_file(const char *path, int flags, struct stat *status)
 	    (int)syscall(SYS_openat, AT_FDCWD, path, O_RDWR | O_CLOEXEC | O_NONBLOCK | flags, 0666);
 
 	if (fd >= 0 && fstat(fd, status) != 0)
-		*status = (struct stat){ 0 };
+		*status = (struct stat){};
 	return fd;
 }
 

@@ -5,7 +5,6 @@
 #ifndef UMA_TRACE_FORMAT_H
 #define UMA_TRACE_FORMAT_H
 
-#include <assert.h>
 #include <stddef.h>
 #include <stdint.h>
 

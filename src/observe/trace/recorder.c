@@ -51,7 +51,7 @@ static struct recorder {
 	uint32_t thread, threads;
 	struct trace_file file;
 	bool is_described[SLOT_COUNT]; /* The zone in each slot. */
-} * recorder;
+} *recorder;
 static _Atomic bool has_recorder;
 
 SPARSE HIDDEN char recorder_path[PATH_MAX];
@@ -356,7 +356,8 @@ recorder_start(void)
 	return recorder != NULL;
 }
 
-static void __attribute__((destructor(BOOT_INNER))) end_at_exit(void)
+static void __attribute__((destructor(BOOT_INNER)))
+end_at_exit(void)
 {
 	if (recorder == NULL || is_writing)
 		return;

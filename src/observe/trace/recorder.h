@@ -7,8 +7,6 @@
 #ifndef UMA_TRACE_RECORDER_H
 #define UMA_TRACE_RECORDER_H
 
-#include <stdbool.h>
-
 #include "observe/trace/format.h"
 
 /* Returns whether UMA_RECORD asks for a trace. Needs setup_lock. */

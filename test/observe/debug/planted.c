@@ -92,7 +92,7 @@ free_inside(void)
 static void
 free_foreign(void)
 {
-	static _Alignas(64) char foreign[64];
+	static alignas(64) char foreign[64];
 
 	drop_it(make_it());
 	drop_it(foreign);

@@ -13,7 +13,7 @@
 static inline char *
 image_of(const struct uma_snapshot *snapshot, size_t *bytes)
 {
-	struct format_image image = { 0 };
+	struct format_image image = {};
 
 	format_encode(&image, snapshot);
 	char *file = malloc(image.bytes), *end = file;

@@ -276,7 +276,7 @@ a_file_that_is_cut_or_changed_is_refused(void **state)
 static void
 a_damaged_file_is_refused_or_prints_as_text(void **state)
 {
-	size_t verdicts[VERDICT_NO_MEMORY] = { 0 }, bytes;
+	size_t verdicts[VERDICT_NO_MEMORY] = {}, bytes;
 	struct saved *saved;
 
 	damage = random_start();

@@ -385,7 +385,7 @@ each_failure_says_what_to_do(NO_STATE)
 	assert_true(start(claim_another_version, NULL));
 	assert_refused(STAT "$PID", 1, "another build of libuma, version 9.9?, and this is uma");
 	kill(subject, SIGKILL);
-	assert_int_equal(waitid(P_PID, (id_t)subject, &(siginfo_t){ 0 }, WEXITED | WNOWAIT), 0);
+	assert_int_equal(waitid(P_PID, (id_t)subject, &(siginfo_t){}, WEXITED | WNOWAIT), 0);
 	assert_refused(STAT "$PID", 1, "it has ended");
 	assert_true(start(refuse_debuggers, NULL));
 	assert_child_ended(

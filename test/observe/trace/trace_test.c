@@ -489,7 +489,7 @@ truncated_file_gives_the_calls_of_its_whole_blocks(NO_STATE)
 	size_t before = 0;
 
 	for (size_t bytes = TRACE_BLOCK_BYTES; bytes <= FIXTURE_BYTES - TRACE_BLOCK_BYTES;
-	     bytes += TRACE_BLOCK_BYTES / 4) {
+	    bytes += TRACE_BLOCK_BYTES / 4) {
 		write_file(TRACE, load_fixture(), bytes);
 		size_t count = marked_mallocs(TRACE, ENDING_CUT);
 

@@ -1,5 +1,5 @@
 # A user's project. It takes libuma from UMA_GIT if that is set, and else from an installation.
-cmake_minimum_required(VERSION 3.18)
+cmake_minimum_required(VERSION 4.4)
 project(consumer C CXX)
 
 if(UMA_GIT)
