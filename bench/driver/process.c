@@ -11,6 +11,7 @@
 #include <spawn.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -60,7 +61,7 @@ output_create(void)
 static const char *
 output_read(int fd)
 {
-	size_t size = (size_t)lseek(fd, 0, SEEK_END);
+	size_t size = (size_t)MAX(lseek(fd, 0, SEEK_END), 0);
 	char *text = must(calloc(1, size + 1));
 
 	if (pread(fd, text, size, 0) < 0)

@@ -42,6 +42,7 @@ write_runs(struct block *block, struct use use, size_t from)
 {
 	block->stride = use.stride;
 	block->extent = MAX(1, block->size / use.part);
+	/* NOLINTNEXTLINE(*DivideZero): a use that writes has a stride. */
 	for (size_t offset = from - from % use.stride; offset < block->extent;
 	    offset += use.stride) {
 		unsigned char *run = block->bytes + offset;

@@ -27,7 +27,8 @@ static bool
 probe(struct range range, size_t parts, size_t part)
 {
 	size_t pages = range_bytes(range) >> os_page_shift, first = pages * part / parts;
-	size_t page = first + scramble(range.start + part) % (pages * (part + 1) / parts - first);
+	size_t count = max_size(pages * (part + 1) / parts - first, 1);
+	size_t page = first + scramble(range.start + part) % count;
 
 	return os_advise(
 	    (void *)(range.start + (page << os_page_shift)), os_page_size(), OS_MAP_IN);

@@ -66,7 +66,7 @@ void
 fork_under_load()
 {
 	std::atomic<bool> done{ false };
-	auto load = std::async(std::launch::async, [&done] {
+	[[maybe_unused]] auto load = std::async(std::launch::async, [&done] {
 		for (std::size_t first = run_pipelines(0, 2000); !done;)
 			REQUIRE(run_pipelines(0, 2000) == first);
 	});

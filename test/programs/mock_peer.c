@@ -28,7 +28,7 @@ on_load(void)
 	char *texts[] = { strdup("/"), strndup("/tmp", 1), realpath("/.", NULL) };
 
 	for (size_t i = 0; i < sizeof(texts) / sizeof(texts[0]); i++) {
-		REQUIRE(strcmp(texts[i], "/") == 0);
+		REQUIRE(texts[i] != NULL && strcmp(texts[i], "/") == 0);
 		free(texts[i]);
 	}
 }

@@ -126,7 +126,7 @@ static inline void
 free_each(uma_zone_t zone, void **items, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
-		uma_zfree(zone, items[i]);
+		uma_zfree(zone, items[i]); /* NOLINT(*CallAndMessage): it guesses at counts. */
 }
 
 /* All zeroes if no zone has that name. */

@@ -32,7 +32,7 @@ first_allocate_inside_libc(void *way)
 	if ((uintptr_t)way % 3 == 0)
 		REQUIRE(dlsym(RTLD_DEFAULT, "no_such_symbol") == NULL && dlerror() != NULL);
 	else if ((uintptr_t)way % 3 == 1)
-		closedir(opendir("/"));
+		closedir(opendir("/")); /* NOLINT(*NonNullParamChecker): the root is there. */
 	else
 		REQUIRE(dlopen("libno-such-library.so", RTLD_NOW) == NULL);
 	return NULL;

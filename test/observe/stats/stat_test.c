@@ -285,7 +285,7 @@ enter_namespaces(void *unused)
 	if (fork() != 0)
 		pause();
 	prctl(PR_SET_PDEATHSIG, (long)SIGKILL, 0L, 0L, 0L);
-	REQUIRE(getpid() == 1 && chroot(".") == 0);
+	REQUIRE(getpid() == 1 && chroot(".") == 0 && chdir("/") == 0);
 	known_heap();
 	say_ready_and_wait(unused);
 }

@@ -64,6 +64,7 @@ totals_of(const char *path)
 {
 	FILE *plan = tmpfile();
 
+	assert_non_null(plan);
 	reader_open(&reader, path);
 	struct totals totals = planner_run(&reader, plan);
 
