@@ -24,6 +24,9 @@ api_require(const struct uma_zone *zone, const char *call, bool ok, const char *
 		panic("zone %s: %s: %s", zone->name, call, fault);
 }
 
+/* Carries out what `uma set` and `uma trim` have asked for. The thread is paused. */
+void api_take_orders(void);
+
 #define REQUIRE(zone, ok, fault) api_require(zone, __func__, ok, fault)
 
 #endif

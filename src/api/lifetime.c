@@ -1,6 +1,7 @@
 /*
  * lifetime.c: what the library does as it is loaded, and as the process exits.
  */
+#include "api/api.h"
 #include "observe/stats/at_exit.h"
 #include "observe/stats/file.h"
 #include "process/boot.h"
@@ -20,6 +21,7 @@ uma_process_start(void)
 	if (atomic_exchange(&started, true))
 		return;
 	boot_on_load();
+	atomic_store(&upcalls.take_orders, api_take_orders);
 	stats_file_start();
 	stats_at_exit_start();
 }

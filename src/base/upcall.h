@@ -15,7 +15,7 @@ enum call_side {
 	IN_FREE
 };
 
-/* Start-up sets all but the last three. */
+/* Start-up sets all but the last four. */
 struct upcalls {
 	/* These free memory, unless the thread is paused or forking. */
 	void (*growing)(size_t bytes); /* So many more are about to become resident. */
@@ -34,6 +34,9 @@ struct upcalls {
 	/* Questions. */
 	bool (*take_maxactions)(void); /* Whether a helper thread will run the pending ones. */
 	bool (*has_other_threads)(void);
+
+	/* Those of `uma set` and `uma trim`. NULL until the library's constructor has run. */
+	void (*_Atomic take_orders)(void);
 
 	/* NULL unless debug mode or stats_file is on. */
 	void (*_Atomic end_quarantine)(void);

@@ -13,7 +13,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const struct command *const commands[] = { &run_command, &stat_command, NULL };
+static const struct command *const commands[] = { &run_command, &stat_command, &set_command,
+	&trim_command, NULL };
 
 char *
 format(const char *pattern, ...)

@@ -15,8 +15,10 @@
 #include <unistd.h>
 
 #include "command.h"
+#include "reclaim/helper.h"
 
 struct search {
+	struct process *process;
 	enum verdict verdict;
 	struct stamp stamp;
 	uint64_t resident_bytes;
@@ -36,8 +38,8 @@ fail_to_open(const struct process *process)
 		    process->name);
 	errx(EXIT_FAILURE,
 	    "cannot read %s: %s. That takes /proc and a debugger's rights: run as root, or as its "
-	    "user where ptrace is allowed. Or start it with UMA_CONF=stats_file=PATH and run "
-	    "'uma stat PATH'",
+	    "user where ptrace is allowed. For statistics alone, start it with "
+	    "UMA_CONF=stats_file=PATH and run 'uma stat PATH'",
 	    process->name, strerror(error));
 }
 
@@ -63,7 +65,7 @@ consider_object(struct process *process, uint64_t base, struct search *best)
 	    verdict == VERDICT_GOOD ? remote_resident_bytes(&process->remote, &root) : 0;
 
 	if (best->verdict == VERDICT_NOT_OURS || bytes > best->resident_bytes) {
-		*best = (struct search){ verdict, root.stamp, bytes };
+		*best = (struct search){ process, verdict, root.stamp, bytes };
 		process->root_address = address;
 	}
 }
@@ -82,10 +84,10 @@ object_start(char *line)
 }
 
 static int
-open_in_thread(const struct process *process, int tasks, const char *thread, const char *name)
+open_in_thread(const struct process *process, const char *thread, const char *name, int mode)
 {
 	char *path = format("%s/%s", thread, name);
-	int fd = openat(tasks, path, O_RDONLY | O_CLOEXEC);
+	int fd = openat(process->tasks_fd, path, mode | O_CLOEXEC);
 
 	if (fd < 0 && errno != ENOENT && errno != ESRCH)
 		fail_to_open(process);
@@ -93,11 +95,20 @@ open_in_thread(const struct process *process, int tasks, const char *thread, con
 	return fd;
 }
 
+static FILE *
+open_text(const struct process *process, const char *thread, const char *name)
+{
+	const int fd = open_in_thread(process, thread, name, O_RDONLY);
+
+	return fd >= 0 ? fdopen(fd, "r") : NULL;
+}
+
 /* False if the thread has no memory to show: it has ended, or it is the kernel's. */
 static bool
-search_thread(struct process *process, int tasks, const char *thread, struct search *best)
+search_thread(const struct process *process, const char *thread, void *arg)
 {
-	FILE *maps = fdopen(open_in_thread(process, tasks, thread, "maps"), "r");
+	struct search *best = arg;
+	FILE *maps = open_text(process, thread, "maps");
 	char *line = NULL;
 	size_t size = 0;
 
@@ -107,9 +118,9 @@ search_thread(struct process *process, int tasks, const char *thread, struct sea
 		uint64_t base = object_start(line);
 
 		if (process->memory_fd < 0)
-			process->memory_fd = open_in_thread(process, tasks, thread, "mem");
+			best->process->memory_fd = open_in_thread(process, thread, "mem", O_RDONLY);
 		if (base != 0)
-			consider_object(process, base, best);
+			consider_object(best->process, base, best);
 	}
 	free(line);
 	(void)fclose(maps);
@@ -120,7 +131,7 @@ search_thread(struct process *process, int tasks, const char *thread, struct sea
 enum verdict
 process_open(struct process *process, uint64_t pid, const char *name, struct stamp *stamp)
 {
-	struct search best = { .verdict = VERDICT_NOT_OURS };
+	struct search best = { .process = process, .verdict = VERDICT_NOT_OURS };
 
 	*process = (struct process){ .remote = { read_memory, REMOTE_MOST_READS },
 		.name = name,
@@ -131,21 +142,90 @@ process_open(struct process *process, uint64_t pid, const char *name, struct sta
 		fail_to_open(process);
 	}
 	char *path = format("/proc/%" PRIu64 "/task", process->pid);
-	DIR *tasks = opendir(path);
-	const struct dirent *task;
 
-	if (tasks == NULL)
+	process->tasks_fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (process->tasks_fd < 0)
 		fail_to_open(process);
 	free(path);
-	while ((task = readdir(tasks)) != NULL) {
-		if (task->d_name[0] != '.' &&
-		    search_thread(process, dirfd(tasks), task->d_name, &best))
-			break;
-	}
-	closedir(tasks);
-	if (process->memory_fd < 0)
+	if (!process_find_thread(process, search_thread, &best))
 		errx(EXIT_FAILURE, "%s has no memory: it has ended, or it is a kernel thread",
 		    process->name);
 	*stamp = best.stamp;
 	return best.verdict;
+}
+
+bool
+process_find_thread(const struct process *process,
+    bool (*test)(const struct process *process, const char *thread, void *arg), void *arg)
+{
+	const int fd = openat(process->tasks_fd, ".", O_RDONLY | O_CLOEXEC);
+	DIR *tasks = fd >= 0 ? fdopendir(fd) : NULL;
+	const struct dirent *task;
+	bool found = false;
+
+	if (tasks == NULL)
+		return false;
+	while (!found && (task = readdir(tasks)) != NULL)
+		found = task->d_name[0] != '.' && test(process, task->d_name, arg);
+	closedir(tasks);
+	return found;
+}
+
+char *
+process_read_file(const struct process *process, const char *thread, const char *name)
+{
+	FILE *file = open_text(process, thread, name);
+	char *text = NULL;
+
+	if (file == NULL)
+		return NULL;
+	if (getdelim(&text, &(size_t){ 0 }, '\0', file) < 0) {
+		free(text);
+		text = NULL;
+	}
+	(void)fclose(file);
+	return text;
+}
+
+static bool
+is_stopped(const struct process *process, const char *thread, void *unused)
+{
+	char *status = process_read_file(process, thread, "status");
+	/* Another uma may be waking a helper, whose stop says nothing. */
+	const bool stopped = status != NULL &&
+	    strstr(status, "\t" HELPER_RECLAIMER_NAME "\n") == NULL &&
+	    strstr(status, "\t" HELPER_CALLER_NAME "\n") == NULL &&
+	    strcasestr(status, "\nState:\tT") != NULL;
+
+	(void)unused;
+	free(status);
+	return stopped;
+}
+
+bool
+process_is_stopped(const struct process *process)
+{
+	return process_find_thread(process, is_stopped, NULL);
+}
+
+static bool
+open_for_writes(const struct process *process, const char *thread, void *fd)
+{
+	char byte;
+
+	close(*(int *)fd);
+	*(int *)fd = open_in_thread(process, thread, "mem", O_RDWR);
+	return PROCESS_READ(process, &byte, process->root_address);
+}
+
+void
+process_allow_writes(struct process *process)
+{
+	process_find_thread(process, open_for_writes, &process->memory_fd);
+}
+
+bool
+process_write(const struct process *process, uint64_t address, const void *from, size_t bytes)
+{
+	return pwrite(process->memory_fd, from, bytes, (off_t)address) == (ssize_t)bytes;
 }

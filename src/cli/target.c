@@ -53,13 +53,19 @@ insist(const struct target *target, enum verdict verdict, const struct stamp *st
 	}
 }
 
+bool
+target_is_pid(const char *argument)
+{
+	return argument[0] != '\0' && argument[strspn(argument, "0123456789")] == '\0';
+}
+
 void
 target_open(struct target *target, const char *argument)
 {
 	struct stamp stamp;
 
 	*target = (struct target){};
-	if (argument[0] == '\0' || argument[strspn(argument, "0123456789")] != '\0') {
+	if (!target_is_pid(argument)) {
 		target->path = argument;
 		target->name = format("'%s'", argument);
 		return;

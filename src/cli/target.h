@@ -21,7 +21,8 @@ struct reading {
 	const uint64_t *class_sizes; /* Likewise. */
 };
 
-/* `argument` is a process id if it has only digits, and otherwise a path. */
+/* An argument is a process id if it has only digits, and otherwise a path. */
+bool target_is_pid(const char *argument);
 void target_open(struct target *target, const char *argument);
 /* False if the process has ended, or has become another program. */
 bool target_read(const struct target *target, struct reading *reading);

@@ -191,6 +191,7 @@ conf_allows(const struct conf_key *key, enum conf_scope scope, char error[UMA_CO
 {
 	static const char *const places[] = { [CONF_KEG] = "for a zone with slabs of its own",
 		[CONF_PROCESS] = "for the process",
+		[CONF_PROGRAM] = "in UMA_CONF, or by the program itself",
 		[CONF_STARTUP] = "at start-up, in UMA_CONF" };
 
 	if (key->scope > scope)

@@ -53,6 +53,7 @@ enum conf_scope {
 	CONF_ZONE,
 	CONF_KEG, /* A zone with slabs of its own. */
 	CONF_PROCESS,
+	CONF_PROGRAM, /* Its own call, outside malloc. */
 	CONF_STARTUP
 };
 

@@ -52,7 +52,7 @@ static const struct conf_key keys[] = {
 	    "free memory that may be kept for a few seconds without earning it; default 32M"),
 	KEY("hold_free", hold_free, PROCESS, CONF_BYTES, ANY_SIZE, 0, SIZE_MAX / 4,
 	    "free pages kept for good, as with mallopt's M_TRIM_THRESHOLD; default 0"),
-	SWITCH(background, PROCESS,
+	SWITCH(background, PROGRAM,
 	    "let a threaded process gain a helper thread that gives idle memory back; default on"),
 	SWITCH(huge_pages, PROCESS, "ask for huge pages where the heap is dense; default on"),
 	SWITCH(watch_pressure, PROCESS,

@@ -13,9 +13,10 @@
 
 struct helper helpers[HELPER_ROLES];
 _Atomic bool helpers_have_stand_in;
+_Atomic uint32_t helper_wakeups;
 
 static _Atomic bool stopped, maxactions_wanted, shares_descriptors;
-static _Atomic uint32_t wakeups, file_jobs_done;
+static _Atomic uint32_t file_jobs_done;
 static void (*_Atomic next_file_job)(void);
 static _Atomic unsigned in_round; /* So many may have items that are in no cache and no slab. */
 static _Atomic unsigned program_reclaims;
@@ -35,8 +36,8 @@ helper_is_running(void)
 void
 helper_wake(void)
 {
-	atomic_fetch_add(&wakeups, 1);
-	os_wake(&wakeups, HELPER_ROLES);
+	atomic_fetch_add(&helper_wakeups, 1);
+	os_wake(&helper_wakeups, HELPER_ROLES);
 }
 
 bool
@@ -176,9 +177,9 @@ helper_main(void *helper)
 	thread_pause();
 	if (!is_caller && !os_thread_leave_descriptors())
 		atomic_store(&shares_descriptors, true);
-	os_thread_begin(&self->thread, is_caller ? "uma-callbacks" : "uma-reclaim");
+	os_thread_begin(&self->thread, is_caller ? HELPER_CALLER_NAME : HELPER_RECLAIMER_NAME);
 	for (;;) {
-		uint32_t seen = atomic_load(&wakeups);
+		uint32_t seen = atomic_load(&helper_wakeups);
 		uint64_t timeout_us = OS_FOREVER;
 		bool leaving = atomic_compare_exchange_strong(
 		    &self->state, &(unsigned){ HELPER_DISMISSED }, HELPER_LEFT);
@@ -193,7 +194,7 @@ helper_main(void *helper)
 			timeout_us =
 			    run_round(is_caller ? REACH_ALL_ZONES : REACH_PLAIN_ZONES, &settled);
 		if (atomic_load(&self->state) == HELPER_RUNNING)
-			os_wait(&wakeups, seen, timeout_us);
+			os_wait(&helper_wakeups, seen, timeout_us);
 	}
 	reclaim_poke();
 	/* The other may have its work to take over, or be dismissed too. */

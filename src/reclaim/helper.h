@@ -10,6 +10,9 @@
 
 #include "os/thread.h"
 
+#define HELPER_RECLAIMER_NAME "uma-reclaim"
+#define HELPER_CALLER_NAME "uma-callbacks"
+
 enum helper_role {
 	HELPER_RECLAIMER,
 	HELPER_CALLER,
@@ -32,6 +35,8 @@ struct helper {
 extern HIDDEN struct helper helpers[HELPER_ROLES];
 /* The program does their periodic work itself, so none starts but for a file job. */
 extern HIDDEN _Atomic bool helpers_have_stand_in;
+/* They sleep while this stays the same. */
+extern HIDDEN _Atomic uint32_t helper_wakeups;
 
 /* helper.c: what they do. */
 void *helper_main(void *helper);

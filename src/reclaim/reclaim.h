@@ -44,7 +44,7 @@ reclaim_end_quarantine(void)
 bool zone_is_within(const struct uma_zone *zone, enum reach reach);
 /* The program's own, of one zone or with NULL of all. It pauses the thread itself. */
 void reclaim_on_request(struct uma_zone *zone, int request, int domain);
-void reclaim_all(int request, int domain);
+void reclaim_all(int request, int domain, enum reach reach);
 
 /* trim.c: malloc_trim(). Returns whether memory went back. It pauses the thread itself. */
 bool trim_heap(void);

@@ -48,14 +48,14 @@ reclaim_zone(struct uma_zone *zone, int request, int domain)
 }
 
 static bool
-is_asked(const struct uma_zone *zone, int request)
+is_asked(const struct uma_zone *zone, int request, enum reach reach)
 {
-	return is_managed(zone) &&
+	return zone_is_within(zone, reach) &&
 	    !(request == UMA_RECLAIM_TRIM && zone_has(zone, UMA_ZONE_NOTRIM));
 }
 
 void
-reclaim_all(int request, int domain)
+reclaim_all(int request, int domain, enum reach reach)
 {
 	ASSERT(thread_is_paused());
 	struct uma_zone *zone;
@@ -63,16 +63,18 @@ reclaim_all(int request, int domain)
 	if (request == UMA_RECLAIM_DRAIN_CPU) {
 		reclaim_end_quarantine();
 		tally(&reclaim_counts.cpu_purges, 1);
-		caches_purge(&(struct sweep){ .filter = is_managed, .domain = domain });
+		caches_purge(&(struct sweep){ .filter = is_managed,
+		    .plain_only = reach == REACH_PLAIN_ZONES,
+		    .domain = domain });
 	}
 	spares_release(SPARE_ANY);
 	ZONE_FOREACH (zone, slot) {
-		if (is_asked(zone, request))
+		if (is_asked(zone, request, reach))
 			drain_buckets(zone, request, domain);
 	}
 	/* Later zones have freed buckets, and their zfini items, into the kegs of earlier ones. */
 	ZONE_FOREACH (zone, slot) {
-		if (is_asked(zone, request) && zone->keg != NULL) {
+		if (is_asked(zone, request, reach) && zone->keg != NULL) {
 			keg_drain(zone->keg, domain, KEG_DRAIN_ALL);
 			keg_hollow(zone->keg, KEG_DRAIN_ALL, SIZE_MAX);
 		}
@@ -89,7 +91,7 @@ reclaim_on_request(struct uma_zone *zone, int request, int domain)
 	if (zone != NULL)
 		reclaim_zone(zone, request, domain);
 	else
-		reclaim_all(request, domain);
+		reclaim_all(request, domain, REACH_ALL_ZONES);
 	thread_resume();
 	helper_carry_on();
 	this_thread.freed_bytes = 0;

@@ -69,7 +69,6 @@ reclaim_note_settings(void)
 	thread_resume();
 	poke(&upcall_marks.growth_bytes, 0);
 	poke(&upcall_marks.growth_due_us, 0);
-	helpers_adjust();
 	if (helper_is_running())
 		helper_wake();
 }

@@ -68,6 +68,10 @@ bool
 timer_run(enum reach reach)
 {
 	ASSERT(thread_is_paused());
+	void (*take_orders)(void) = atomic_load(&upcalls.take_orders);
+
+	if (take_orders != NULL)
+		take_orders();
 	/* FreeBSD's worker. The program asked for it, so it reaches every zone that it can. */
 	if (atomic_load(&reclaim_wanted) && this_thread.callback_depth == 0 &&
 	    clock_take_turn(&next_reclaim_ms, RECLAIM_INTERVAL_MS)) {
@@ -75,7 +79,7 @@ timer_run(enum reach reach)
 		tally(&reclaim_counts.worker_runs, 1);
 		slice_lift();
 		lowmem_notify(UMA_PRESSURE_CRITICAL);
-		reclaim_all(UMA_RECLAIM_DRAIN_CPU, UMA_ANYDOMAIN);
+		reclaim_all(UMA_RECLAIM_DRAIN_CPU, UMA_ANYDOMAIN, REACH_ALL_ZONES);
 	}
 	/* Only calls bring a tick on time where there is no helper. */
 	const bool after_sleep =

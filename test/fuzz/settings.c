@@ -45,7 +45,7 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	bool valid = conf_parse(&at_start, text, CONF_STARTUP, error);
 
 	EXPECT(valid == (error[0] == '\0') && strnlen(error, sizeof(error)) < sizeof(error));
-	EXPECT(valid || !conf_parse(&later, text, CONF_PROCESS, error));
+	EXPECT(valid || !conf_parse(&later, text, CONF_PROGRAM, error));
 	check_ranges(&at_start);
 	/* The environment's copy goes on past errors, and reports each. */
 	EXPECT(asprintf(&variable, "UMA_CONF=%s", text) > 0 && putenv(variable) == 0);

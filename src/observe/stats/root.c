@@ -7,6 +7,7 @@
 
 #include "cache/stack.h"
 #include "conf/conf.h"
+#include "observe/mailbox.h"
 #include "os/topology.h"
 #include "pool/ledger.h"
 #include "pool/meta.h"
@@ -31,15 +32,19 @@
 #define POOL_LAYOUT                                                                            \
 	MIX4(CPU_LAYOUT, sizeof(struct pool), sizeof(struct ledger), sizeof(struct meta_bank), \
 	    offsetof(struct conf, memory_limit))
-#define LAYOUT                                                                        \
-	MIX4(MIX4(POOL_LAYOUT, sizeof(struct account), sizeof(struct reclaim_counts), \
-		 sizeof(struct heap_root), OS_CALLS),                                 \
-	    sizeof(struct uma_heap_stats), sizeof(struct uma_zone_stats),             \
+#define ORDER_LAYOUT                                                   \
+	MIX4(POOL_LAYOUT, sizeof(struct mailbox), sizeof(struct conf), \
+	    offsetof(struct upcall_marks, alloc_due_ms), offsetof(struct uma_cache, ceil))
+#define LAYOUT                                                                         \
+	MIX4(MIX4(ORDER_LAYOUT, sizeof(struct account), sizeof(struct reclaim_counts), \
+		 sizeof(struct heap_root), OS_CALLS),                                  \
+	    sizeof(struct uma_heap_stats), sizeof(struct uma_zone_stats),              \
 	    sizeof(struct uma_cache_stats), sizeof(struct uma_type_stats))
 
 __attribute__((used)) const struct heap_root own_root = { { STAMP_MAGIC, UMA_VERSION, LAYOUT },
 	&own_root, &slots, &vcpus, &pool, &ledger, &conf, &reclaim_counts, meta_banks,
-	os_call_counts, &os_page_shift, &topology_domain_count, &space_mapped_bytes, closed_table };
+	os_call_counts, &os_page_shift, &topology_domain_count, &space_mapped_bytes, closed_table,
+	&mailbox, &upcall_marks, &helper_wakeups };
 
 /* clang-format off */
 __asm__(".pushsection .note.libuma, \"a\", %note\n"

@@ -32,6 +32,9 @@ struct heap_root {
 	const struct reclaim_counts *reclaim_counts;
 	const struct meta_bank *meta_banks;
 	const void *os_call_counts, *os_page_shift, *domain_count, *mapped_bytes, *closed_table;
+	const struct mailbox *mailbox;
+	const struct upcall_marks *upcall_marks;
+	const void *helper_wakeups;
 };
 
 extern HIDDEN const struct heap_root own_root;

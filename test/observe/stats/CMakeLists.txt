@@ -27,3 +27,7 @@ uma_test(stat LIBS uma_tested PkgConfig::JANSSON
 		ZONE_ONLY=$<TARGET_FILE:minimal_zone> MALLOC_ONLY=$<TARGET_FILE:minimal_malloc>)
 add_dependencies(stat_test
 	lockless uma_cli subject_shared subject_both subject_stripped minimal_zone minimal_malloc)
+uma_test(control
+	ENV UMA=$<TARGET_FILE:uma_cli> BOTH=$<TARGET_FILE:subject_both>
+		STRIPPED=$<TARGET_FILE:subject_stripped>)
+add_dependencies(control_test uma_cli subject_both subject_stripped)

@@ -43,6 +43,9 @@ main(int argc, char **argv)
 			REQUIRE(creat("data", 0600) == STDERR_FILENO);
 		} else if (strcmp(argv[i], "say") == 0) {
 			puts("buffered");
+		} else if (strcmp(argv[i], "spin") == 0) {
+			for (REQUIRE(write(STDOUT_FILENO, "\n", 1) == 1);;)
+				uma_mfree(uma_malloc(100));
 		} else if (strcmp(argv[i], "die") == 0) {
 			_exit(EXIT_SUCCESS);
 		} else {
