@@ -90,6 +90,15 @@ same_file(const char *one, const char *other)
 	    a.st_ino == b.st_ino;
 }
 
+/* musl declares basename() in a form that C23 cannot call. */
+static const char *
+file_name(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash != NULL ? slash + 1 : path;
+}
+
 /* The library was built with this command, so it suits the programs that are linked like it. */
 static const char *
 linking_obstacle(const char *path, const struct executable *program)
@@ -107,7 +116,7 @@ linking_obstacle(const char *path, const struct executable *program)
 		return "is built for another processor";
 	if (program->interpreter[0] == '\0') /* The loader itself names none, yet preloads. */
 		return same_file(path, self.interpreter) ? NULL : "is statically linked";
-	if (strcmp(basename(program->interpreter), basename(self.interpreter)) != 0)
+	if (strcmp(file_name(program->interpreter), file_name(self.interpreter)) != 0)
 		return "uses another C library";
 	return NULL;
 }
@@ -116,7 +125,7 @@ linking_obstacle(const char *path, const struct executable *program)
 static char *
 interpreter_of(const struct executable *script)
 {
-	if (strcmp(basename(script->interpreter), "env") == 0)
+	if (strcmp(file_name(script->interpreter), "env") == 0)
 		return program_find(script->argument);
 	return format("%s", script->interpreter);
 }
