@@ -7,7 +7,7 @@
 #include <err.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/random.h>
+#include <unistd.h>
 
 #include "nudge.h"
 #include "os/clock.h"
