@@ -48,14 +48,19 @@ close_to_frees(
     const struct process *process, const struct heap_root *root, const char *table, unsigned slot)
 {
 	const struct uma_cache *cache = (const void *)(table + (size_t)slot * SLOT_BYTES);
-	uintptr_t ceilings[2];
+	struct uma_cache seen;
 	struct slot entry;
 
-	static_assert(offsetof(struct uma_cache, limited_ceil) ==
-	    offsetof(struct uma_cache, ceil) + sizeof(*ceilings));
-	if (PROCESS_READ(process, &ceilings, &cache->ceil) && (ceilings[0] | ceilings[1]) != 0 &&
-	    PROCESS_READ(process, &entry, &root->slots->table[slot]) && entry.kind == SLOT_ZONE)
-		PROCESS_WRITE(process, &cache->ceil, &(uintptr_t[2]){});
+	if (!PROCESS_READ(process, &seen, cache))
+		return;
+	/* Only a ceiling that is an address is in use. */
+	const uintptr_t *ceil = seen.ceil != 0 ? &cache->ceil
+	    : (intptr_t)seen.limited_ceil > 0  ? &cache->limited_ceil
+					       : NULL;
+
+	if (ceil != NULL && PROCESS_READ(process, &entry, &root->slots->table[slot]) &&
+	    entry.kind == SLOT_ZONE)
+		PROCESS_WRITE(process, ceil, &(uintptr_t){});
 }
 
 /* Allocations alone soon empty a cache, so only frees need to be stopped. */
