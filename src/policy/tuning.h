@@ -103,6 +103,7 @@
 #define INTEREST_SHARE 12                /* Of touched bytes: bounds the losses after that. */
 #define MOST_CREDIT_HEAP_SHARE 16        /* A long dense past must not pay for a sparse future. */
 #define DENSE_PROBES (OS_TOUCHED_ALL * 13 / 16) /* Leaves room for a block's unused end. */
+#define LEAST_TRADED_RUN_BYTES (16 * MIB) /* A smaller run's huge pages would soon be split. */
 #define RIPE_BYTES MIB                   /* Growth by which a sampled slab has been handed out. */
 #define RIPE_MS 100                      /* The thread that has the sample may not have run yet. */
 #define MOST_SKIPS 16                    /* Measuring costs page tables, so sparse kinds skip it. */

@@ -44,6 +44,8 @@ exchange(struct arena *arena, struct run *run)
 {
 	const struct range regions = regions_within(run->range);
 
+	if (range_bytes(regions) < LEAST_TRADED_RUN_BYTES)
+		return 0;
 	for (uintptr_t at = regions.start; at < regions.end; at += REGION_BYTES) {
 		if (peek(&pagemap_region(at)->huge))
 			continue;
@@ -63,6 +65,7 @@ static size_t
 give_up_largest(struct arena *arena, size_t bytes, size_t unit)
 {
 	const bool exchanges = conf.heap.trade_pages && unit == REGION_BYTES &&
+	    arena->last_freed_kind != KIND_GROWN && /* realloc regrows in place, on small pages. */
 	    (arena->last_freed_kind == KIND_NONE || density_is_dense(arena->last_freed_kind));
 	struct run *run = arena_largest(arena, RUN_DIRTY);
 

@@ -32,15 +32,15 @@ bound_bytes(void)
 	return conf.keep_free - slack_bytes() + conf.hold_free;
 }
 
-/* What has been earned, as far as it only brings the heap back to a size that it has had in use. */
+/* How much more the heap has had in use than it will now. A surplus may only make up for that. */
 static size_t
-surplus_bytes(size_t freed_bytes, size_t coming_bytes)
+below_peak_bytes(size_t freed_bytes, size_t coming_bytes)
 {
 	const size_t used = pool_used_bytes() + coming_bytes;
 	const size_t most = max_size(peek(&most_used_bytes), used + freed_bytes);
 
 	poke(&most_used_bytes, most);
-	return min_size(peek(&ledger.earned_bytes), most - used);
+	return most - used;
 }
 
 /* Free items in part-filled slabs, if glibc would have given them back. */
@@ -148,7 +148,9 @@ purge(size_t bytes, size_t own_bytes, enum reach_of_purge which)
 void
 keep_before_growth(size_t bytes)
 {
-	purge(overflow(pool_dirty_bytes(), bound_bytes() + surplus_bytes(0, bytes)), 0, ANY_PAGES);
+	const size_t surplus = min_size(peek(&ledger.earned_bytes), below_peak_bytes(0, bytes));
+
+	purge(overflow(pool_dirty_bytes(), bound_bytes() + surplus), 0, ANY_PAGES);
 	/* Allocations renew the allowance, but these took none of the pages that were freed. */
 	if (pool_dirty_bytes() > bound_bytes() && thread_bound() != &vcpu_placeholder)
 		thread_bound()->allowance_bytes = thread_bound()->full_allowance_bytes = 0;
@@ -160,12 +162,16 @@ keep_enforce(size_t freed_bytes)
 	ASSERT(thread_is_paused());
 	const bool swept = something_sweeps();
 	struct uma_vcpu *vcpu = thread_bound();
-	const size_t earned = surplus_bytes(freed_bytes, 0);
+	const size_t below_peak = below_peak_bytes(freed_bytes, 0);
+	size_t earned = min_size(peek(&ledger.earned_bytes), below_peak);
 	size_t pinned = 0;
 	/* Beside a surplus the pool needs room for its ends, or each round would split huge pages.
 	 */
 	const size_t for_caches = excess(bound_bytes(), slack_bytes() * (earned != 0 ? 3 : 1));
 	const size_t room = excess(bound_bytes(), swept ? 0 : fit_caches(for_caches, &pinned));
+
+	/* The pool counts cached items as in use, and `room` has paid for them already. */
+	earned = min_size(peek(&ledger.earned_bytes), below_peak + bound_bytes() - room);
 	size_t over = overflow(pool_dirty_bytes(), room + earned);
 
 	/* Part of a block that large would serve nobody. */
