@@ -1,8 +1,8 @@
 /*
  * stats.h: every counter, as one snapshot. Counts are exact while no thread is in the allocator.
  *
- * Records grow only at their ends, and those of locks and domains never do. A program gets them in
- * the sizes that it was built with.
+ * Records grow only at their ends, and those of locks, domains and large blocks never do. A
+ * program gets them in the sizes that it was built with.
  */
 #ifndef UMA_STATS_H
 #define UMA_STATS_H
@@ -12,6 +12,7 @@
 
 #define UMA_NAME_SIZE 64
 #define UMA_MAX_DOMAINS 16
+#define UMA_LARGE_ROWS 16
 
 /* Flags that the allocator sets itself, as they show in `flags`. */
 #define UMA_ZFLAG_CTORDTOR 0x1000000
@@ -76,6 +77,13 @@ struct uma_type_stats {
 	uint64_t classes[2]; /* Bit n is set if it has used blocks of uma_class_size(n). */
 };
 
+/* Blocks of whole pages, which are in no zone, and are too large for the row before. */
+struct uma_large_stats {
+	uint64_t up_to; /* Bytes in a block. UINT64_MAX in the last row. */
+	uint64_t used, bytes;
+	uint64_t requests; /* A realloc that changes the size is one. */
+};
+
 struct uma_heap_stats {
 	/* Where the memory is. The first six add up to `resident_bytes`. */
 	uint64_t in_use_bytes;
@@ -96,6 +104,10 @@ struct uma_heap_stats {
 	struct uma_lock_stats pool_lock, meta_lock; /* Each is the sum of its shards. */
 	struct uma_lock_stats busiest_shard_lock;   /* Of those two, of zones and of kegs. */
 	struct uma_lock_stats ledger_lock;
+	struct uma_large_stats large[UMA_LARGE_ROWS];
+
+	/* The kernel's count of the whole process. It takes a file, so these calls leave it 0. */
+	uint64_t kernel_anon_bytes, kernel_file_bytes, kernel_shared_bytes, kernel_swap_bytes;
 };
 
 struct uma_snapshot {

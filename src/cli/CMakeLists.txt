@@ -7,7 +7,7 @@ target_include_directories(uma_stat_readers PUBLIC .. ../../include)
 
 add_executable(uma_cli
 	executable.c library.c main.c process.c program.c record.c run.c stat.c target.c watch.c)
-target_sources(uma_cli PRIVATE control.c nudge.c order.c)
+target_sources(uma_cli PRIVATE control.c group.c nudge.c order.c prometheus.c sum.c)
 set_target_properties(uma_cli PROPERTIES OUTPUT_NAME uma)
 target_compile_definitions(uma_cli PRIVATE
 	LIBRARY_NAME="$<TARGET_SONAME_FILE_NAME:uma_malloc_shared>"

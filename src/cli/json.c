@@ -7,6 +7,7 @@
 #include <jansson.h>
 #include <stdlib.h>
 
+#include "observe/stats/collect.h"
 #include "observe/stats/print.h"
 #include "observe/stats/text.h"
 
@@ -153,18 +154,58 @@ describe_heap(const struct uma_heap_stats *heap)
 	    { "threads", heap->threads });
 }
 
-void
-json_print_reading(const struct reading *reading, unsigned parts)
+/* Files of older versions have neither of these. */
+static void
+add_large_and_kernel(json_t *document, const struct uma_heap_stats *heap)
 {
-	json_t *document = COUNTS({ "pid", reading->pid }, { "time-ms", reading->unix_time_ms });
+	if (heap->large[0].up_to != 0) {
+		json_t *rows = json_array();
+
+		LARGE_ROW_FOREACH (row, heap)
+			append(rows,
+			    NAMED("name", print_large_name(row).chars, { "up-to", row->up_to },
+				{ "used", row->used }, { "bytes", row->bytes },
+				{ "requests", row->requests }));
+		with(document, "large-blocks", rows);
+	}
+	if (kernel_rss_bytes(heap) != 0)
+		with(document, "kernel",
+		    COUNTS({ "rss", kernel_rss_bytes(heap) },
+			{ "anonymous", heap->kernel_anon_bytes },
+			{ "files", heap->kernel_file_bytes },
+			{ "shared", heap->kernel_shared_bytes },
+			{ "swapped", heap->kernel_swap_bytes }));
+}
+
+static json_t *
+describe_source(const struct frame *frame)
+{
+	uint64_t oldest_ms = frame->readings->unix_time_ms;
+
+	if (frame->sum == NULL)
+		return COUNTS({ "pid", frame->readings->pid }, { "time-ms", oldest_ms });
+	json_t *pids = json_array();
+
+	for (size_t i = 0; i < frame->count; i++) {
+		append(pids, json_integer((json_int_t)frame->readings[i].pid));
+		oldest_ms = min_size(oldest_ms, frame->readings[i].unix_time_ms);
+	}
+	return ADD_COUNTS(with(json_object(), "pids", pids), { "time-ms", oldest_ms });
+}
+
+void
+json_print_frame(const struct frame *frame, unsigned parts)
+{
+	json_t *document = describe_source(frame);
 
 	if (parts & (UMA_PRINT_ZONES | UMA_PRINT_KEGS))
 		with(document, "memory-zone-statistics",
-		    describe_zones(reading->snapshot, parts & UMA_PRINT_KEGS));
+		    describe_zones(frame->snapshot, parts & UMA_PRINT_KEGS));
 	if (parts & UMA_PRINT_TYPES)
 		with(document, "malloc-statistics",
-		    describe_types(reading->snapshot, reading->class_sizes));
-	with(document, "summary", describe_heap(&reading->snapshot->heap));
+		    describe_types(frame->snapshot, frame->class_sizes));
+	with(document, "summary", describe_heap(&frame->snapshot->heap));
+	add_large_and_kernel(document, &frame->snapshot->heap);
 	json_dumpf(document, stdout, JSON_ENSURE_ASCII);
 	putchar('\n');
 	json_decref(document);

@@ -27,20 +27,11 @@ struct search {
 [[noreturn]] static void
 fail_to_open(const struct process *process)
 {
-	int error = errno;
-
-	/* /proc may hide other users' processes, or be absent. */
-	if (error == ENOENT && kill((pid_t)process->pid, 0) != 0)
-		error = errno;
-	if (error == ESRCH)
-		errx(EXIT_FAILURE,
-		    "there is no %s; for one in a container, give the id that ps shows here",
-		    process->name);
 	errx(EXIT_FAILURE,
 	    "cannot read %s: %s. That takes /proc and a debugger's rights: run as root, or as its "
 	    "user where ptrace is allowed. For statistics alone, start it with "
 	    "UMA_CONF=stats_file=PATH and run 'uma stat PATH'",
-	    process->name, strerror(error));
+	    process->name, strerror(errno));
 }
 
 static bool
@@ -137,19 +128,19 @@ process_open(struct process *process, uint64_t pid, const char *name, struct sta
 		.name = name,
 		.pid = pid,
 		.memory_fd = -1 };
-	if (pid == 0 || pid > INT32_MAX) {
-		errno = ESRCH;
-		fail_to_open(process);
-	}
+	if (pid == 0 || pid > INT32_MAX)
+		return VERDICT_NO_PROCESS;
 	char *path = format("/proc/%" PRIu64 "/task", process->pid);
 
 	process->tasks_fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	free(path);
+	/* /proc may hide other users' processes, or be absent. */
+	if (process->tasks_fd < 0 && kill((pid_t)pid, 0) != 0 && errno == ESRCH)
+		return VERDICT_NO_PROCESS;
 	if (process->tasks_fd < 0)
 		fail_to_open(process);
-	free(path);
 	if (!process_find_thread(process, search_thread, &best))
-		errx(EXIT_FAILURE, "%s has no memory: it has ended, or it is a kernel thread",
-		    process->name);
+		return VERDICT_ENDED;
 	*stamp = best.stamp;
 	return best.verdict;
 }

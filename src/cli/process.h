@@ -14,7 +14,7 @@ struct process {
 	uint64_t root_address;
 };
 
-/* The verdict is on the root, whose `stamp` it fills. Exits if the process cannot be read. */
+/* The verdict is on the root, whose `stamp` it fills. Exits if it lacks the rights. */
 enum verdict process_open(
     struct process *process, uint64_t pid, const char *name, struct stamp *stamp);
 

@@ -23,6 +23,8 @@ enum verdict {
 	VERDICT_OTHER_BUILD,
 	VERDICT_DAMAGED,
 	VERDICT_NO_MEMORY,
+	VERDICT_NO_PROCESS,
+	VERDICT_ENDED,
 };
 
 enum verdict remote_judge_stamp(const struct stamp *stamp);

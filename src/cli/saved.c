@@ -98,11 +98,24 @@ take_zones(struct reader *reader, const struct uma_snapshot *snapshot)
 	}
 }
 
+static void
+take_heap(struct reader *reader, struct uma_heap_stats *heap)
+{
+	const char *from = take_records(reader, "heap", heap, 1);
+	const struct format_field rows = find(reader, "heap.large");
+	const size_t row_bytes = find(reader, "large").bytes;
+
+	memset(heap->large, 0, sizeof(heap->large));
+	if (row_bytes != 0 && !reader->failed)
+		convert(reader, "large", heap->large, from + rows.offset,
+		    min_size(rows.bytes / row_bytes, UMA_LARGE_ROWS));
+}
+
 /* Records of kinds that a later version adds lie between the types and the checksum. */
 static void
 take_snapshot(struct reader *reader, struct uma_snapshot *snapshot)
 {
-	take_records(reader, "heap", &snapshot->heap, 1);
+	take_heap(reader, &snapshot->heap);
 	take_zones(reader, snapshot);
 	take_records(reader, "cache", snapshot->caches, snapshot->cache_count);
 	take_records(reader, "type", snapshot->types, snapshot->type_count);

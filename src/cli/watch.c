@@ -1,5 +1,6 @@
 /*
- * watch.c: zones or malloc types, largest first, with their rates since the last frame.
+ * watch.c: zones and large blocks, or malloc types, largest first and with their rates. The name
+ * comes last, where neither its length nor the width of its characters can move a column.
  */
 #include "watch.h"
 
@@ -11,16 +12,32 @@
 #include <unistd.h>
 
 #include "observe/stats/collect.h"
+#include "observe/stats/print.h"
 #include "observe/stats/text.h"
+#include "sum.h"
 
-#define CLEAR_SCREEN "\033[H\033[J"
-/* The title, the summary, the heading, a file's age and the cursor's. */
-#define LINES_BESIDE_ROWS 15
+/* A line that wrapped would push the top of the frame off the screen. */
+#define BEGIN_SCREEN "\033[H\033[J\033[?7l"
+#define END_SCREEN "\033[?7h"
+/* The title, two blank ones, the heading, a file's age and the cursor's. */
+#define LINES_BESIDE_SUMMARY 6
+#define COLUMNS "%6s %8s %6s %10s %9s %8s %7s  %s\n"
+
+enum rate {
+	GROWTH,
+	ALLOCS,
+	FREES,
+	FAILS,
+	RATES
+};
 
 struct row {
-	const char *name;
-	uint32_t id;
-	uint64_t used, bytes, free_bytes, allocs, frees, fails;
+	struct text name;
+	uint64_t size; /* With the name, it tells the row from the others. */
+	uint64_t used, free_bytes;
+	uint64_t counts[RATES]; /* GROWTH counts the bytes in use. */
+	double rates[RATES];
+	bool has_rates;
 };
 
 struct rows {
@@ -28,111 +45,169 @@ struct rows {
 	size_t count;
 };
 
-static struct row
-row_of_zone(const struct uma_zone_stats *zone, const struct uma_heap_stats *heap)
-{
-	uint64_t size = collect_item_bytes(zone, heap);
-
-	return (struct row){ zone->name, zone->id, zone->used, zone->used * size, zone->free * size,
-		zone->requests, zone->frees, zone->fails };
-}
-
-static struct row
-row_of_type(const struct uma_type_stats *type, size_t index)
-{
-	return (struct row){ type->name, (uint32_t)index, type->in_use, type->bytes, 0,
-		type->requests, excess(type->requests, type->in_use), 0 };
-}
-
-/* In order of id. */
-static struct rows
-rows_of(const struct reading *reading, bool types)
-{
-	const struct uma_snapshot none = {};
-	const struct uma_snapshot *snapshot = reading != NULL ? reading->snapshot : &none;
-	struct rows rows = { .count = types ? snapshot->type_count : snapshot->zone_count };
-
-	rows.items = calloc(rows.count + 1, sizeof(*rows.items));
-	if (rows.items == NULL)
-		err(EXIT_FAILURE, NULL);
-	for (size_t i = 0; i < rows.count; i++)
-		rows.items[i] = types ? row_of_type(&snapshot->types[i], i)
-				      : row_of_zone(&snapshot->zones[i], &snapshot->heap);
-	return rows;
-}
-
 static int
-by_id(const void *one, const void *other)
+by_name(const void *one, const void *other)
 {
 	const struct row *a = one, *b = other;
 
-	return (a->id > b->id) - (a->id < b->id);
+	return a->size != b->size ? (a->size > b->size) - (a->size < b->size)
+				  : strcmp(a->name.chars, b->name.chars);
 }
 
 static int
 by_bytes(const void *one, const void *other)
 {
 	const struct row *a = one, *b = other;
-	uint64_t a_bytes = a->bytes + a->free_bytes, b_bytes = b->bytes + b->free_bytes;
+	const uint64_t a_bytes = a->counts[GROWTH] + a->free_bytes,
+		       b_bytes = b->counts[GROWTH] + b->free_bytes;
 
-	return a_bytes != b_bytes ? (a_bytes < b_bytes) - (a_bytes > b_bytes) : by_id(one, other);
+	return a_bytes != b_bytes ? (a_bytes < b_bytes) - (a_bytes > b_bytes) : by_name(one, other);
 }
 
-static struct text
-rate(uint64_t now, uint64_t before, uint64_t elapsed_us)
+static struct row
+row_without_slabs(struct text name, uint64_t used, uint64_t bytes, uint64_t requests)
 {
-	if (elapsed_us == 0)
-		return (struct text){ "-" };
-	double per_second = (double)excess(now, before) * 1e6 / (double)elapsed_us;
-
-	return text_scaled(
-	    per_second < 0x1p63 ? (uint64_t)(per_second + 0.5) : UINT64_MAX, 1000, 5);
+	return (struct row){ name, .used = used,
+		.counts = { bytes, requests, excess(requests, used) } };
 }
 
+/* Of their sum, in order of name. */
+static struct rows
+rows_of(const struct reading *readings, size_t count, bool types)
+{
+	struct uma_snapshot *sum = sum_readings(readings, count);
+	struct row *items =
+	    calloc(sum->type_count + sum->zone_count + UMA_LARGE_ROWS, sizeof(*items));
+	struct row *end = items;
+
+	if (items == NULL)
+		err(EXIT_FAILURE, NULL);
+	for (size_t i = 0; types && i < sum->type_count; i++) {
+		const struct uma_type_stats *type = &sum->types[i];
+
+		*end++ = row_without_slabs(
+		    text_for_terminal(type->name), type->in_use, type->bytes, type->requests);
+	}
+	for (size_t i = 0; !types && i < sum->zone_count; i++) {
+		const struct uma_zone_stats *zone = &sum->zones[i];
+		const uint64_t bytes = collect_item_bytes(zone, &sum->heap);
+
+		*end++ = (struct row){
+			text_for_terminal(zone->name), zone->size, zone->used, zone->free * bytes,
+			.counts = { zone->used * bytes, zone->requests, zone->frees, zone->fails }
+		};
+	}
+	LARGE_ROW_FOREACH (row, &sum->heap) {
+		if (!types)
+			*end++ = row_without_slabs(
+			    print_large_name(row), row->used, row->bytes, row->requests);
+	}
+	free(sum);
+	qsort(items, (size_t)(end - items), sizeof(*items), by_name);
+	return (struct rows){ items, (size_t)(end - items) };
+}
+
+static struct row *
+find(const struct rows *rows, const struct row *like)
+{
+	return bsearch(like, rows->items, rows->count, sizeof(*like), by_name);
+}
+
+/* Each process has its own, since files are written at different times and processes leave. */
 static void
-print_row(const struct row *row, const struct rows *before, uint64_t elapsed_us)
+add_rates(
+    const struct rows *all, const struct reading *now, const struct reading *before, bool types)
 {
-	const struct row *old = bsearch(row, before->items, before->count, sizeof(*row), by_id);
+	const double seconds = (double)excess(now->time_us, before->time_us) / 1e6;
 
-	/* It is new, and may have the id of one that was destroyed. */
-	if (old == NULL || strcmp(old->name, row->name) != 0) {
-		old = row;
-		elapsed_us = 0;
-	}
-	printf("%-24s %10" PRIu64 " %7s %7s %9s %9s %7s\n", text_for_terminal(row->name).chars,
-	    row->used, text_scaled(row->bytes, 1024, 4).chars,
-	    text_scaled(row->free_bytes, 1024, 4).chars,
-	    rate(row->allocs, old->allocs, elapsed_us).chars,
-	    rate(row->frees, old->frees, elapsed_us).chars,
-	    rate(row->fails, old->fails, elapsed_us).chars);
-}
+	if (seconds == 0)
+		return;
+	const struct rows rows = rows_of(now, 1, types), old_rows = rows_of(before, 1, types);
 
-void
-watch_draw(const struct reading *now, const struct reading *before, unsigned parts)
-{
-	const bool types = parts & UMA_PRINT_TYPES;
-	struct rows rows = rows_of(now, types), old_rows = rows_of(before, types);
-	uint64_t elapsed_us = before != NULL ? excess(now->time_us, before->time_us) : 0;
-	struct winsize window = {};
-	size_t most_rows = SIZE_MAX;
+	for (const struct row *row = rows.items; row < rows.items + rows.count; row++) {
+		const struct row *old = find(&old_rows, row);
+		struct row *sum = find(all, row);
 
-	if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_row != 0) {
-		(void)fputs(CLEAR_SCREEN, stdout);
-		most_rows = max_size(excess(window.ws_row, LINES_BESIDE_ROWS), 1);
-	} else if (before != NULL) {
-		putchar('\n');
-	}
-	printf("process %" PRIu64 "\n\n", now->pid);
-	uma_snapshot_print(now->snapshot, stdout, UMA_PRINT_SUMMARY);
-	printf("\n%-24s %10s %7s %7s %9s %9s %7s\n", types ? "TYPE" : "ITEM", "USED", "BYTES",
-	    "FREE", "ALLOCS/s", "FREES/s", "FAILS/s");
-	qsort(rows.items, rows.count, sizeof(*rows.items), by_bytes);
-	for (size_t i = 0; i < rows.count && most_rows > 0; i++) {
-		if (rows.items[i].allocs + rows.items[i].fails + rows.items[i].free_bytes != 0) {
-			print_row(&rows.items[i], &old_rows, elapsed_us);
-			most_rows--;
+		for (enum rate rate = 0; sum != NULL && rate < RATES; rate++) {
+			const double change = (double)(int64_t)(row->counts[rate] -
+			    (old != NULL ? old->counts[rate] : 0));
+
+			/* A count of calls falls only when its zone has been destroyed. */
+			if (change > 0 || rate == GROWTH)
+				sum->rates[rate] += change / seconds;
+			sum->has_rates = true;
 		}
 	}
 	free(rows.items);
 	free(old_rows.items);
+}
+
+static struct text
+rate_text(const struct row *row, enum rate rate)
+{
+	const double value = row->rates[rate], size = (value < 0 ? -value : value) + 0.5;
+	const uint64_t whole = size < 0x1p63 ? (uint64_t)size : UINT64_MAX;
+	struct text text = { "-" };
+
+	if (row->has_rates && rate == GROWTH && whole != 0)
+		(void)snprintf(text.chars, sizeof(text.chars), "%c%.8s", value < 0 ? '-' : '+',
+		    text_scaled(whole, 1024, 4).chars);
+	else if (row->has_rates)
+		text = text_scaled(whole, 1000, 5);
+	return text;
+}
+
+/* Returns how many lines it took. */
+static size_t
+print_summary(const struct uma_snapshot *snapshot)
+{
+	size_t length, lines = 0;
+	char *text;
+	FILE *stream = open_memstream(&text, &length);
+
+	if (stream == NULL || uma_snapshot_print(snapshot, stream, UMA_PRINT_SUMMARY) != 0 ||
+	    fclose(stream) != 0)
+		err(EXIT_FAILURE, NULL);
+	for (size_t i = 0; i < length; i++)
+		lines += text[i] == '\n';
+	(void)fputs(text, stdout);
+	free(text);
+	return lines;
+}
+
+void
+watch_draw(const struct frame *now, const struct frame *before, unsigned parts)
+{
+	const bool types = parts & UMA_PRINT_TYPES;
+	const struct rows rows = rows_of(now->readings, now->count, types);
+	struct winsize window = {};
+	const bool on_screen = ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_row != 0;
+
+	/* Those that are left keep their order. */
+	for (size_t i = 0, old = 0; before != NULL && i < now->count; i++) {
+		while (before->readings[old].target != now->readings[i].target)
+			old++;
+		add_rates(&rows, &now->readings[i], &before->readings[old], types);
+	}
+	qsort(rows.items, rows.count, sizeof(*rows.items), by_bytes);
+	(void)fputs(on_screen ? BEGIN_SCREEN : before != NULL ? "\n" : "", stdout);
+	if (now->sum == NULL)
+		printf("process %" PRIu64 "\n\n", now->readings->pid);
+	const size_t lines = print_summary(now->snapshot) + LINES_BESIDE_SUMMARY;
+	size_t most_rows = on_screen ? max_size(excess(window.ws_row, lines), 1) : SIZE_MAX;
+
+	printf("\n" COLUMNS, "BYTES", "GROWTH/s", "FREE", "USED", "ALLOCS/s", "FREES/s", "FAILS/s",
+	    types ? "TYPE" : "ITEM");
+	for (const struct row *row = rows.items; row < rows.items + rows.count && most_rows > 0;
+	    row++) {
+		if (row->counts[ALLOCS] + row->counts[FAILS] + row->free_bytes == 0)
+			continue;
+		printf(COLUMNS, text_scaled(row->counts[GROWTH], 1024, 4).chars,
+		    rate_text(row, GROWTH).chars, text_scaled(row->free_bytes, 1024, 4).chars,
+		    text_scaled(row->used, 1000, 9).chars, rate_text(row, ALLOCS).chars,
+		    rate_text(row, FREES).chars, rate_text(row, FAILS).chars, row->name.chars);
+		most_rows--;
+	}
+	(void)fputs(on_screen ? END_SCREEN : "", stdout);
+	free(rows.items);
 }

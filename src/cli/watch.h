@@ -4,9 +4,9 @@
 #ifndef CLI_WATCH_H
 #define CLI_WATCH_H
 
-#include "target.h"
+#include "group.h"
 
 /* `before` is NULL for the first. It shows malloc types if `parts` has them, or else zones. */
-void watch_draw(const struct reading *now, const struct reading *before, unsigned parts);
+void watch_draw(const struct frame *now, const struct frame *before, unsigned parts);
 
 #endif

@@ -19,9 +19,36 @@ kind_in(uintptr_t entry)
 	return (enum kind)((entry - page_block_bytes(entry)) >> KIND_SHIFT);
 }
 
-static void
-set_entry(void *block, size_t bytes, enum kind kind)
+static inline void
+add(const struct uma_vcpu *vcpu, _Atomic uint64_t *counter, uint64_t amount)
 {
+	if (unlikely(vcpu == &vcpu_placeholder))
+		tally(counter, amount);
+	else
+		poke(counter, peek(counter) + amount);
+}
+
+/* `blocks` is 1 or -1. */
+static inline void
+count(size_t bytes, int64_t blocks, bool is_request)
+{
+	struct uma_vcpu *vcpu = vcpu_current();
+	struct large_counts *row = &vcpu->large[min_size(
+	    excess(floor_log2(bytes - 1) + 1, LARGE_FIRST_LOG2), LARGE_ROWS - 1)];
+
+	add(vcpu, &row->used, (uint64_t)blocks);
+	add(vcpu, &row->bytes, (uint64_t)blocks * bytes);
+	if (is_request)
+		add(vcpu, &row->requests, 1);
+}
+
+/* `old` is the size that the block had, or 0. */
+static void
+set_entry(void *block, size_t old, size_t bytes, enum kind kind, bool is_request)
+{
+	if (old != 0)
+		count(old, -1, false);
+	count(bytes, 1, is_request);
 	pagemap_set((uintptr_t)block,
 	    bytes | (uintptr_t)kind << KIND_SHIFT |
 		(conf.large == LARGE_POOL ? PAGE_LARGE : PAGE_MAPPED));
@@ -89,7 +116,7 @@ large_alloc(const struct block_request *request)
 	if (!obtain(&attempt) &&
 	    !(flags & M_WAITOK && pool_escalate("malloc", bytes, obtain, &attempt)))
 		return NULL;
-	set_entry(attempt.block, bytes, kind);
+	set_entry(attempt.block, 0, bytes, kind, true);
 	thread_note_allocated(vcpu, bytes);
 	return attempt.block;
 }
@@ -107,6 +134,7 @@ large_free(void *block, uintptr_t entry)
 {
 	size_t bytes = page_block_bytes(entry);
 
+	count(bytes, -1, false);
 	pagemap_set((uintptr_t)block, 0);
 	if (page_kind(entry) == PAGE_LARGE) {
 		give_back(block, bytes, kind_in(entry));
@@ -138,7 +166,7 @@ large_resize(void *block, uintptr_t entry, size_t size)
 	if (page_kind(entry) != PAGE_LARGE)
 		return false;
 	if (bytes <= old) {
-		set_entry(block, bytes, kind_in(entry));
+		set_entry(block, old, bytes, kind_in(entry), true);
 		if (bytes < old)
 			give_back((char *)block + bytes, old - bytes, kind_in(entry));
 		return true;
@@ -148,7 +176,7 @@ large_resize(void *block, uintptr_t entry, size_t size)
 	if (kind_in(entry) != KIND_GROWN)
 		density_note_free(
 		    kind_in(entry), (struct range){ (uintptr_t)block, (uintptr_t)block + old });
-	set_entry(block, bytes, KIND_GROWN);
+	set_entry(block, old, bytes, KIND_GROWN, true);
 	thread_note_allocated(thread_vcpu(), bytes - old);
 	return true;
 }
@@ -166,7 +194,7 @@ large_move(char *to, char *from, size_t bytes)
 		bytes = kept;
 		if (page_kind(entry) != PAGE_LARGE || conf.hold_free != 0)
 			continue;
-		set_entry(from, kept, kind_in(entry));
+		set_entry(from, page_block_bytes(entry), kept, kind_in(entry), false);
 		pool_discard(from + kept, page_block_bytes(entry) - kept, kind_in(entry), 0);
 	}
 	contents_copy(to, from, bytes);

@@ -1,5 +1,5 @@
 /*
- * account.h: the counters of a malloc type.
+ * account.h: the counters of a malloc type, and those of large blocks.
  */
 #ifndef UMA_VCPU_ACCOUNT_H
 #define UMA_VCPU_ACCOUNT_H
@@ -17,6 +17,14 @@ struct account {
 	char name[NAME_SIZE];
 	unsigned slot;
 	struct account_counts shared; /* For threads without a table, and tables given back. */
+};
+
+#define LARGE_ROWS 16u
+#define LARGE_FIRST_LOG2 18u
+
+/* One virtual CPU's share of the blocks in one doubling of size. These wrap likewise. */
+struct large_counts {
+	_Atomic uint64_t used, bytes, requests;
 };
 
 #endif

@@ -12,6 +12,7 @@
 
 #include "keg/shard.h"
 #include "pool/pool.h"
+#include "vcpu/account.h"
 #include "vcpu/slot.h"
 
 enum vcpu_use {
@@ -49,6 +50,9 @@ struct uma_vcpu {
 	bool bound; /* A thread may be on the fast path. */
 	_Atomic unsigned used_words;
 	_Atomic uint64_t fixed_used[SLOT_FIRST_FREE / 64]; /* See vcpu_used_word(). */
+
+	struct large_counts
+	    large[LARGE_ROWS]; /* The bound thread's. All share the placeholder's. */
 };
 
 struct vcpus {

@@ -13,6 +13,7 @@
 
 #include "conf/conf.h"
 #include "observe/stats/collect.h"
+#include "observe/stats/kernel.h"
 #include "observe/stats/print.h"
 #include "observe/stats/text.h"
 
@@ -61,6 +62,10 @@ print_to(int fd)
 	FILE *stream = fdopen(fd, "w");
 
 	if (snapshot != NULL && stream != NULL) {
+		static struct textfile scratch;
+
+		if (conf.extras)
+			kernel_read_own(&scratch, &snapshot->heap);
 		(void)fprintf(stream, "uma: statistics of %s (process %d) at exit\n",
 		    text_for_terminal(program_invocation_short_name).chars, getpid());
 		print_snapshot(snapshot, NULL, stream,

@@ -12,6 +12,7 @@
 #define MOST_VCPUS (1u << 20)
 
 static_assert(UMA_NAME_SIZE == NAME_SIZE && UMA_MAX_DOMAINS == MAX_DOMAINS, "the public limits");
+static_assert(UMA_LARGE_ROWS == LARGE_ROWS);
 
 #define READ(view, to, from) (view)->read(view, to, from, sizeof(*(to)))
 /* &pointer->field, for a pointer that may be null, misaligned or wild. */
@@ -452,6 +453,36 @@ add_arenas(const struct view *view, struct uma_heap_stats *heap)
 	}
 }
 
+static void
+add_large(const struct view *view, const struct uma_vcpu *vcpu, struct uma_heap_stats *heap)
+{
+	struct large_counts rows[LARGE_ROWS];
+
+	READ(view, &rows, AT(vcpu, large));
+	for (size_t i = 0; i < LARGE_ROWS; i++) {
+		heap->large[i].used += peek(&rows[i].used);
+		heap->large[i].bytes += peek(&rows[i].bytes);
+		heap->large[i].requests += peek(&rows[i].requests);
+	}
+}
+
+static void
+collect_large(const struct view *view, struct uma_heap_stats *heap)
+{
+	add_large(view, view->root->placeholder, heap);
+	for (struct vcpu_walk walk = {}; next_vcpu(view, &walk);)
+		add_large(view, walk.vcpu, heap);
+	for (size_t i = 0; i < LARGE_ROWS; i++) {
+		struct uma_large_stats *row = &heap->large[i];
+
+		row->up_to =
+		    i + 1 < LARGE_ROWS ? UINT64_C(1) << (LARGE_FIRST_LOG2 + i) : UINT64_MAX;
+		/* One CPU's free may have been seen, and another's allocation missed. */
+		if ((int64_t)row->used <= 0 || (int64_t)row->bytes <= 0)
+			row->used = row->bytes = 0;
+	}
+}
+
 /* Returns the bytes that are purged inside slabs. */
 static size_t
 collect_globals(const struct view *view, struct uma_heap_stats *heap)
@@ -491,6 +522,7 @@ collect_globals(const struct view *view, struct uma_heap_stats *heap)
 		    &heap->meta_lock, heap);
 	add_lock(&heap->ledger_lock, &books.lock);
 	add_arenas(view, heap);
+	collect_large(view, heap);
 	return peek(&books.hollow_bytes);
 }
 

@@ -40,6 +40,19 @@ collect_item_bytes(const struct uma_zone_stats *zone, const struct uma_heap_stat
 	return zone->keg_id != 0 ? zone->rsize : zone->size;
 }
 
+/* 0 if it is not known. */
+static inline uint64_t
+kernel_rss_bytes(const struct uma_heap_stats *heap)
+{
+	return heap->kernel_anon_bytes + heap->kernel_file_bytes + heap->kernel_shared_bytes;
+}
+
+/* The rows of large blocks that have been used. */
+#define LARGE_ROW_FOREACH(row, heap)                              \
+	for (const struct uma_large_stats *(row) = (heap)->large; \
+	    (row) < (heap)->large + UMA_LARGE_ROWS; (row)++)      \
+		if ((row)->requests != 0)
+
 /* snapshot.c */
 struct uma_snapshot *snapshot_take(const struct view *view);
 /* The sizes of the records, as some program was built. */

@@ -23,6 +23,7 @@
 #include "observe/owner.h"
 #include "observe/stats/collect.h"
 #include "observe/stats/format.h"
+#include "observe/stats/kernel.h"
 #include "pool/ledger.h"
 #include "reclaim/reclaim.h"
 
@@ -183,6 +184,8 @@ write_locked(pid_t pid)
 	} else {
 		struct uma_snapshot *snapshot = snapshot_take(&own_view);
 
+		if (snapshot != NULL)
+			kernel_read_own(&stats_work.scratch, &snapshot->heap);
 		error = snapshot != NULL ? replace(snapshot) : ENOMEM;
 		snapshot_free(snapshot);
 	}

@@ -29,7 +29,12 @@ const struct format_field format_fields[] = {
 	FIELD(heap, cpu_purges), FIELD(heap, worker_runs), FIELD(heap, ticks), FIELD(heap, mmaps),
 	FIELD(heap, munmaps), FIELD(heap, madvises), FIELD(heap, membarriers),
 	LOCK(heap, pool_lock), LOCK(heap, meta_lock), LOCK(heap, busiest_shard_lock),
-	LOCK(heap, ledger_lock),
+	LOCK(heap, ledger_lock), FIELD(heap, large), FIELD(heap, kernel_anon_bytes),
+	FIELD(heap, kernel_file_bytes), FIELD(heap, kernel_shared_bytes),
+	FIELD(heap, kernel_swap_bytes),
+
+	RECORD(large), FIELD(large, up_to), FIELD(large, used), FIELD(large, bytes),
+	FIELD(large, requests),
 
 	RECORD(zone), FIELD(zone, name), FIELD(zone, id), FIELD(zone, keg_id), FIELD(zone, flags),
 	FIELD(zone, size), FIELD(zone, limit), FIELD(zone, used), FIELD(zone, free),

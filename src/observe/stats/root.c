@@ -44,7 +44,7 @@
 __attribute__((used)) const struct heap_root own_root = { { STAMP_MAGIC, UMA_VERSION, LAYOUT },
 	&own_root, &slots, &vcpus, &pool, &ledger, &conf, &reclaim_counts, meta_banks,
 	os_call_counts, &os_page_shift, &topology_domain_count, &space_mapped_bytes, closed_table,
-	&mailbox, &upcall_marks, &helper_wakeups };
+	&mailbox, &upcall_marks, &helper_wakeups, &vcpu_placeholder };
 
 /* clang-format off */
 __asm__(".pushsection .note.libuma, \"a\", %note\n"

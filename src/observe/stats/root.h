@@ -35,6 +35,7 @@ struct heap_root {
 	const struct mailbox *mailbox;
 	const struct upcall_marks *upcall_marks;
 	const void *helper_wakeups;
+	const struct uma_vcpu *placeholder;
 };
 
 extern HIDDEN const struct heap_root own_root;

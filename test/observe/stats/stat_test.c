@@ -10,6 +10,7 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
+#include <uma/malloc.h>
 #include <unistd.h>
 
 #include "cache/thread.h"
@@ -197,11 +198,12 @@ watch_shows_rates_largest_first(NO_STATE)
 {
 	assert_true(start(allocate_for_ever, NULL));
 	/* In the second frame. The subject makes under 1000 requests a second. */
-	assert_prints(STAT "--watch=0.3s $PID | awk '/^ITEM/ { frames++ }"
-			   "frames == 2 && /^(demo|big|second) / {"
-			   "print $1, ($5 > 0 && $5 < 1100 && $6 > 0); if (++rows == 3) exit }'",
+	assert_prints(STAT "--watch=0.3s $PID | awk '/ ITEM$/ { frames++ }"
+			   "frames == 2 && / (demo|big|second)$/ {"
+			   "print $8, ($5 > 0 && $5 < 1100 && $6 > 0); if (++rows == 3) exit }'",
 	    "big 0\ndemo 1\nsecond 0\n");
-	assert_prints(STAT "-m -w0.01 $PID | grep -m 2 ^known", "1500     23K       0         0");
+	assert_prints(
+	    STAT "-m -w0.01 $PID | grep -m 2 known$ | tr -s ' '", "23K 0 0 1500 0 0 0 known");
 	assert_prints(STAT "--json -w0.01 $PID | head -n 3 | grep -c '^{.*}$'", "3\n");
 }
 
@@ -217,7 +219,7 @@ watch_counts_every_copy_of_a_per_cpu_item(NO_STATE)
 {
 	assert_true(start(hold_a_per_cpu_item, NULL));
 	assert_prints(STAT "-w0.01 $PID | awk '/^in use/ { all = $4 }"
-			   "/^pcpu-64/ { print ($3 == all); exit }'",
+			   "/ pcpu-64$/ { print ($1 == all); exit }'",
 	    "1\n");
 }
 
@@ -227,6 +229,192 @@ watch_ends_with_the_process(NO_STATE)
 	start_script("exec \"$SHARED\" wait");
 	assert_child_ended(
 	    shell(STAT "-w0.01 $PID | { read -r line; kill $PID; cat; }"), 0, "has ended");
+}
+
+static void *
+free_block(void *block)
+{
+	uma_mfree(block);
+	return NULL;
+}
+
+static void
+hold_large_blocks(void *unused)
+{
+	pthread_t thread;
+
+	for (size_t i = 0; i < 10; i++)
+		REQUIRE(uma_malloc(384 * KIB) != NULL);
+	REQUIRE(pthread_create(&thread, NULL, free_block, uma_malloc(512 * KIB)) == 0 &&
+	    pthread_join(thread, NULL) == 0);
+	REQUIRE(uma_realloc(uma_malloc(16 * MIB), 3 * MIB) != NULL);
+	/* The second is in the way, so the first moves, and shrinks as it goes. */
+	void *first = uma_malloc(32 * MIB);
+
+	REQUIRE(uma_malloc(32 * MIB) != NULL && uma_realloc(first, 100 * MIB) != NULL);
+	say_ready_and_wait(unused);
+}
+
+static void
+large_blocks_have_rows_by_size(NO_STATE)
+{
+	json_int_t up_to, used, bytes, requests;
+
+	assert_true(start(hold_large_blocks, NULL));
+	assert_prints(STAT "$PID | awk -F '[:, ]+' '/^large-/ { printf \"%s %s %s;\", $1, $4, $6 }"
+			   "END { print \"end\" }'",
+	    "large-512K 10 11;large-4M 1 1;large-16M 0 1;large-32M 1 2;large-128M 1 1;end");
+	assert_prints(STAT "$PID", "large-512K:          393216,      0,      10,");
+	json_t *document = document_from(STAT "--json $PID >out.json");
+
+	assert_int_equal(json_unpack(document, "{s[{sI sI sI sI}]}", "large-blocks", "up-to",
+			     &up_to, "used", &used, "bytes", &bytes, "requests", &requests),
+	    0);
+	assert_true(up_to == 512 * KIB && used == 10 && bytes == 3840 * KIB && requests == 11);
+	json_decref(document);
+	assert_prints(
+	    WITH_FILE "grow; " STAT "file", "large-1M:           1048576,      0,      64,");
+}
+
+static void
+leak_large_blocks(void *unused)
+{
+	(void)unused;
+	uma_zalloc(uma_zcreate("a name that is much too long for any column, and then some", 64,
+		       NULL, NULL, NULL, NULL, UMA_ALIGN_PTR, 0),
+	    M_WAITOK);
+	for (size_t i = 0; uma_malloc(400000) != NULL; usleep(2000))
+		if (++i == 20)
+			say_ready();
+}
+
+static void
+watch_leads_with_a_leak_of_large_blocks(NO_STATE)
+{
+	assert_true(start(leak_large_blocks, NULL));
+	assert_prints(STAT "-w0.2 $PID | awk '/ ITEM$/ && ++frames == 2 { getline;"
+			   "print $8, $2 ~ /^[+][0-9]+[KM]$/, ($5 > 0 && $5 <= 600), $6; exit }'",
+	    "large-512K 1 1 0\n");
+}
+
+static void
+a_long_name_moves_no_column(NO_STATE)
+{
+	assert_true(start(leak_large_blocks, NULL));
+	assert_prints(
+	    STAT "$PID | awk '/:/ { print index($0, \" 0,\") }' | sort -u | wc -l", "1\n");
+	assert_prints(STAT "-w0.01 $PID | awk '/ ITEM$/ { at = index($0, \"ITEM\") }"
+			   "/a name/ { print index($0, \"a name\") == at; exit }'",
+	    "1\n");
+}
+
+static void
+fill_memory(void *source)
+{
+	const size_t bytes = 48 * MIB;
+	const int sharing = strcmp(source, "shared") == 0 ? MAP_SHARED : MAP_PRIVATE;
+
+	known_heap();
+	memset(strcmp(source, "heap") == 0
+		? uma_malloc(bytes)
+		: mmap(NULL, bytes, PROT_READ | PROT_WRITE, sharing | MAP_ANONYMOUS, -1, 0),
+	    1, bytes);
+	say_ready_and_wait(NULL);
+}
+
+static void
+the_summary_has_the_kernels_figure_and_says_whose_the_memory_is(NO_STATE)
+{
+	assert_true(start(fill_memory, "heap"));
+	assert_prints(
+	    "{ " STAT "$PID; cat /proc/$PID/status; } | awk '/not libuma/ { print }"
+	    "/^kernel.s RSS/ { ours = $3 } /^VmRSS/ { print \"same\", ours == $2 * 1024 }' | head -n 1",
+	    "same 1\n");
+	assert_true(start(fill_memory, "private"));
+	assert_prints(STAT "$PID", "most of the memory is not libuma's");
+	assert_prints(STAT "$PID", "M is another allocator's");
+	assert_true(start(fill_memory, "shared"));
+	assert_prints(STAT "$PID", "M is shared memory");
+	assert_prints(WITH_FILE "; " STAT "file", "\nkernel's RSS ");
+	assert_refused(RUN "--stats \"$SHARED\"", 0, "\nkernel's RSS ");
+}
+
+static void
+several_are_summed_and_each_counts_once(NO_STATE)
+{
+	start_script("exec \"$SHARED\" grow wait");
+	assert_prints(WITH_FILE "grow more; " STAT "-zm $PID file 0$PID ./file >sum; cat sum",
+	    "demo:                    64,      0,    1401,");
+	assert_prints("cat sum", "large-1M:           1048576,      0,     128,");
+	assert_prints("cat sum", " known   3K   47K   3K 16,128\n");
+	assert_prints("cat sum", "sum of 2 processes; 1 had exited;");
+	assert_prints("for all in $PID file \"$PID file\"; do " STAT "$all; done |"
+		      "awk '/^in use/ { use[n++] = $3 } END { print use[0] + use[1] == use[2] }'",
+	    "1\n");
+	assert_prints(STAT "-j $PID file | grep -c \"^{.pids.: .$PID, \"", "1\n");
+	assert_prints(STAT "-m \"$SAVED/0.1.1.stats\" file", "8 16384,20480,28672,40960,114688,");
+	const struct child *child = shell(STAT "2147483647 $$ $PID");
+
+	assert_child_ended(child, 0, "there is no process 2147483647");
+	assert_child_ended(child, 0, "does not use libuma");
+	assert_non_null(strstr(child->out, "sum of 1 process\n"));
+	assert_refused(STAT "2147483647 2147483646", 1, "there is no process 2147483646");
+	assert_refused(STAT "-v $PID file", 125, "-v shows one process");
+}
+
+static void
+watch_goes_on_when_one_of_several_ends(NO_STATE)
+{
+	assert_true(start(allocate_for_ever, NULL));
+	const struct child *child =
+	    shell("mkfifo up; \"$SHARED\" wait >up & read -r line <up; " STAT "-w0.1 $! $PID | { "
+		  "read -r line; kill $!; awk '/ demo$/ { row = $4 \" \" ($5 > 0 && $5 < 1100) }"
+		  "/^sum of 1/ { print row; exit }'; }");
+
+	assert_child_ended(child, 0, "has ended");
+	assert_true(strcmp(child->out, "700 1\n") == 0 || strcmp(child->out, "701 1\n") == 0);
+}
+
+static void
+hold_zones_of_one_name(void *unused)
+{
+	static const char *const names[] = { "twin\\\n", "twin\\\t" };
+
+	known_heap();
+	for (size_t i = 0; i < LENGTH(names); i++)
+		uma_zalloc(
+		    uma_zcreate(names[i], 32, NULL, NULL, NULL, NULL, UMA_ALIGN_PTR, 0), M_WAITOK);
+	say_ready_and_wait(unused);
+}
+
+static void
+prometheus_gets_each_series_once_and_names_as_text(NO_STATE)
+{
+	assert_true(start(hold_zones_of_one_name, NULL));
+	assert_prints(WITH_FILE "grow; " STAT
+				"--prometheus $PID file >text; grep file text | grep demo",
+	    "uma_zone_used_items{process=\"file\",zone=\"demo\",size=\"64\"} 700\n");
+	assert_prints(
+	    "grep ^uma_large text", "_bytes{process=\"file\",up_to=\"1048576\"} 67108864\n");
+	assert_prints("grep ^uma_type_used text", "type=\"known\"} 24000\n");
+	assert_prints("grep ^uma_zone_used_items text", "zone=\"twin\\\\?\",size=\"32\"} 2\n");
+	assert_prints("grep ^uma_zone_used_items text", "zone=\"a\\\"?[2J????\xc3\xa9\"");
+	assert_prints("grep TYPE text", "# TYPE uma_zone_requests_total counter\n");
+	assert_prints("echo twice: $(sed 's/ [0-9]*$//' text | sort | uniq -d).", "twice: .");
+	assert_prints(
+	    "echo apart: $(grep -v '^#' text | cut -d{ -f1 | uniq | sort | uniq -d).", "apart: .");
+	assert_refused(STAT "--prometheus --watch $PID", 125, "--prometheus goes only with");
+}
+
+static void
+promtool_accepts_the_text(NO_STATE)
+{
+	if (shell("command -v promtool")->status != 0)
+		skip();
+	assert_true(start(hold_zones_of_one_name, NULL));
+	assert_prints(WITH_FILE "grow; " STAT "-p $PID file \"$SAVED\"/*.stats >text &&"
+				"promtool check metrics <text && echo good",
+	    "good");
 }
 
 static void
@@ -269,10 +457,10 @@ stats_file_follows_ticks_growth_and_exit(NO_STATE)
 static void
 stored_stats_files_show_what_they_always_did(NO_STATE)
 {
-	assert_prints("for name in 0.1.1 format-2; do file=\"$SAVED/$name\";" STAT
+	assert_prints("for name in 0.1.1 format-2 format-2-large; do file=\"$SAVED/$name\";" STAT
 		      "-zmv \"$file.stats\" | sed '$d' | cmp - \"$file.txt\" &&" STAT
 		      "-zmvj \"$file.stats\" | cmp - \"$file.json\" && echo $name; done",
-	    "0.1.1\nformat-2\n");
+	    "0.1.1\nformat-2\nformat-2-large\n");
 	assert_refused(
 	    "head -c -8 \"$SAVED/0.1.1.stats\" >file; " STAT "file", 1, "damaged or cut short");
 	assert_refused("sed 's/0[.]1[.]1/9.9.9/' \"$SAVED/0.1.1.stats\" >file; " STAT "file", 1,
@@ -467,6 +655,14 @@ main(void)
 		STAT_TEST(watch_shows_rates_largest_first),
 		STAT_TEST(watch_counts_every_copy_of_a_per_cpu_item),
 		STAT_TEST(watch_ends_with_the_process),
+		STAT_TEST(large_blocks_have_rows_by_size),
+		STAT_TEST(watch_leads_with_a_leak_of_large_blocks),
+		STAT_TEST(a_long_name_moves_no_column),
+		STAT_TEST(the_summary_has_the_kernels_figure_and_says_whose_the_memory_is),
+		STAT_TEST(several_are_summed_and_each_counts_once),
+		STAT_TEST(watch_goes_on_when_one_of_several_ends),
+		STAT_TEST(prometheus_gets_each_series_once_and_names_as_text),
+		STAT_TEST(promtool_accepts_the_text),
 		STAT_TEST(each_failure_says_what_to_do),
 		STAT_TEST(stats_file_follows_ticks_growth_and_exit),
 		STAT_TEST(stored_stats_files_show_what_they_always_did),
