@@ -103,6 +103,7 @@ slabs_waste_under_a_tenth(void)
 	static const size_t sizes[] = { 8, 16, 64, 100, 128, 256, 512, 1024, 1500, 2048, 2200, 3000,
 		4096, 5000, 9216, 65536 };
 
+	skip_with_larger_pages();
 	for (size_t i = 0; i < LENGTH(sizes); i++) {
 		struct uma_zone_stats stats = stats_of(flagged_zone(sizes[i], 0));
 		size_t slab_bytes = stats.ppera * getauxval(AT_PAGESZ);

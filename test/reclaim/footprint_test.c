@@ -252,11 +252,12 @@ frequent_trims_are_thinned_out_unless_there_is_much_to_gain(void)
 {
 	unsigned trims = 0;
 
-	for (; trims < 100000 && heap_now().cpu_purges == trims; trims++) {
+	uma_clock_step(0);
+	for (; trims < 100 && heap_now().cpu_purges == trims; trims++) {
 		churn(256 * KIB, MIXED_SIZES);
 		uma_malloc_trim(0);
 	}
-	assert_in_range(trims, 32, 40);
+	assert_in_range(trims, 32, 34);
 	churn(8 * MIB, MIB);
 	assert_int_equal(uma_malloc_trim(0), 1);
 	assert_int_equal(heap_now().pool_free_bytes, 0);

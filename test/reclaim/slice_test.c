@@ -28,6 +28,7 @@ tick_without_time(void)
 static void
 hollowing(void)
 {
+	skip_with_larger_pages(); /* Each would keep a survivor. */
 	for (void *chain = chain_make(HEAP, 2 * KIB); chain != NULL;) {
 		chain = *(void **)chain;
 		chain_shorten(&chain, 15);

@@ -8,6 +8,7 @@
 #include "support/test.h"
 
 #include <string.h>
+#include <sys/syscall.h>
 #include <uma/malloc.h>
 #include <uma/vcpu.h>
 
@@ -107,7 +108,8 @@ any_getrusage_may_fail(NO_STATE)
 static void
 any_mbind_may_fail(NO_STATE)
 {
-	if (uma_ndomains() == 1)
+	/* An emulator may lack the call that goes before it. */
+	if (uma_ndomains() == 1 || syscall(SYS_get_mempolicy, NULL, NULL, 0L, NULL, 0L) != 0)
 		skip();
 	poke(&topology_places, true); /* A short run may map nothing after its first zone. */
 	fail_at_each_point(OS_MBIND);

@@ -6,6 +6,8 @@
 #include "support/zone.h"
 
 #define ITEMS 3000
+/* With large pages the heap grows enough to empty the caches that a test has just filled. */
+#define NO_SWEEPS DEFAULTS ",growth_sweeps=off"
 
 static unsigned domains;
 static uma_vcpu_t cpus[UMA_MAX_DOMAINS];
@@ -215,9 +217,9 @@ main(void)
 {
 	const struct CMUnitTest tests[] = {
 		POLICY_TEST(foreign_item_is_not_handed_out_where_it_was_freed, DEFAULTS),
-		POLICY_TEST(mixed_items_each_go_back_to_their_own_domain, DEFAULTS),
+		POLICY_TEST(mixed_items_each_go_back_to_their_own_domain, NO_SWEEPS),
 		POLICY_TEST(round_robin_spreads_items_over_every_domain, DEFAULTS),
-		POLICY_TEST(reclaim_can_be_narrowed_to_a_domain, DEFAULTS),
+		POLICY_TEST(reclaim_can_be_narrowed_to_a_domain, NO_SWEEPS),
 		POLICY_TEST(limit_recalls_items_from_cross_buckets, DEFAULTS),
 		POLICY_TEST(page_source_is_told_the_domain_and_other_domains_stand_in, DEFAULTS),
 		POLICY_TEST(m_waitok_takes_a_far_item_when_no_slab_can_be_made, DEFAULTS),
