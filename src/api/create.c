@@ -4,6 +4,7 @@
 #include "api/api.h"
 #include "conf/conf.h"
 #include "observe/debug/mode.h"
+#include "observe/profile/profile.h"
 #include "observe/trace/recorder.h"
 #include "os/topology.h"
 #include "process/boot.h"
@@ -75,6 +76,8 @@ create_locked(struct zone_args *args, struct smr *smr)
 	/* The zone has its own reference, so this is not the last unless all is about to end. */
 	if (zone != NULL && args->smr != smr)
 		atomic_fetch_sub(&args->smr->references, 1);
+	if (zone != NULL)
+		profile_watch_zone(zone);
 	return zone;
 }
 
@@ -192,6 +195,7 @@ uma_zdestroy(uma_zone_t zone)
 	REQUIRE(zone, atomic_load(&zone->limit.sleepers) == 0, "a thread is sleeping on it");
 	recorder_note_call(zone, TRACE_DESTROY, 0);
 	debug_report_leaks(zone);
+	profile_forget_zone(zone);
 	slot_hide(zone->slot, SLOT_WITHDRAWN);
 	if (zone->side_slot != SLOT_NONE)
 		slot_hide(zone->side_slot, SLOT_WITHDRAWN);

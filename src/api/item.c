@@ -7,6 +7,7 @@
 #include "keg/callback.h"
 #include "observe/debug/backtrace.h"
 #include "observe/debug/mode.h"
+#include "observe/profile/profile.h"
 #include "observe/trace/recorder.h"
 #include "os/topology.h"
 
@@ -77,9 +78,8 @@ free_diverted(struct uma_zone *zone, void *item, void *arg)
 	cache_free(zone, item, 0);
 }
 
-/* NULL stays NULL. */
 static inline void *
-construct(struct uma_zone *zone, void *item, void *arg, int flags)
+construct_unsampled(struct uma_zone *zone, void *item, void *arg, int flags)
 {
 	if (unlikely(zone->diverted))
 		return construct_diverted(zone, item, arg, flags);
@@ -90,6 +90,14 @@ construct(struct uma_zone *zone, void *item, void *arg, int flags)
 		return NULL;
 	}
 	return flags & M_ZERO ? memset(item, 0, zone->size) : item;
+}
+
+/* NULL stays NULL. */
+static inline void *
+construct(struct uma_zone *zone, void *item, void *arg, int flags)
+{
+	item = construct_unsampled(zone, item, arg, flags);
+	return unlikely(zone_is_profiled(zone)) ? profile_item_allocated(zone, item) : item;
 }
 
 static NOINLINE void
@@ -131,6 +139,7 @@ void
 uma_zfree_slow(uma_zone_t zone, void *item, void *arg)
 {
 	enter_plain(zone, "uma_zfree", 0);
+	profile_items_freed(zone, &item, 1);
 	if (unlikely(zone->diverted)) {
 		free_diverted(zone, item, arg);
 		return;
@@ -160,7 +169,8 @@ alloc_batch_slow(struct uma_zone *zone, void **items, size_t count, int flags)
 
 		if (end == done)
 			break;
-		if (zone->ctor == NULL && !(flags & M_ZERO) && !zone->diverted)
+		if (zone->ctor == NULL && !(flags & M_ZERO) && !zone->diverted &&
+		    !zone_is_profiled(zone))
 			done = end;
 		for (size_t i = done; i < end; i++)
 			if ((items[done] = construct(zone, items[i], NULL, flags)) != NULL)
@@ -188,6 +198,7 @@ static NOINLINE void
 free_batch_slow(struct uma_zone *zone, void **items, size_t count)
 {
 	enter_plain(zone, "uma_zfree_batch", 0);
+	profile_items_freed(zone, items, count);
 	if (unlikely(zone->diverted)) {
 		for (size_t i = 0; i < count; i++)
 			free_diverted(zone, items[i], NULL);
@@ -281,6 +292,7 @@ uma_zfree_smr_slow(uma_zone_t zone, void *item)
 	api_require(zone, "uma_zfree_smr", item != NULL, "the item is NULL");
 	api_require(
 	    zone, "uma_zfree_smr", !epoch_in_section(zone->smr), "called in a read section");
+	profile_items_freed(zone, &item, 1);
 	if (unlikely(zone->diverted))
 		free_diverted(zone, item, NULL);
 	else

@@ -2,6 +2,7 @@
  * lifetime.c: what the library does as it is loaded, and as the process exits.
  */
 #include "api/api.h"
+#include "observe/profile/print.h"
 #include "observe/stats/at_exit.h"
 #include "observe/stats/file.h"
 #include "process/boot.h"
@@ -24,12 +25,14 @@ uma_process_start(void)
 	atomic_store(&upcalls.take_orders, api_take_orders);
 	stats_file_start();
 	stats_at_exit_start();
+	profile_file_start();
 }
 
 void
 uma_process_stop(void)
 {
 	helper_stop();
+	profile_file_finish();
 	stats_file_finish();
 	stats_at_exit_finish();
 }

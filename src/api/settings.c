@@ -5,6 +5,7 @@
 
 #include "api/api.h"
 #include "conf/conf_keys.h"
+#include "observe/divert.h"
 #include "observe/mailbox.h"
 #include "os/slice.h"
 #include "process/boot.h"
@@ -21,6 +22,7 @@ static void
 act_on_settings(void)
 {
 	reclaim_note_settings();
+	divert_note_settings();
 }
 
 int

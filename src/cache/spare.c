@@ -9,7 +9,7 @@
 static void
 fold_cache(struct uma_zone *zone, const struct cache *cache)
 {
-	tally(&zone->allocs, cache->fast.allocs);
+	tally(&zone->allocs, stack_allocs(cache));
 	tally(&zone->frees, stack_frees(cache));
 }
 

@@ -88,11 +88,36 @@ stack_height(const struct bucket *active, uintptr_t top)
 	return excess(top, (uintptr_t)active + offsetof(struct bucket, items)) / sizeof(void *);
 }
 
+/*
+ * The sampler shifts the count of a malloc class, so that it turns negative at the next sample. No
+ * class has a limit, so `limited_ceil` keeps the shift, with the sign bit that no ceiling has.
+ */
+static inline bool
+stack_is_shifted(const struct cache *cache)
+{
+	return (intptr_t)FAST(cache, limited_ceil) < 0;
+}
+
+static inline uint64_t
+stack_allocs(const struct cache *cache)
+{
+	return (cache->fast.allocs + (stack_is_shifted(cache) ? FAST(cache, limited_ceil) : 0)) &
+	    INT64_MAX;
+}
+
+static inline void
+stack_zero_ceilings(struct cache *cache)
+{
+	SET_FAST(cache, ceil, 0);
+	if (!stack_is_shifted(cache))
+		SET_FAST(cache, limited_ceil, 0);
+}
+
 /* Frees need no counter of their own, which saves the fast path a store. */
 static inline uint64_t
 stack_frees(const struct cache *cache)
 {
-	return cache->fast.allocs +
+	return stack_allocs(cache) +
 	    (uint64_t)((intptr_t)(cache->fast.top - cache->origin) / (intptr_t)sizeof(void *));
 }
 
@@ -163,8 +188,7 @@ stack_replace(struct cache *cache, struct bucket *bucket)
 	struct bucket *old = cache->active;
 
 	SET_FAST(cache, floor, 0);
-	SET_FAST(cache, ceil, 0);
-	SET_FAST(cache, limited_ceil, 0);
+	stack_zero_ceilings(cache);
 	stack_move_top(cache, bucket != NULL ? (uintptr_t)(bucket->items + bucket->count) : 0);
 	if (bucket != NULL)
 		bucket->taken = 0;

@@ -16,8 +16,7 @@ static void
 close_locked(struct cache *cache)
 {
 	ASSERT(lock_is_held(LOCK_VCPU));
-	SET_FAST(cache, ceil, 0);
-	SET_FAST(cache, limited_ceil, 0);
+	stack_zero_ceilings(cache);
 	SET_FAST(cache, floor, CLOSED_FLOOR);
 	/* An update, not a load: any fence with a higher number then comes after those stores. */
 	SET_FAST(cache, floor, CLOSED_FLOOR + (intptr_t)atomic_fetch_add(&fences_begun, 0));

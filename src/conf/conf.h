@@ -39,9 +39,11 @@ struct conf {
 	bool extras;
 	bool zone_warnings;
 	bool stats_at_exit;
+	bool profile;
 	bool debug;
 	bool checkers;
 	bool fail_malloc;
+	size_t profile_interval, profile_pace, sample_seed;
 	size_t debug_sample, debug_frames, debug_quarantine;
 	size_t fail_one_in, fail_seed;
 	char system_root[CONF_PATH_SIZE];

@@ -28,6 +28,7 @@ struct conf conf = {
 	.keep_free = 32 * MIB, .zone_max = MALLOC_ZONE_MAX,
 	.huge_pages = true, .background = true, .watch_pressure = true, .membarrier = true,
 	.extras = true, .zone_warnings = true,
+	.profile_interval = 512 * KIB, .profile_pace = 2000,
 	.checkers = true, .debug_sample = 1, .debug_frames = 16, .debug_quarantine = 16 * MIB,
 };
 
@@ -76,6 +77,14 @@ static const struct conf_key keys[] = {
 	KEY("stats_file", stats_file, STARTUP, CONF_PATH, "a file, in up to 255 bytes", 0, 0,
 	    "keep a recent snapshot there for uma stat; %p is the process id; default none"),
 	SWITCH(stats_at_exit, STARTUP, "print statistics on stderr at exit; default off"),
+
+	SWITCH(profile, PROCESS, "sample allocations with their stacks, for uma profile; default off"),
+	KEY("profile_interval", profile_interval, PROCESS, CONF_BYTES, "a size up to 1G", 0, GIB,
+	    "bytes allocated for each sample, on average; 0 takes every allocation; default 512K"),
+	KEY("profile_pace", profile_pace, PROCESS, CONF_COUNT, "0 to 1000000", 0, 1000000,
+	    "samples a second, beyond which a thread takes fewer; 0 is no bound; default 2000"),
+	KEY("sample_seed", sample_seed, STARTUP, CONF_COUNT, "a whole number", 0, SIZE_MAX,
+	    "chooses the samples of profile and debug_sample; 0, the default, differs in each run"),
 
 	SWITCH(debug, STARTUP, "catch bad frees, and writes after free or past the end; default off"),
 	KEY("debug_sample", debug_sample, STARTUP, CONF_COUNT, "1 to 1000000000", 1, 1000000000,

@@ -31,6 +31,7 @@
 #define ZONE_LIMIT 0x2000000u
 #define ZONE_CACHE 0x4000000u
 #define ZONE_BUCKET 0x10000000u
+#define ZONE_SAMPLED 0x100000u /* Not FreeBSD's: it holds blocks of malloc's, but has no tag. */
 
 /* Slabs are listed by their share of free items: none, each of four quarters, or all. */
 enum {

@@ -42,6 +42,12 @@ struct owner {
 	uintptr_t entry;
 };
 
+static bool
+holds_blocks(const struct keg *keg)
+{
+	return keg->tag != 0 || keg->flags & ZONE_SAMPLED;
+}
+
 static struct owner
 owner_of(const void *block, const char *call)
 {
@@ -50,11 +56,11 @@ owner_of(const void *block, const char *call)
 
 	if (page_kind(entry) >= PAGE_LARGE && (uintptr_t)block % os_page_size() == 0)
 		return (struct owner){ .entry = entry };
-	if (slab != NULL && slab->keg != NULL && slab->keg->tag != 0 &&
+	if (slab != NULL && slab->keg != NULL && holds_blocks(slab->keg) &&
 	    slab_index(&slab->keg->layout, (size_t)((const char *)block - slab->base)) <
 		slab->keg->layout.slab_items)
 		return (struct owner){ .zone = slab->keg->primary };
-	if (slab != NULL && slab->keg != NULL && slab->keg->tag == 0)
+	if (slab != NULL && slab->keg != NULL && !holds_blocks(slab->keg))
 		panic("%s of %p, which is an item of zone %s", call, block, slab->keg->name);
 	if (pool_domain_of(block) >= 0)
 		panic("%s of %p, which is already free or not the start of a block", call, block);

@@ -23,7 +23,16 @@ view_cache(struct malloc_view *view, size_t offset)
 	return (struct uma_cache *)(void *)((char *)view - SLOT_LOCAL * SLOT_BYTES + offset);
 }
 
-/* One table load and a pop; no stack frame. */
+/* Puts back the item of a pop that is to be sampled. To a thief it is a push under way. */
+UMA_ALWAYS_INLINE void
+undo_pop(struct uma_cache *cache, void **item)
+{
+	atomic_signal_fence(memory_order_seq_cst); /* Or the pop keeps the count in a register. */
+	cache->allocs--;
+	__atomic_store_n(&cache->top, (uintptr_t)(item + 1), __ATOMIC_RELEASE);
+}
+
+/* One table load and a pop; no stack frame. The count turns negative when a sample is due. */
 UMA_ALWAYS_INLINE bool
 malloc_fast(size_t size, void **block)
 {
@@ -37,8 +46,14 @@ malloc_fast(size_t size, void **block)
 		offset = class_offset(class_of_medium(size));
 	else
 		return false;
-	if (unlikely(!uma_cache_pop(view_cache(view, offset), 1, &item)))
+	struct uma_cache *cache = view_cache(view, offset);
+
+	if (unlikely(!uma_cache_pop(cache, 1, &item)))
 		return false;
+	if (unlikely((int64_t)cache->allocs < 0)) {
+		undo_pop(cache, item);
+		return false;
+	}
 	*block = *item;
 	return true;
 }

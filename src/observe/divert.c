@@ -1,10 +1,13 @@
 /*
- * divert.c: the way of a block when malloc is diverted: injected failure, checks, and the recorder.
+ * divert.c: the way of a block when malloc is diverted: injected failure, checks, the recorder
+ * and the profiler. The first three close the fast paths, unless only a sample is checked.
  */
 #include "observe/divert.h"
 
 #include "observe/debug/backtrace.h"
 #include "observe/debug/mode.h"
+#include "observe/profile/profile.h"
+#include "observe/sampler.h"
 #include "observe/trace/recorder.h"
 #include "process/boot.h"
 
@@ -12,7 +15,8 @@ enum diversion {
 	DECIDED = 1,
 	CHECKING = 2,
 	RECORDING = 4,
-	FAILING = 8
+	FAILING = 8,
+	PROFILING = 16 /* For good, since its samples outlast it. */
 };
 
 _Atomic bool heap_is_diverted = true;
@@ -31,12 +35,28 @@ decide(void)
 	lock_acquire(&setup_lock, LOCK_SETUP);
 	if (recorder_start())
 		found |= RECORDING;
-	lock_release(&setup_lock);
-	if (found != DECIDED)
+	if (profile_follow_settings())
+		found |= PROFILING;
+	const size_t check_odds = found & CHECKING ? debug.sample : 0;
+	const bool rates_changed = sampler_configure(check_odds, peek(&profile.on));
+
+	if (found & (FAILING | RECORDING) || check_odds == 1)
 		class_close_views();
+	/* Whoever gets a sampled block must find the heap diverted. */
+	if (found != DECIDED)
+		atomic_store(&heap_is_diverted, true);
 	atomic_store(&diversions, found);
 	atomic_store(&heap_is_diverted, found != DECIDED);
+	lock_release(&setup_lock);
+	if (rates_changed)
+		sampler_alert_cpus();
 	return found;
+}
+
+void
+divert_note_settings(void)
+{
+	decide();
 }
 
 static inline unsigned
@@ -66,6 +86,12 @@ fails(unsigned active, const struct block_request *request)
 	    debug_injects_failure(request->flags);
 }
 
+static inline size_t
+size_of(unsigned active, const void *block)
+{
+	return active & CHECKING ? debug_block_size(block) : block_size(block);
+}
+
 /* These must make no tail call, which would give up the frame that backtraces start from. */
 #define KEEP_FRAME() __asm__ volatile("")
 
@@ -77,8 +103,14 @@ heap_alloc_diverted(struct block_request *request)
 	if (fails(active, request))
 		return NULL;
 	request->caller = BACKTRACE_ORIGIN;
-	void *block = active & CHECKING ? debug_block_alloc(request) : block_alloc(request);
+	const struct draw draw = sampler_draw_block(request);
+	void *block = draw.is_checked ? debug_block_alloc(request) : block_alloc(request);
 
+	sampler_settle(&draw);
+	if (unlikely(draw.profile_odds != 0) && block != NULL)
+		block =
+		    profile_add_block(block, request, request->flags & M_ZERO ? request->size : 0,
+			size_of(active, block), draw.profile_odds);
 	if (active & RECORDING && block != NULL)
 		recorder_note(request->align > MALLOC_ALIGN ? TRACE_ALIGNED
 			: request->flags & M_ZERO           ? TRACE_CALLOC
@@ -95,6 +127,11 @@ heap_free_diverted(void *block, unsigned type)
 
 	if (active & RECORDING)
 		recorder_note(TRACE_FREE, block, 0, 0);
+	struct sample sample;
+
+	sampler_keep_up();
+	if (active & PROFILING && profile_take_block(block, &sample))
+		profile_count_freed(&sample);
 	if (active & CHECKING)
 		debug_block_free(
 		    block, &(struct block_request){ .type = type, .caller = BACKTRACE_ORIGIN });
@@ -106,7 +143,38 @@ heap_free_diverted(void *block, unsigned type)
 size_t
 heap_size_diverted(const void *block)
 {
-	return current_diversions() & CHECKING ? debug_block_size(block) : block_size(block);
+	return size_of(current_diversions(), block);
+}
+
+/* To the profile it is a free and an allocation, unless the block stays as it is. */
+static void *
+resize(unsigned active, void *block, const struct block_request *request)
+{
+	if (!(active & PROFILING))
+		return active & CHECKING ? debug_block_resize(block, request)
+					 : block_resize(block, request);
+	const struct draw draw = sampler_draw_block(request);
+	struct sample sample;
+	/* First, since another thread may get its address. */
+	const bool was_sampled = profile_take_block(block, &sample);
+	const size_t old = was_sampled || draw.profile_odds != 0 ? size_of(active, block) : 0;
+	void *resized =
+	    active & CHECKING ? debug_block_resize(block, request) : block_resize(block, request);
+
+	sampler_settle(&draw);
+	if (likely(!was_sampled && draw.profile_odds == 0))
+		return resized;
+	if (resized == NULL || (resized == block && size_of(active, block) == old)) {
+		if (was_sampled)
+			profile_put_back(block, &sample);
+		return resized;
+	}
+	if (was_sampled)
+		profile_count_freed(&sample);
+	if (draw.profile_odds == 0)
+		return resized;
+	return profile_add_block(resized, request, min_size(old, request->size),
+	    size_of(active, resized), draw.profile_odds);
 }
 
 void *
@@ -119,8 +187,7 @@ heap_resize_diverted(void *block, struct block_request *request)
 	request->caller = BACKTRACE_ORIGIN;
 	if (active & RECORDING)
 		recorder_note(TRACE_RESIZE_FROM, block, 0, 0);
-	void *resized =
-	    active & CHECKING ? debug_block_resize(block, request) : block_resize(block, request);
+	void *resized = resize(active, block, request);
 
 	if (active & RECORDING && resized != NULL)
 		recorder_note(TRACE_RESIZE_TO, resized, max_size(request->size, 1), 0);

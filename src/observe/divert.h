@@ -1,6 +1,6 @@
 /*
- * divert.h: malloc/block.h as the public calls use it, by way of debugging and recording where
- * those are on. `type` is the slot of a malloc type, or SLOT_NONE.
+ * divert.h: malloc/block.h as the public calls use it, by way of debugging, recording and
+ * profiling where those are on. `type` is the slot of a malloc type, or SLOT_NONE.
  */
 #ifndef UMA_OBSERVE_DIVERT_H
 #define UMA_OBSERVE_DIVERT_H
@@ -9,6 +9,9 @@
 
 /* Also true until the settings are known. */
 extern HIDDEN _Atomic bool heap_is_diverted;
+
+/* Call it with no lock, after any setting has changed. */
+void divert_note_settings(void);
 
 void *heap_alloc_diverted(struct block_request *request);
 void heap_free_diverted(void *block, unsigned type);

@@ -112,4 +112,7 @@ bool policy_stakes(size_t bytes, size_t credit_bytes, size_t stake_bytes, bool h
 
 bool policy_disables_buckets(const struct heap_policy *heap, enum uma_pressure level);
 
+/* sampling.c: one allocation in so many is profiled, with `live` samples not yet freed. */
+uint32_t policy_sample_odds(size_t size, size_t interval_bytes, unsigned halvings, size_t live);
+
 #endif

@@ -135,6 +135,11 @@
 #define BURST_TRIMS 32                   /* One that calls it now and then always gets it. */
 #define TRIM_WORTHWHILE_BYTES (4 * MIB)  /* Worth interrupting every thread for. */
 
+/* Profiling. */
+#define SAMPLE_BURST_US 1000000    /* A short program gets this much of profile_pace at once. */
+#define SAMPLE_RECOVERY_MS 50      /* Undoes one halving; 96 classes at that rate fit the pace. */
+#define SAMPLES_BEFORE_THINNING 16384 /* Twice this many live ones tell a heap to half a percent. */
+
 /* clang-format on */
 
 #endif

@@ -25,16 +25,16 @@ set_head(struct uma_zone_head *head, unsigned alloc_slot, unsigned free_slot)
 	__atomic_store_n(&head->free_offset, free_slot * SLOT_BYTES, __ATOMIC_RELAXED);
 }
 
-/* Points the inline calls at the caches that suit the zone's flags. */
-static void
+void
 zone_route(struct uma_zone *zone)
 {
 	unsigned alloc_slot = zone->ctor == NULL ? zone->slot : SLOT_NONE;
 	bool sorts_frees = zone->dtor != NULL || zone->side_slot != SLOT_NONE;
 
-	if (zone->diverted)
-		return;
-	if (zone->smr != NULL) {
+	if (zone->diverted || atomic_load(&zone->profiled) != 0) {
+		set_head(&zone->heads[HEAD_PLAIN], SLOT_NONE, SLOT_NONE);
+		set_head(&zone->heads[HEAD_SMR], SLOT_NONE, SLOT_NONE);
+	} else if (zone->smr != NULL) {
 		set_head(&zone->heads[HEAD_PLAIN], SLOT_NONE, SLOT_NONE);
 		set_head(&zone->heads[HEAD_SMR], alloc_slot, zone->side_slot);
 	} else {

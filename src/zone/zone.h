@@ -62,7 +62,8 @@ struct uma_zone {
 	_Atomic uint32_t flags;
 	unsigned slot, side_slot;
 	_Atomic bool warm;
-	bool diverted; /* Every call takes the slow path, for debugging or recording. */
+	bool diverted;           /* Every call takes the slow path, for debugging or recording. */
+	_Atomic size_t profiled; /* So it does unless this is 0; see observe/profile/items.c. */
 	size_t size;
 	uma_ctor ctor;
 	uma_dtor dtor;
@@ -153,6 +154,8 @@ extern HIDDEN struct lock setup_lock;
 /* NULL if memory or slots have run out. */
 struct uma_zone *zone_create(const struct zone_args *args);
 bool zone_add_domains(struct uma_zone *zone, unsigned domains);
+/* Points the inline calls at the caches that suit the zone as it now is. */
+void zone_route(struct uma_zone *zone);
 /* Takes a copy, of which the keg's owner gives the keg its part. */
 void zone_change_policy(struct uma_zone *zone, const struct policy *policy);
 bool zone_set_smr(struct uma_zone *zone, struct smr *smr);

@@ -7,6 +7,7 @@
 #include <uma/malloc.h>
 #include <uma/policy.h>
 #include <uma/pressure.h>
+#include <uma/profile.h>
 #include <uma/smr.h>
 #include <uma/stats.h>
 #include <uma/vcpu.h>

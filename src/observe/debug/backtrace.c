@@ -10,7 +10,7 @@
 
 #include "base/report.h"
 #include "observe/debug/symbol.h"
-#include "observe/debug/walk.h"
+#include "observe/unwind/walk.h"
 #include "os/os.h"
 
 #define STORE_BYTES (256 * MIB)

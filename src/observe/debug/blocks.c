@@ -158,20 +158,6 @@ obtain(size_t bytes, size_t align, int flags, struct piece *piece)
 	return block != NULL && find(block, piece);
 }
 
-/* At random, since a fixed stride could fall in step with a loop. */
-static inline bool
-is_sampled(void)
-{
-	static THREAD_LOCAL size_t to_skip;
-	static _Atomic uint64_t draws;
-
-	if (likely(debug.sample == 1))
-		return true;
-	if (to_skip == 0)
-		to_skip = 1 + scramble(tally(&draws, 1) + clock_real_ms()) % (2 * debug.sample - 1);
-	return --to_skip == 0;
-}
-
 /* `room` is what it should be able to grow by where it is. */
 static void *
 alloc_checked(const struct block_request *request, size_t room, uint32_t backtrace)
@@ -202,8 +188,6 @@ alloc_checked(const struct block_request *request, size_t room, uint32_t backtra
 void *
 debug_block_alloc(const struct block_request *request)
 {
-	if (!is_sampled())
-		return block_alloc(request);
 	return alloc_checked(request, 0, backtrace_take(request->caller));
 }
 

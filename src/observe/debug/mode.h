@@ -36,7 +36,7 @@ void debug_item_freed(struct uma_zone *zone, void *item, const void *origin);
 void debug_item_destructed(const struct uma_zone *zone, void *item);
 void debug_report_leaks(const struct uma_zone *zone);
 
-/* blocks.c: as malloc/block.h, for blocks that are checked and for those that are not. */
+/* blocks.c: as malloc/block.h. The first makes a checked block; the others take any. */
 void *debug_block_alloc(const struct block_request *request);
 void debug_block_free(void *block, const struct block_request *request);
 size_t debug_block_size(const void *block);

@@ -13,7 +13,7 @@
 
 #include "base/report.h"
 #include "conf/conf.h"
-#include "observe/debug/object.h"
+#include "observe/unwind/object.h"
 
 #define SELF "/proc/self/exe"
 #define SYMBOL_SIZE 256

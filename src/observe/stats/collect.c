@@ -174,7 +174,8 @@ reread_until_steady(const struct view *view, struct cache *cache, const void *fr
 		const struct cache before = *cache;
 
 		READ(view, cache, from);
-		if (cache->origin == before.origin && cache->active == before.active) {
+		if (cache->origin == before.origin && cache->active == before.active &&
+		    cache->fast.limited_ceil == before.fast.limited_ceil) {
 			*cache = before;
 			return;
 		}
@@ -192,7 +193,7 @@ add_cache(const struct view *view, struct uma_vcpu *vcpu, unsigned slot, bool si
 	if (address == NULL)
 		return;
 	READ(view, &cache, address);
-	if (cache.active != NULL || cache.spare != NULL) {
+	if (cache.active != NULL || cache.spare != NULL || cache.fast.allocs != 0) {
 		if (view->is_own) {
 			lock_acquire(&vcpu->lock, LOCK_VCPU);
 			READ(view, &cache, address);
@@ -209,7 +210,7 @@ add_cache(const struct view *view, struct uma_vcpu *vcpu, unsigned slot, bool si
 	uint32_t items = (uint32_t)min_size(
 	    excess(stack_height(cache.active, cache.fast.top), active.taken), active.capacity);
 
-	stats->allocs += cache.fast.allocs;
+	stats->allocs += stack_allocs(&cache);
 	stats->frees += stack_frees(&cache);
 	if (side) {
 		stats->cross_items = items;

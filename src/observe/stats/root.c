@@ -8,6 +8,7 @@
 #include "cache/stack.h"
 #include "conf/conf.h"
 #include "observe/mailbox.h"
+#include "observe/profile/sites.h"
 #include "os/topology.h"
 #include "pool/ledger.h"
 #include "pool/meta.h"
@@ -37,12 +38,12 @@
 	    offsetof(struct upcall_marks, alloc_due_ms), offsetof(struct uma_cache, ceil))
 #define LAYOUT                                                                         \
 	MIX4(MIX4(ORDER_LAYOUT, sizeof(struct account), sizeof(struct reclaim_counts), \
-		 sizeof(struct heap_root), OS_CALLS),                                  \
+		 sizeof(struct heap_root), OS_CALLS + SITES_LAYOUT),                                  \
 	    sizeof(struct uma_heap_stats), sizeof(struct uma_zone_stats),              \
 	    sizeof(struct uma_cache_stats), sizeof(struct uma_type_stats))
 
 __attribute__((used)) const struct heap_root own_root = { { STAMP_MAGIC, UMA_VERSION, LAYOUT },
-	&own_root, &slots, &vcpus, &pool, &ledger, &conf, &reclaim_counts, meta_banks,
+	&own_root, &slots, &vcpus, &pool, &ledger, &conf, &reclaim_counts, meta_banks, &profile,
 	os_call_counts, &os_page_shift, &topology_domain_count, &space_mapped_bytes, closed_table,
 	&mailbox, &upcall_marks, &helper_wakeups, &vcpu_placeholder };
 

@@ -31,6 +31,7 @@ struct heap_root {
 	const struct conf *conf;
 	const struct reclaim_counts *reclaim_counts;
 	const struct meta_bank *meta_banks;
+	const struct profile *profile;
 	const void *os_call_counts, *os_page_shift, *domain_count, *mapped_bytes, *closed_table;
 	const struct mailbox *mailbox;
 	const struct upcall_marks *upcall_marks;

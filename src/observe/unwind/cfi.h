@@ -1,8 +1,8 @@
 /*
  * cfi.h: from a frame to its caller's, by the unwind tables that every object carries.
  */
-#ifndef UMA_DEBUG_CFI_H
-#define UMA_DEBUG_CFI_H
+#ifndef UMA_UNWIND_CFI_H
+#define UMA_UNWIND_CFI_H
 
 #include "base/base.h"
 

@@ -4,11 +4,11 @@
  *
  * libgcc's unwinder would do this afresh for each frame of each call, and may lock and allocate.
  */
-#include "observe/debug/cfi.h"
+#include "observe/unwind/cfi.h"
 
 #include <string.h>
 
-#include "observe/debug/object.h"
+#include "observe/unwind/object.h"
 
 #ifdef __x86_64__
 #define READS_TABLES HAS_OBJECTS

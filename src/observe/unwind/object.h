@@ -1,8 +1,8 @@
 /*
  * object.h: the loaded program or library that an address lies in.
  */
-#ifndef UMA_DEBUG_OBJECT_H
-#define UMA_DEBUG_OBJECT_H
+#ifndef UMA_UNWIND_OBJECT_H
+#define UMA_UNWIND_OBJECT_H
 
 #include <dlfcn.h>
 

@@ -4,11 +4,11 @@
  * A step outlives a library that is unloaded, and may then be wrong. So no step is trusted to stay
  * on the stack: the kernel is asked about each page once.
  */
-#include "observe/debug/walk.h"
+#include "observe/unwind/walk.h"
 
 #include <string.h>
 
-#include "observe/debug/cfi.h"
+#include "observe/unwind/cfi.h"
 #include "pool/pagemap.h"
 
 #define STEPS_LOG2 16
@@ -59,6 +59,12 @@ learn_readable(uintptr_t origin, uintptr_t end)
 	while (readable_to < end && os_is_readable(readable_to))
 		readable_to += page;
 	return end <= readable_to;
+}
+
+void
+walk_forget_stack(void)
+{
+	readable_from = readable_to = 0;
 }
 
 static inline bool

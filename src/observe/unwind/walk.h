@@ -1,8 +1,8 @@
 /*
  * walk.h: walks the calling thread's stack. It takes no lock, and reads only what is readable.
  */
-#ifndef UMA_DEBUG_WALK_H
-#define UMA_DEBUG_WALK_H
+#ifndef UMA_UNWIND_WALK_H
+#define UMA_UNWIND_WALK_H
 
 #include "conf/conf.h"
 
@@ -25,6 +25,8 @@ struct walk {
 
 /* `origin` is __builtin_frame_address(0) of a function that has not returned. */
 void walk_start(struct walk *walk, const void *origin);
+/* Has the next walk trust nothing that earlier ones learnt about which pages can be read. */
+void walk_forget_stack(void);
 /* Goes on until it has `count` frames, or the stack ends. */
 void walk_to(struct walk *walk, size_t count);
 /* Whether the walk would come to these frames, which start with its own. Far cheaper than going. */

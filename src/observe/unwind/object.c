@@ -1,7 +1,7 @@
 /*
  * object.c: asks the loader, in the one way that each libc allows from inside malloc.
  */
-#include "observe/debug/object.h"
+#include "observe/unwind/object.h"
 
 #include <link.h>
 #include <sys/auxv.h>
