@@ -7,7 +7,7 @@ target_include_directories(uma_stat_readers PUBLIC .. ../../include)
 
 add_executable(uma_cli
 	executable.c library.c main.c process.c program.c record.c run.c stat.c target.c watch.c)
-target_sources(uma_cli PRIVATE control.c group.c nudge.c order.c prometheus.c sum.c)
+target_sources(uma_cli PRIVATE control.c group.c nudge.c order.c profiling.c prometheus.c sum.c)
 set_target_properties(uma_cli PROPERTIES OUTPUT_NAME uma)
 target_compile_definitions(uma_cli PRIVATE
 	LIBRARY_NAME="$<TARGET_SONAME_FILE_NAME:uma_malloc_shared>"
@@ -16,6 +16,7 @@ target_compile_definitions(uma_cli PRIVATE
 target_link_libraries(uma_cli PRIVATE uma_stat_readers uma_internal)
 if(PKG_CONFIG_FOUND)
 	pkg_check_modules(JANSSON QUIET IMPORTED_TARGET jansson>=2.11)
+	pkg_check_modules(LIBDW QUIET IMPORTED_TARGET libdw zlib)
 endif()
 if(JANSSON_FOUND)
 	target_sources(uma_cli PRIVATE json.c)
@@ -23,6 +24,15 @@ if(JANSSON_FOUND)
 	target_link_libraries(uma_cli PRIVATE PkgConfig::JANSSON)
 else()
 	message(STATUS "Skipping uma stat --json: it needs pkg-config and libjansson-dev")
+endif()
+if(LIBDW_FOUND)
+	target_sources(uma_cli PRIVATE profile/command.c profile/heap.c profile/objects.c
+		profile/pprof.c profile/show.c profile/symbols.c)
+	target_compile_definitions(uma_cli PRIVATE HAVE_LIBDW)
+	# The demangler alone, so that the command needs no C++ runtime.
+	target_link_libraries(uma_cli PRIVATE PkgConfig::LIBDW supc++ m)
+else()
+	message(STATUS "Skipping uma profile: it needs pkg-config and libdw-dev")
 endif()
 add_dependencies(uma_cli uma_malloc_shared)
 install(TARGETS uma_cli)

@@ -19,7 +19,7 @@ struct command {
 	int (*main)(int argc, char **argv);
 };
 
-extern const struct command run_command, stat_command, set_command, trim_command;
+extern const struct command run_command, stat_command, profile_command, set_command, trim_command;
 
 /* Each returns the exit status. */
 int finish_output(void);

@@ -13,8 +13,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const struct command *const commands[] = { &run_command, &stat_command, &set_command,
-	&trim_command, NULL };
+static const struct command *const commands[] = { &run_command, &stat_command,
+#ifdef HAVE_LIBDW
+	&profile_command,
+#endif
+	&set_command, &trim_command, NULL };
 
 char *
 format(const char *pattern, ...)

@@ -6,6 +6,7 @@
  */
 #include "command.h"
 #include "library.h"
+#include "profiling.h"
 #include "program.h"
 #include "record.h"
 
@@ -108,7 +109,7 @@ anchor_stats_file(void)
 }
 
 static int
-start(char **argv, const char *trace)
+start(char **argv, const char *trace, const char *profile)
 {
 	char *library = library_find();
 
@@ -122,6 +123,8 @@ start(char **argv, const char *trace)
 		/* Only now, or a mistyped name would cost the trace that is there. */
 		if (trace != NULL)
 			record_prepare(trace);
+		if (profile != NULL)
+			profiling_prepare(profile);
 		/* Only a warning: a static launcher passes the library on to what it starts. */
 		program_warn_unless_preloadable(program);
 		free(program);
@@ -141,14 +144,15 @@ run_main(int argc, char **argv)
 		{ "conf", required_argument, NULL, 'c' },
 		{ "debug", no_argument, NULL, 'd' },
 		{ "help", no_argument, NULL, 'h' },
+		{ "profile", required_argument, NULL, 'p' },
 		{ "record", required_argument, NULL, 'r' },
 		{ "stats", no_argument, NULL, 's' },
 		{ "version", no_argument, NULL, 'V' },
 		{ NULL, 0, NULL, 0 },
 	};
-	const char *trace = NULL;
+	const char *trace = NULL, *profile = NULL;
 
-	for (int option; (option = getopt_long(argc, argv, "+c:dhr:sV", options, NULL)) != -1;) {
+	for (int option; (option = getopt_long(argc, argv, "+c:dhp:r:sV", options, NULL)) != -1;) {
 		switch (option) {
 		case 'c':
 			check_settings("--conf", optarg);
@@ -159,6 +163,10 @@ run_main(int argc, char **argv)
 			break;
 		case 'h':
 			return print_help();
+		case 'p':
+			extend("UMA_CONF", "profile=on", ',', AT_BACK);
+			profile = optarg;
+			break;
 		case 'r':
 			trace = optarg;
 			break;
@@ -172,7 +180,7 @@ run_main(int argc, char **argv)
 		}
 	}
 	if (optind < argc)
-		return start(argv + optind, trace);
+		return start(argv + optind, trace, profile);
 	warnx("no program to run");
 	return suggest_help();
 }
@@ -183,6 +191,8 @@ const struct command run_command = {
 	.help = "  Runs PROGRAM, and the programs it starts, with libuma as their malloc.\n"
 		"  -c, --conf SETTINGS  add SETTINGS to those in UMA_CONF; may be repeated\n"
 		"  -d, --debug          catch misuse of the heap; the same as --conf debug=on\n"
+		"  -p, --profile FILE   sample its allocations, and write FILE at exit for uma\n"
+		"                       profile; other processes write FILE.PID\n"
 		"  -r, --record FILE    write its allocations to FILE, for uma-bench replay;\n"
 		"                       those of other processes go to FILE.PID\n"
 		"  -s, --stats          print statistics on stderr as each program exits\n"

@@ -38,7 +38,7 @@
 	    offsetof(struct upcall_marks, alloc_due_ms), offsetof(struct uma_cache, ceil))
 #define LAYOUT                                                                         \
 	MIX4(MIX4(ORDER_LAYOUT, sizeof(struct account), sizeof(struct reclaim_counts), \
-		 sizeof(struct heap_root), OS_CALLS + SITES_LAYOUT),                                  \
+		 sizeof(struct heap_root), OS_CALLS + SITES_LAYOUT),                   \
 	    sizeof(struct uma_heap_stats), sizeof(struct uma_zone_stats),              \
 	    sizeof(struct uma_cache_stats), sizeof(struct uma_type_stats))
 

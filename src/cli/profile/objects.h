@@ -1,0 +1,21 @@
+/*
+ * objects.h: the programs and libraries that a profile's addresses lie in, opened with libdw.
+ */
+#ifndef CLI_PROFILE_OBJECTS_H
+#define CLI_PROFILE_OBJECTS_H
+
+#include <elfutils/libdwfl.h>
+
+#include "heap.h"
+
+struct object {
+	const char *name; /* Of its file, without the directory. */
+	uint64_t base;
+	Dwfl_Module *module; /* NULL, after a warning, unless the build that ran was found. */
+};
+
+/* NULL if no file is mapped there. Only one heap may be asked about. */
+const struct object *object_at(
+    const struct heap *heap, const struct target *target, uint64_t address);
+
+#endif
