@@ -80,6 +80,8 @@ function(uma_library name)
 			$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 		target_link_libraries(${library} PUBLIC Threads::Threads PRIVATE ${CMAKE_DL_LIBS})
 	endforeach()
+	# A static program gets no index of its unwind tables otherwise, and backtraces need it.
+	target_link_options(${name}_static INTERFACE LINKER:--eh-frame-hdr)
 	# Threads run its destructor after dlclose(), and no symbol may be bound inside malloc.
 	target_link_options(${name}_shared PRIVATE LINKER:-z,nodelete LINKER:-z,now)
 	target_sources(${name}_shared PRIVATE $<TARGET_OBJECTS:uma_twin_objects>)

@@ -19,7 +19,8 @@
 struct pace {
 	uint32_t odds; /* Of the trials in its countdown; 0 if it has none. */
 	uint32_t since_ms;
-	uint32_t halvings;
+	uint16_t halvings;
+	uint16_t overdrafts; /* Its samples beyond profile_pace. */
 };
 
 /* One CPU's. Only its thread uses it. */
@@ -165,7 +166,7 @@ recover(struct pace *pace)
 		return false;
 	const uint32_t steps = ((uint32_t)clock_real_ms() - pace->since_ms) / SAMPLE_RECOVERY_MS;
 
-	pace->halvings = (uint32_t)excess(pace->halvings, steps);
+	pace->halvings = (uint16_t)excess(pace->halvings, steps);
 	pace->since_ms += steps * SAMPLE_RECOVERY_MS;
 	return steps != 0;
 }
@@ -181,7 +182,8 @@ pay_for_sample(struct sampler *sampler, struct pace *pace)
 	sampler->paid_until_us =
 	    clamp_size(sampler->paid_until_us, now_us, now_us + SAMPLE_BURST_US) +
 	    SECOND_US / per_second;
-	if (sampler->paid_until_us > now_us + SAMPLE_BURST_US) {
+	if (sampler->paid_until_us > now_us + SAMPLE_BURST_US &&
+	    ++pace->overdrafts % SAMPLES_PER_HALVING == 0) {
 		pace->halvings++;
 		pace->since_ms = (uint32_t)now_ms;
 	}

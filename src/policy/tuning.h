@@ -137,7 +137,8 @@
 
 /* Profiling. */
 #define SAMPLE_BURST_US 1000000    /* A short program gets this much of profile_pace at once. */
-#define SAMPLE_RECOVERY_MS 50      /* Undoes one halving; 96 classes at that rate fit the pace. */
+#define SAMPLES_PER_HALVING 8 /* Or between two ticks of the clock a rate would fall too far. */
+#define SAMPLE_RECOVERY_MS 100 /* Undoes one halving, so a busy size gets 80 samples a second. */
 #define SAMPLES_BEFORE_THINNING 16384 /* Twice this many live ones tell a heap to half a percent. */
 
 /* clang-format on */
