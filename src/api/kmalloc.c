@@ -106,7 +106,7 @@ alloc_slow(size_t size, size_t align, int flags, unsigned type)
 }
 
 static inline void *
-alloc(size_t size, size_t align, struct uma_malloc_type *type, int flags)
+alloc_typed(size_t size, size_t align, struct uma_malloc_type *type, int flags)
 {
 	struct account *account = account_of(type);
 	void *block = NULL;
@@ -128,7 +128,7 @@ alloc(size_t size, size_t align, struct uma_malloc_type *type, int flags)
 void *
 uma_kmalloc(size_t size, struct uma_malloc_type *type, int flags)
 {
-	return alloc(size, MALLOC_ALIGN, type, flags);
+	return alloc_typed(size, MALLOC_ALIGN, type, flags);
 }
 
 void *
@@ -148,7 +148,7 @@ uma_kmalloc_aligned(size_t size, size_t align, struct uma_malloc_type *type, int
 	if (!is_power_of_two(align))
 		panic(
 		    "malloc type %s: alignment %zu is not a power of two", type->shortdesc, align);
-	return alloc(size, align, type, flags);
+	return alloc_typed(size, align, type, flags);
 }
 
 static struct account *

@@ -35,9 +35,9 @@ matches(const char *name, const char *const *patterns)
 static bool
 is_allocators(const char *function)
 {
-	static const char *const names[] = { "uma_*", "uma::*", "alloc_batch_slow", "malloc",
-		"calloc", "realloc", "reallocarray", "posix_memalign", "aligned_alloc", "memalign",
-		"valloc", "pvalloc", "__libc_*alloc", "__libc_memalign", "[mrx]allocx",
+	static const char *const names[] = { "uma_*", "uma::*", "alloc_batch_slow", "alloc_typed",
+		"malloc", "calloc", "realloc", "reallocarray", "posix_memalign", "aligned_alloc",
+		"memalign", "valloc", "pvalloc", "__libc_*alloc", "__libc_memalign", "[mrx]allocx",
 		"operator new(*", "operator new\\[](*", NULL };
 
 	return matches(function, names);

@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "observe/unwind/object.h"
+#include "os/os.h"
 
 #ifdef __x86_64__
 #define READS_TABLES HAS_OBJECTS
@@ -231,7 +232,8 @@ cfi_step(uintptr_t return_address)
 
 	if (!READS_TABLES)
 		return STEP_BY_FRAME_POINTER;
-	if (object_find(machine.target, &object))
+	/* dlclose() unmaps a library before it forgets it, and other code may be there by now. */
+	if (object_find(machine.target, &object) && os_is_readable((uintptr_t)object.unwind_index))
 		entry = find_entry(object.unwind_index, machine.target);
 	if (entry == NULL || !run_entry(&machine, entry) ||
 	    (row->base_register != REGISTER_SP && row->base_register != REGISTER_FP) ||
