@@ -247,6 +247,7 @@ keep_loading(void *stop)
 {
 #ifndef IS_STATIC
 	do {
+		/* NOLINTNEXTLINE(clang-analyzer-optin.taint.GenericTaint) */
 		void *module = dlopen(getenv("MODULE"), RTLD_NOW);
 
 		REQUIRE(module != NULL && dlclose(module) == 0);
@@ -284,7 +285,7 @@ branch(unsigned path, unsigned depth)
 {
 	if (depth == 0) {
 		free(KEPT(malloc(SMALL)));
-	} else if (path % 2 == 0) {
+	} else if (path % 2 == 0) { /* NOLINT(bugprone-branch-clone) */
 		branch(path / 2, depth - 1);
 		__asm__ volatile("nop");
 	} else {

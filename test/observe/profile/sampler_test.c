@@ -169,8 +169,7 @@ a_resized_block_is_counted_once_at_its_size(void)
 	for (size_t i = 0; i < LENGTH(sizes); i++) {
 		block = uma_realloc(block, sizes[i]);
 		REQUIRE(i == 0 || strcmp(block, "its contents") == 0);
-		strcpy(
-		    block, "its contents"); /* NOLINT(clang-analyzer-security.insecureAPI.strcpy) */
+		memcpy(block, "its contents", sizeof("its contents"));
 		REQUIRE(uma_realloc(block, SIZE_MAX / 2) == NULL);
 		REQUIRE(
 		    total(LIVE_COUNT) == 1 && total(LIVE_BYTES) == uma_malloc_usable_size(block));
