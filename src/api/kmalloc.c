@@ -238,9 +238,10 @@ uma_malloc_type_destroy(struct uma_malloc_type *type)
 
 	if (account == NULL)
 		return;
-	debug_report_type_leaks(account->slot);
-	slot_hide(account->slot, SLOT_WITHDRAWN);
 	collect_own_type(account, &stats);
+	if (stats.in_use != 0)
+		debug_report_type_leaks(account->slot);
+	slot_hide(account->slot, SLOT_WITHDRAWN);
 	if (stats.in_use != 0)
 		report(
 		    "Warning: memory type %s leaked memory on destroy (%zu allocations, %zu bytes leaked).",

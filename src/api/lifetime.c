@@ -3,6 +3,7 @@
  */
 #include "api/api.h"
 #include "observe/profile/print.h"
+#include "observe/report_file.h"
 #include "observe/stats/at_exit.h"
 #include "observe/stats/file.h"
 #include "process/boot.h"
@@ -23,6 +24,7 @@ uma_process_start(void)
 		return;
 	boot_on_load();
 	atomic_store(&upcalls.take_orders, api_take_orders);
+	report_file_start();
 	stats_file_start();
 	stats_at_exit_start();
 	profile_file_start();

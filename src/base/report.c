@@ -25,7 +25,10 @@ write_line(const char *prefix, const char *format, va_list arguments)
 	utf8_clean(line, UTF8_HIDE_CONTROLS);
 	length = strlen(line);
 	line[length] = '\n';
-	os_write_error(line, length + 1);
+	bool (*write_report)(const char *, size_t) = atomic_load(&upcalls.write_report);
+
+	if (write_report == NULL || !write_report(line, length + 1))
+		os_write_error(line, length + 1);
 }
 
 void

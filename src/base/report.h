@@ -1,5 +1,5 @@
 /*
- * report.h: one line on stderr, without allocating.
+ * report.h: one line on stderr or in the report_file, without allocating.
  */
 #ifndef UMA_BASE_REPORT_H
 #define UMA_BASE_REPORT_H

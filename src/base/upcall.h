@@ -1,5 +1,5 @@
 /*
- * upcall.h: every call that a layer makes to one above it. None but the last holds a lock.
+ * upcall.h: every call that a layer makes to one above it. None but the last two holds a lock.
  */
 #ifndef UMA_BASE_UPCALL_H
 #define UMA_BASE_UPCALL_H
@@ -15,7 +15,7 @@ enum call_side {
 	IN_FREE
 };
 
-/* Start-up sets all but the last four. */
+/* Start-up sets all but the last five. */
 struct upcalls {
 	/* These free memory, unless the thread is paused or forking. */
 	void (*growing)(size_t bytes); /* So many more are about to become resident. */
@@ -38,10 +38,11 @@ struct upcalls {
 	/* Those of `uma set` and `uma trim`. NULL until the library's constructor has run. */
 	void (*_Atomic take_orders)(void);
 
-	/* NULL unless debug mode or stats_file is on. */
+	/* NULL unless debug mode, stats_file or report_file is on. */
 	void (*_Atomic end_quarantine)(void);
 	void (*_Atomic save_stats)(bool is_tick); /* After each tick, and as the heap grows. */
 	void (*before_abort)(void);
+	bool (*_Atomic write_report)(const char *line, size_t length); /* False if it could not. */
 };
 
 /* When the next upcalls are due. */

@@ -88,20 +88,19 @@ preload(char *path)
 
 /* Or else each program that starts in another directory would leave a file there. */
 static void
-anchor_stats_file(void)
+anchor(const char *key, const char *path)
 {
-	struct conf settings = {};
-	char error[UMA_CONF_ERROR_SIZE], directory[PATH_MAX];
+	char directory[PATH_MAX];
 
-	conf_parse(&settings, getenv("UMA_CONF"), CONF_STARTUP, error);
-	if (settings.stats_file[0] == '\0' || settings.stats_file[0] == '/')
+	if (path[0] == '\0' || path[0] == '/')
 		return;
 	/* These would split the setting, or stand for the process id. */
 	if (getcwd(directory, sizeof(directory)) == NULL || strpbrk(directory, ",;\n") != NULL ||
 	    strstr(directory, "%p") != NULL)
 		errx(EXIT_UMA_FAILED,
-		    "stats_file: a setting cannot name this directory; give an absolute path elsewhere");
-	char *setting = format("stats_file=%s/%s", directory, settings.stats_file);
+		    "%s: a setting cannot name this directory; give an absolute path elsewhere",
+		    key);
+	char *setting = format("%s=%s/%s", key, directory, path);
 
 	check_settings("with its directory", setting);
 	extend("UMA_CONF", setting, ',', AT_BACK);
@@ -112,9 +111,12 @@ static int
 start(char **argv, const char *trace, const char *profile)
 {
 	char *library = library_find();
+	struct conf settings = {};
 
 	check_settings("UMA_CONF", getenv("UMA_CONF"));
-	anchor_stats_file();
+	conf_parse(&settings, getenv("UMA_CONF"), CONF_STARTUP, NULL);
+	anchor("stats_file", settings.stats_file);
+	anchor("report_file", settings.report_file);
 	preload(library);
 	free(library);
 	char *program = program_find(argv[0]);

@@ -41,6 +41,7 @@ struct conf {
 	bool stats_at_exit;
 	bool profile;
 	bool debug;
+	bool debug_leaks;
 	bool checkers;
 	bool fail_malloc;
 	size_t profile_interval, profile_pace, sample_seed;
@@ -48,6 +49,7 @@ struct conf {
 	size_t fail_one_in, fail_seed;
 	char system_root[CONF_PATH_SIZE];
 	char stats_file[CONF_PATH_SIZE];
+	char report_file[CONF_PATH_SIZE];
 };
 
 /* Who gives a setting. Each may give those of the ones before it. */

@@ -143,6 +143,22 @@ is_small(size_t bytes, size_t align)
 	return bytes <= conf.zone_max && align <= os_page_size();
 }
 
+/* A slab's first block has no front guard, and in a short run it would be most of those in use. */
+static COLD void
+put_off_first(struct uma_zone *zone, int flags, struct piece *piece)
+{
+	void *other = cache_alloc(zone, M_NOWAIT | (flags & M_NOVM));
+
+	if (other == NULL)
+		return;
+	poke(&piece->history->state, PIECE_FREE);
+	void *leaving = quarantine_add(piece->base, piece->capacity);
+
+	if (leaving != NULL)
+		release(leaving);
+	find(other, piece);
+}
+
 static inline bool
 obtain(size_t bytes, size_t align, int flags, struct piece *piece)
 {
@@ -155,7 +171,12 @@ obtain(size_t bytes, size_t align, int flags, struct piece *piece)
 		return false;
 	void *block = cache_alloc(zone, flags & ~M_ZERO);
 
-	return block != NULL && find(block, piece);
+	if (block == NULL || !find(block, piece))
+		return false;
+	if (unlikely(!piece->has_front) && piece_state(piece) == PIECE_UNUSED &&
+	    zone->keg->layout.slab_items > 1 && debug.checker == CHECKER_NONE)
+		put_off_first(zone, flags, piece);
+	return true;
 }
 
 /* `room` is what it should be able to grow by where it is. */
@@ -263,5 +284,6 @@ debug_report_type_leaks(unsigned type)
 	for (unsigned i = 0; i < CLASS_COUNT; i++)
 		if (atomic_load(&zones[i]) != NULL)
 			leaks_gather(&leaks, peek(&zones[i])->keg);
+	leaks_gather_large(&leaks);
 	leaks_print(&leaks);
 }

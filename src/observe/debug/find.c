@@ -57,7 +57,8 @@ large_piece(const void *block, struct history *history)
 	return (struct piece){ .base = (char *)block,
 		.capacity = capacity,
 		.history = history,
-		.contents = capacity > QUARANTINE_RESIDENT_MAX ? CONTENTS_PAGES : CONTENTS_JUNK };
+		.contents = capacity > QUARANTINE_RESIDENT_MAX ? CONTENTS_PAGES : CONTENTS_JUNK,
+		.is_spaced = true };
 }
 
 bool
@@ -78,6 +79,22 @@ find_large(const void *block, struct piece *piece)
 	*piece = large_piece(block, history);
 	return history->slack != 0 ||
 	    (piece_state(piece) != PIECE_UNUSED && piece->capacity == 0 && debug.sample == 1);
+}
+
+void
+find_each_large(piece_visitor *visit, void *arg)
+{
+	void *_Atomic *root = peek(&large_root);
+	struct piece piece;
+
+	for (uintptr_t leaf = 0; root != NULL && leaf < COUNT_OF(pagemap_root); leaf++) {
+		const uintptr_t end = peek(&root[leaf]) != NULL ? (leaf + 1) << LEAF_SHIFT : 0;
+
+		for (uintptr_t page = leaf << LEAF_SHIFT; page < end; page += os_page_size())
+			if (large_history((void *)page)->slack != 0 &&
+			    find_large((void *)page, &piece))
+				visit(&piece, arg);
+	}
 }
 
 bool

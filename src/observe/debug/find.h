@@ -10,6 +10,8 @@
 bool find_new_large(const void *block, struct piece *piece);
 /* False unless a checked large block starts there, or did. */
 bool find_large(const void *block, struct piece *piece);
+/* Visits the checked large blocks. It takes no lock. */
+void find_each_large(piece_visitor *visit, void *arg);
 /* For reports: the block, or item of the pool, that `address` lies in, if it was ever used. */
 bool find_around(const char *address, struct piece *piece);
 

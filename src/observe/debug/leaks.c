@@ -5,6 +5,8 @@
 
 #include <stdio.h>
 
+#include "observe/debug/find.h"
+
 static void
 gather(const struct piece *piece, void *arg)
 {
@@ -30,6 +32,12 @@ void
 leaks_gather(struct leaks *leaks, struct keg *keg)
 {
 	slabs_visit(keg, gather, leaks);
+}
+
+void
+leaks_gather_large(struct leaks *leaks)
+{
+	find_each_large(gather, leaks);
 }
 
 void

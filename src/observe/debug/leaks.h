@@ -19,6 +19,7 @@ struct leaks {
 
 /* The owner is being destroyed, and the pieces are no longer its own. */
 void leaks_gather(struct leaks *leaks, struct keg *keg);
+void leaks_gather_large(struct leaks *leaks);
 void leaks_print(const struct leaks *leaks);
 
 #endif

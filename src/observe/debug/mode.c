@@ -7,6 +7,7 @@
 #include "observe/debug/find.h"
 #include "observe/debug/quarantine.h"
 #include "observe/debug/slabs.h"
+#include "observe/report_file.h"
 #include "process/boot.h"
 #include "reclaim/reclaim.h"
 
@@ -33,6 +34,7 @@ describe_address(const char *address)
 static void
 start_locked(enum checker checker)
 {
+	report_file_start(); /* Another library's constructor may run before ours. */
 	debug.checker = checker;
 	debug.sample = checker == CHECKER_NONE ? conf.debug_sample : 1;
 	piece_prepare_pattern();
@@ -50,7 +52,7 @@ debug_start(void)
 {
 	enum checker checker = conf.checkers ? checker_find() : CHECKER_NONE;
 
-	if (!conf.debug && checker == CHECKER_NONE)
+	if (!conf.debug && !conf.debug_leaks && checker == CHECKER_NONE)
 		return false;
 	lock_acquire(&setup_lock, LOCK_SETUP);
 	if (!peek(&debug.on))
@@ -97,6 +99,8 @@ check_at_exit(void)
 	if (!atomic_load(&debug.on) || debug.checker != CHECKER_NONE)
 		return;
 	debug_release_blocks();
+	if (conf.debug_leaks)
+		debug_report_unfreed();
 	/* Another thread could take a piece while it is being read. */
 	if (!is_alone())
 		return;

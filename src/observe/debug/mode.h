@@ -45,4 +45,7 @@ void debug_report_type_leaks(unsigned type);
 /* Ends the quarantine of every block. */
 void debug_release_blocks(void);
 
+/* unfreed.c */
+void debug_report_unfreed(void);
+
 #endif

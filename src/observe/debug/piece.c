@@ -10,6 +10,7 @@
 #include <string.h>
 
 #include "observe/debug/backtrace.h"
+#include "observe/debug/find.h"
 #include "observe/debug/mode.h"
 #include "os/os.h"
 #include "vcpu/account.h"
@@ -114,12 +115,68 @@ differs(const char *base, const char *expected, size_t bytes)
 	return (changes[0] | changes[1]) != 0;
 }
 
-[[noreturn]] static COLD void
-report_change(const struct piece *piece, const char *fault, size_t offset, const void *expected)
+static inline size_t
+guard_bytes(const struct piece *piece)
 {
-	for (const char *byte = expected; piece->base[offset] == *byte; byte++)
-		offset++;
-	piece_fault(piece, fault, " + %zu = %#x", offset, (unsigned char)piece->base[offset]);
+	return debug.checker == CHECKER_NONE && piece->contents != CONTENTS_UNKNOWN
+	    ? min_size(excess(piece->history->slack, piece->is_spaced ? FRONT_BYTES : 0),
+		  GUARD_MAX_BYTES)
+	    : 0;
+}
+
+static inline size_t
+front_bytes(const struct piece *piece)
+{
+	return debug.checker == CHECKER_NONE && piece->has_front ? FRONT_BYTES : 0;
+}
+
+static const char *
+first_change(const char *from, const char *expected)
+{
+	while (*from == *expected++)
+		from++;
+	return from;
+}
+
+static bool
+find_live(const char *address, struct piece *piece)
+{
+	return find_around(address, piece) && piece_state(piece) == PIECE_LIVE;
+}
+
+static bool
+is_changed_up_to_start(const struct piece *piece)
+{
+	return front_bytes(piece) != 0 && piece->base[-1] != ((char *)pattern)[FRONT_BYTES - 1];
+}
+
+[[noreturn]] static COLD void
+report_underflow(const struct piece *piece, const char *changed)
+{
+	piece_fault(piece, "Memory modified before the start of", " - %td = %#x",
+	    piece->base - changed, (unsigned char)*changed);
+}
+
+/*
+ * The next piece is to blame if the change runs up to its start or lies nearer to it, unless it
+ * begins at the very byte where this piece's own bug would.
+ */
+[[noreturn]] static COLD void
+report_change(const struct piece *piece, const char *fault, const char *changed)
+{
+	const bool is_live = piece_state(piece) == PIECE_LIVE;
+	const char *start = piece->base + (is_live ? piece_size(piece) : 0);
+	const char *end = piece->base + piece->capacity;
+	struct piece next;
+	const bool has_next = find_live(end, &next) && next.base == end;
+	const bool reaches_next = has_next && is_changed_up_to_start(&next);
+
+	if (changed != start &&
+	    (reaches_next || (has_next && is_live && end - changed < changed - start)))
+		report_underflow(&next, changed);
+	if (reaches_next)
+		piece_print(&next, "The change below runs up to", ", and may have come from there");
+	piece_fault(piece, fault, " + %td = %#x", changed - piece->base, (unsigned char)*changed);
 }
 
 static inline void
@@ -128,23 +185,35 @@ compare(const struct piece *piece, const char *fault, size_t from, size_t to, co
 	for (; from < to; from += sizeof(pattern))
 		if (unlikely(differs(
 			piece->base + from, expected, min_size(to - from, sizeof(pattern)))))
-			report_change(piece, fault, from, expected);
+			report_change(piece, fault, first_change(piece->base + from, expected));
 }
 
-static inline size_t
-guard_bytes(const struct piece *piece)
+static inline void
+check_end(const struct piece *piece)
 {
-	return debug.checker == CHECKER_NONE && piece->contents != CONTENTS_UNKNOWN
-	    ? min_size(piece->history->slack, GUARD_MAX_BYTES)
-	    : 0;
+	size_t size = piece_size(piece);
+
+	compare(piece, "Memory modified past the end of", size, size + guard_bytes(piece), pattern);
+}
+
+/* The piece before may have overrun its own guard, and gone on into this one's. */
+[[noreturn]] static COLD void
+report_front(const struct piece *piece)
+{
+	struct piece before;
+
+	if (find_live(piece->base - 1, &before))
+		check_end(&before);
+	report_underflow(piece, first_change(piece->base - FRONT_BYTES, (char *)pattern));
 }
 
 static inline void
 check_guard(const struct piece *piece)
 {
-	size_t size = piece_size(piece);
-
-	compare(piece, "Memory modified past the end of", size, size + guard_bytes(piece), pattern);
+	check_end(piece);
+	if (front_bytes(piece) != 0 &&
+	    unlikely(differs(piece->base - FRONT_BYTES, (char *)pattern, FRONT_BYTES)))
+		report_front(piece);
 }
 
 /* Only pages that have been touched since the purge are read. */
@@ -194,6 +263,8 @@ make_live(const struct piece *piece, size_t size, uint32_t backtrace)
 	piece->history->freed_at = BACKTRACE_NONE;
 	piece->history->slack = (uint32_t)(piece->capacity - size);
 	fill(piece->base + size, guard_bytes(piece));
+	if (front_bytes(piece) != 0)
+		fill(piece->base - FRONT_BYTES, FRONT_BYTES);
 	set_state(piece, PIECE_LIVE);
 }
 

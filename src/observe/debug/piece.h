@@ -10,7 +10,9 @@
 
 #include "base/base.h"
 
-#define REDZONE_BYTES 16u
+/* At least this much follows a piece. The end of it is the front guard of the next. */
+#define REDZONE_BYTES 32u
+#define FRONT_BYTES 16u
 /* The owner of a piece that has leaked, since its slot may go to another. */
 #define OWNER_DESTROYED UINT16_MAX
 
@@ -46,7 +48,11 @@ struct piece {
 	struct history *history;
 	enum contents contents;
 	bool is_borrowed; /* Its memory may be part of a block of another allocator's. */
+	bool is_spaced;   /* It has a redzone, and not just padding. */
+	bool has_front;   /* So has the piece before it in its slab. */
 };
+
+typedef void piece_visitor(const struct piece *piece, void *arg);
 
 static inline size_t
 piece_size(const struct piece *piece)

@@ -43,6 +43,7 @@ slabs_piece(const struct slab *slab, size_t index, struct piece *piece)
 	const struct keg *keg = slab->keg;
 	const size_t stride = keg->layout.stride, sample = slabs_sample(keg);
 	struct history *histories = *slab_notes(slab);
+	const bool is_spaced = keg->watcher == &block_watcher || keg->watcher->redzone_bytes != 0;
 
 	if (sample > 1 && ((uintptr_t)slab->base / stride + index) % sample != 0)
 		return false;
@@ -50,11 +51,11 @@ slabs_piece(const struct slab *slab, size_t index, struct piece *piece)
 		.capacity = stride,
 		.history = &histories[sample > 1 ? index / sample : index],
 		.contents = slabs_contents(keg),
-		.is_borrowed = keg->allocf != NULL };
+		.is_borrowed = keg->allocf != NULL,
+		.is_spaced = is_spaced,
+		.has_front = is_spaced && index != 0 };
 	return true;
 }
-
-typedef void piece_visitor(const struct piece *piece, void *arg);
 
 /* Visits every piece with the keg locked. Does nothing unless the keg is watched. */
 void slabs_visit(struct keg *keg, piece_visitor *visit, void *arg);

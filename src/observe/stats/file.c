@@ -11,7 +11,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -21,14 +20,13 @@
 
 #include "conf/conf.h"
 #include "observe/owner.h"
+#include "observe/path.h"
 #include "observe/stats/collect.h"
 #include "observe/stats/format.h"
 #include "observe/stats/kernel.h"
 #include "pool/ledger.h"
 #include "reclaim/reclaim.h"
 
-#define PID_MARK "%p"
-#define PATH_BYTES (PATH_MAX + CONF_PATH_SIZE)
 #define FILE_MODE 0644
 /* A process may grow and then sleep, so growth by this share is written without waiting. */
 #define GROWTH_SHARE 8
@@ -37,7 +35,6 @@
 /* Guarded by `writer`, which is the id of the process that has a thread in here, or 0. */
 static _Atomic pid_t writer;
 SPARSE HIDDEN struct {
-	char directory[PATH_MAX]; /* Where the process started, unless the path is absolute. */
 	char path[PATH_BYTES], draft[PATH_BYTES];
 	struct textfile scratch;
 	struct format_image image;
@@ -154,19 +151,11 @@ replace(const struct uma_snapshot *snapshot)
 static int
 take_name(pid_t pid, int *fd)
 {
-	const char *pattern = conf.stats_file, *mark = strstr(pattern, PID_MARK);
-	const char *slash = stats_work.directory[0] != '\0' ? "/" : "";
-
-	if (named_for != 0 && mark == NULL)
+	if (named_for != 0 && strstr(conf.stats_file, PID_MARK) == NULL)
 		return EWOULDBLOCK; /* A forked child, even if its parent has gone. */
 	named_for = pid;
 	lock_mapping = NULL;
-	if (mark == NULL)
-		(void)snprintf(
-		    stats_work.path, PATH_BYTES, "%s%s%s", stats_work.directory, slash, pattern);
-	else
-		(void)snprintf(stats_work.path, PATH_BYTES, "%s%s%.*s%d%s", stats_work.directory,
-		    slash, (int)(mark - pattern), pattern, pid, mark + strlen(PID_MARK));
+	path_expand(stats_work.path, conf.stats_file, pid);
 	(void)snprintf(stats_work.draft, PATH_BYTES, "%.*s.uma-draft", PATH_MAX, stats_work.path);
 	*fd = open_file(stats_work.path, O_CREAT);
 	if (*fd < 0) /* ELOOP is a link, which the rename would replace. */
@@ -234,12 +223,7 @@ stats_file_start(void)
 {
 	if (conf.stats_file[0] == '\0')
 		return;
-	int saved_errno = errno;
-
-	if (conf.stats_file[0] != '/' &&
-	    getcwd(stats_work.directory, sizeof(stats_work.directory)) == NULL)
-		stats_work.directory[0] = '\0';
-	errno = saved_errno;
+	path_anchor(conf.stats_file);
 	atomic_store(&upcalls.save_stats, observe);
 	observe(true);
 }

@@ -153,6 +153,105 @@ write_one_byte_past_the_end_is_found(NO_STATE)
 	assert_said(plant("write_past_end_then_exit", "malloc", "40"), ABORTED, "past the end");
 }
 
+#define EACH_SMALL_SOURCE(each)              \
+	const struct source *each = sources; \
+	(each) < sources + 3;                \
+	(each)++
+#define UNDERFLOW "Memory modified before the start of 0x"
+
+static void
+write_before_the_start_is_found_at_the_free(NO_STATE)
+{
+	for (EACH_SMALL_SOURCE(each))
+		if (strcmp(each->kind, "zone") != 0) /* Its item may be the first in a slab. */
+			assert_said(plant("write_before_start", each->kind, each->size), ABORTED,
+			    UNDERFLOW, each->subject, " - 1 = 0x2a", ALLOCATED,
+			    "found at:", " drop_it");
+}
+
+static void
+underflow_is_not_blamed_on_the_neighbour(NO_STATE)
+{
+	static const char *const bugs[] = { "write_before_start_then_free_neighbour",
+		"underrun_then_free_neighbour", "underrun_into_freed_neighbour" };
+
+	for (size_t i = 0; i < LENGTH(bugs); i++) {
+		for (EACH_SMALL_SOURCE(each)) {
+			const struct child *child = plant(bugs[i], each->kind, each->size);
+
+			assert_said(
+			    child, ABORTED, UNDERFLOW, each->subject, ALLOCATED, " make_the_other");
+			assert_null(strstr(strstr(child->err, "uma: ") + 1, "uma: "));
+		}
+	}
+}
+
+static void
+overflow_is_not_blamed_on_the_neighbour(NO_STATE)
+{
+	for (EACH_SMALL_SOURCE(each)) {
+		const struct child *child =
+		    plant("overrun_then_free_neighbour", each->kind, each->size);
+
+		assert_said(child, ABORTED, "past the end of", each->past_end, ALLOCATED);
+		assert_null(strstr(child->err, "make_the_other"));
+		assert_said(plant("overrun_the_whole_gap", each->kind, each->size), ABORTED,
+		    "may have come from there", " make_the_other", "past the end of",
+		    each->past_end);
+	}
+}
+
+static void
+unfreed_blocks_are_listed_by_stack_largest_first(NO_STATE)
+{
+	const struct child *child = plant_with("debug_leaks=on", "leak_at_exit", "malloc", "40");
+
+	assert_said(child, 0, "planted (process ", "320 bytes in 8 blocks not freed",
+	    "Leak of 200 bytes in 5 blocks", ALLOCATED, " make_the_other",
+	    "Leak of 120 bytes in 3 blocks", ALLOCATED, " leak_at_exit");
+	assert_null(strstr(child->err, "dangling"));
+	assert_said(plant_with("debug_leaks=on", "leak_at_exit", "type", "400000"), 0,
+	    "Leak of 2000000 bytes in 5 blocks", " make_the_other",
+	    "Leak of 1200000 bytes in 3 blocks");
+	assert_said(plant_with("debug_leaks=on", "leak_beside_a_thread", "malloc", "4000"), 0,
+	    "Leak of 20000 bytes in 5 blocks", "Leak of 12000 bytes in 3 blocks");
+	assert_child_ended(plant("leak_at_exit", "malloc", "40"), 0, NULL);
+	assert_child_ended(plant_with("debug_leaks=on", "leak_at_exit", "zone", "40"), 0, NULL);
+}
+
+static const struct child *
+shell(const char *script)
+{
+	return child_exec(
+	    (const char *[]){ "/bin/sh", "-c", script, "sh", PLANTED, UMA_COMMAND, NULL }, NULL);
+}
+
+/* What the script prints is on stderr, with the shell's own words for a signal left out. */
+#define IN_NEW_DIRECTORY(script) \
+	shell("exec >&2 2>/dev/null; cd \"$(mktemp -d)\"; " script "; rm -r \"$PWD\"")
+
+static void
+a_daemons_reports_reach_the_report_file(NO_STATE)
+{
+	assert_said(IN_NEW_DIRECTORY("echo old >log; export UMA_CONF=debug=on,report_file=log;"
+				     "\"$1\" free_twice_as_a_daemon malloc 40; cat log"),
+	    0, "old\n[", "] uma: Duplicate free of", ALLOCATED, FREED, "]   found at:");
+	assert_said(
+	    IN_NEW_DIRECTORY("mkdir sub; \"$2\" run -c report_file=log.%p sh -c "
+			     "'cd sub; echo $$ >../id; exec \"$0\" free_foreign malloc 40' \"$1\";"
+			     "cat log.$(cat id); ls | wc -l"),
+	    0, "] uma: free of 0x", "not from this heap\n3\n");
+}
+
+static void
+a_report_that_cannot_reach_its_file_goes_to_stderr(NO_STATE)
+{
+	assert_said(plant_with("debug=on,report_file=/nowhere/log", "free_twice", "malloc", "40"),
+	    ABORTED, "report_file: /nowhere/ does not exist", "\numa: Duplicate free");
+	assert_said(plant_with("debug=on,report_file=/dev/full", "free_twice", "malloc", "40"),
+	    ABORTED, "uma: Duplicate free");
+}
+
 static void
 check_at_exit_outwaits_the_helper_thread(NO_STATE)
 {
@@ -170,6 +269,8 @@ leaks_are_reported_with_their_origin(NO_STATE)
 	    ALLOCATED, "Freed UMA keg (widgets) was not empty (3 items)");
 	assert_said(plant("leak", "type", "40"), 0, "Leak of 0x", "apples) and 2 more", ALLOCATED,
 	    "memory type apples leaked memory on destroy (3 allocations, 120 bytes leaked)");
+	assert_said(plant("leak", "type", "400000"), 0,
+	    "(400000 bytes, malloc type apples) and 2 more", ALLOCATED);
 }
 
 static void
@@ -323,6 +424,12 @@ main(void)
 		cmocka_unit_test(write_after_free_is_found_when_the_slab_goes),
 		cmocka_unit_test(write_to_where_realloc_moved_from_is_found),
 		cmocka_unit_test(write_one_byte_past_the_end_is_found),
+		cmocka_unit_test(write_before_the_start_is_found_at_the_free),
+		cmocka_unit_test(underflow_is_not_blamed_on_the_neighbour),
+		cmocka_unit_test(overflow_is_not_blamed_on_the_neighbour),
+		cmocka_unit_test(unfreed_blocks_are_listed_by_stack_largest_first),
+		cmocka_unit_test(a_daemons_reports_reach_the_report_file),
+		cmocka_unit_test(a_report_that_cannot_reach_its_file_goes_to_stderr),
 		cmocka_unit_test(check_at_exit_outwaits_the_helper_thread),
 		cmocka_unit_test(leaks_are_reported_with_their_origin),
 		cmocka_unit_test(leak_is_not_blamed_on_a_later_owner),

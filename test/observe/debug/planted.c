@@ -217,6 +217,127 @@ write_past_many_ends(void)
 	}
 }
 
+static char *pair[2];
+
+NAMED char *
+make_the_other(void)
+{
+	char *made = make_it();
+
+	KEEP_FRAME();
+	return made;
+}
+
+/* Two neighbours, of which the upper comes from make_the_other(). Returns the gap between them. */
+static size_t
+make_pair(void)
+{
+	for (unsigned i = 0; i < COUNT; i++) {
+		pair[0] = make_it();
+		pair[1] = make_the_other();
+		if (i % 2 != 0) {
+			pair[1] = make_the_other();
+			pair[0] = make_it();
+		}
+		if (pair[1] > pair[0] && (size_t)(pair[1] - pair[0]) < 2 * size + 32)
+			return (size_t)(pair[1] - pair[0]) - size;
+	}
+	abort();
+}
+
+static void
+write_before_start(void)
+{
+	volatile char *made = make_it();
+
+	made[-1] = 42;
+	drop_it((char *)made);
+	_exit(EXIT_SUCCESS);
+}
+
+static void
+write_before_start_then_free_neighbour(void)
+{
+	make_pair();
+	pair[1][-1] = 42;
+	drop_it(pair[0]);
+}
+
+static void
+underrun_then_free_neighbour(void)
+{
+	const size_t gap = make_pair();
+
+	memset(pair[1] - gap + 1, 42, gap - 1);
+	drop_it(pair[0]);
+}
+
+static void
+underrun_into_freed_neighbour(void)
+{
+	const size_t gap = make_pair();
+
+	drop_it(pair[0]);
+	memset(pair[1] - gap - 1, 42, gap + 1);
+	make_it();
+}
+
+static void
+overrun_then_free_neighbour(void)
+{
+	const size_t gap = make_pair();
+
+	memset(pair[0] + size, 42, gap - 1);
+	drop_it(pair[1]);
+}
+
+static void
+overrun_the_whole_gap(void)
+{
+	const size_t gap = make_pair();
+
+	memset(pair[0] + size, 42, gap);
+	drop_it(pair[1]);
+}
+
+/* It leaves 5 blocks from one place and 3 from another, behind temporaries. */
+static void
+leak_at_exit(void)
+{
+	for (volatile unsigned i = 0; i < 3; i++)
+		make_it();
+	for (volatile unsigned i = 0; i < 5; i++) {
+		make_the_other();
+		dangling();
+	}
+}
+
+static void *
+use_for_ever(void *unused)
+{
+	for (;;)
+		dangling();
+	return unused;
+}
+
+static void
+leak_beside_a_thread(void)
+{
+	pthread_t thread;
+
+	REQUIRE(pthread_create(&thread, NULL, use_for_ever, NULL) == 0);
+	leak_at_exit();
+}
+
+static void
+free_twice_as_a_daemon(void)
+{
+	REQUIRE(chdir("/") == 0);
+	for (int fd = 0; fd < 1024; fd++)
+		close(fd);
+	free_twice();
+}
+
 static void
 read_freed(void)
 {
@@ -601,7 +722,11 @@ static const struct {
 	CASE(read_unset), CASE(leak), CASE(free_twice_by_the_right), CASE(free_twice_under_libc),
 	CASE(free_twice_in_coroutine), CASE(print_failures), CASE(print_malloc_failures),
 	CASE(print_checked), CASE(use_well), CASE(use_threads_and_fork), CASE(reuse_the_budget),
-	CASE(leak_then_use_another_type), CASE(write_past_end_after_a_thread) };
+	CASE(write_before_start), CASE(write_before_start_then_free_neighbour),
+	CASE(underrun_then_free_neighbour), CASE(underrun_into_freed_neighbour),
+	CASE(overrun_then_free_neighbour), CASE(overrun_the_whole_gap), CASE(leak_at_exit),
+	CASE(leak_beside_a_thread), CASE(free_twice_as_a_daemon), CASE(leak_then_use_another_type),
+	CASE(write_past_end_after_a_thread) };
 
 int
 main(int argc, char **argv)
