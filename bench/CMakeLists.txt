@@ -112,6 +112,14 @@ endfunction()
 bench_scheme(urcu liburcu-memb liburcu-dev)
 bench_scheme(ck ck libck-dev)
 
+bench_worker(worker-mallocx SOURCES defrag.c extended.c LIBS bench_held uma_malloc_shared)
+pkg_check_modules(JEMALLOC QUIET IMPORTED_TARGET jemalloc>=5.2)
+if(JEMALLOC_FOUND)
+	bench_worker(worker-jemalloc SOURCES defrag.c extended.c LIBS bench_held PkgConfig::JEMALLOC)
+else()
+	message(STATUS "Skipping uma-bench's comparison with mallocx: it needs libjemalloc-dev")
+endif()
+
 pkg_check_modules(DPDK QUIET libdpdk>=21.11)
 if(DPDK_FOUND)
 	bench_worker(worker-dpdk SOURCES patterns.c pipeline.c DEFINES [[SOURCE="source_dpdk.h"]]

@@ -45,6 +45,9 @@ static const struct family families[] = {
 	{ "setup", "zones", "ns", "objects that are costly to set up", METHOD_WORKER },
 	{ "limited", "zones", "ns", "a zone with a limit against one without", METHOD_WORKER },
 	{ "smr", "zones", "ns", "read sections, and retiring objects", METHOD_WORKER },
+	{ "mallocx", "jemalloc", "ns", "replace blocks through jemalloc's calls", METHOD_WORKER },
+	{ "moves", "jemalloc", "x live", "blocks moved to defragment a heap", METHOD_WORKER },
+	{ "moved", "jemalloc", "x live", "held after those moves", METHOD_WORKER },
 	{ "replay", "traces", "ms", "a recorded trace, by uma-bench replay", METHOD_WORKER },
 	{ "idle", "memory", "MiB", "held after everything is freed", METHOD_WATCHED },
 	{ "phases", "memory", "x live", "peak over phases of different sizes", METHOD_WATCHED },
@@ -60,6 +63,11 @@ static const struct rival mempool[] = { { "rte_mempool", .worker = "worker-dpdk"
 static const struct rival empty_library[] = { { "empty", .library = "libempty.so" }, { 0 } };
 /* The other peers have no malloc_trim, so their calls would go to glibc's empty heap. */
 static const struct rival only_glibc[] = { { "glibc", .is_peer = true }, { 0 } };
+static const struct rival linked_jemalloc[] = {
+	{ "libjemalloc", .worker = "worker-jemalloc", .malloc_file = "libjemalloc.so.2",
+	    .is_peer = true },
+	{ 0 },
+};
 static const struct rival no_budget[] = { { "unlimited", .is_libuma = true }, { 0 } };
 static const struct rival no_limit[] = {
 	{ "unlimited", .row = "zone/burst-40", .is_libuma = true },
@@ -99,6 +107,13 @@ static const struct rival reclaimers[] = {
 	{ name, work, { __VA_ARGS__ }, .uma_worker = "worker-zone", .rivals = reclaimers, .rivals_only = true }
 #define TRIM(name, count) \
 	{ "trim/" name, "trim", { MIXED(16, 2 * KIB, 100000 / (count)), .threads = (count) }, .rivals = only_glibc, .rivals_only = true }
+#define EXTENDED(name, work, ...) \
+	{ name, work, { __VA_ARGS__ }, .uma_worker = "worker-mallocx", .rivals = linked_jemalloc, .rivals_only = true }
+#define DEFRAG(family, work) \
+	EXTENDED(family "/64", work, .size = 64, .live = 4000000, .order = ORDER_RANDOM), \
+	EXTENDED(family "/mixed", work, MIXED(16, KIB, 2000000), .order = ORDER_RANDOM), \
+	EXTENDED(family "/mixed-in-order", work, MIXED(16, KIB, 2000000)), \
+	EXTENDED(family "/1K-8K", work, MIXED(KIB, 8 * KIB, 200000), .order = ORDER_RANDOM)
 #define STALL(name, work, ...) \
 	ROW("stall/" name "-p99.9", work, __VA_ARGS__), ROW("stall/" name "-longest", work, __VA_ARGS__, .longest = true)
 #define SHAPE(number) \
@@ -224,6 +239,16 @@ const struct row rows[] = {
 	SMR("smr/read-2-threads", "smr_read", .size = 64, .live = 256, .threads = 2),
 	SMR("smr/retire", "smr_retire", .size = 64, .live = 256),
 	SMR("smr/retire-with-reader", "smr_retire", .size = 64, .live = 256, .helpers = 1),
+
+	EXTENDED("mallocx/sized", "x_sized", MIXED(8, 512, 1024)),
+	EXTENDED("mallocx/aligned", "x_sized", MIXED(8, 512, 1024), .align = 64),
+	EXTENDED("mallocx/zeroed", "x_zeroed", MIXED(8, 512, 1024)),
+	EXTENDED("mallocx/uncached", "x_uncached", MIXED(8, 512, 1024)),
+	EXTENDED("mallocx/counted", "x_counted", MIXED(8, 512, 1024)),
+	EXTENDED("mallocx/resized", "x_resized", MIXED(8, 512, 1024)),
+	EXTENDED("mallocx/poll", "x_poll", MIXED(8, 16 * KIB, 1024)),
+	DEFRAG("moves", "defrag_moves"),
+	DEFRAG("moved", "defrag_held"),
 
 	ROW("idle/200-threads", "idle", .size = 16, .max_size = 64 * KIB, .bytes = 4 * MIB, .threads = 200, .sleep_ms = 12000),
 	ROW("idle/1-thread", "idle", .size = 16, .max_size = 64 * KIB, .bytes = GIB, .sleep_ms = 2000),

@@ -55,11 +55,12 @@ enum method {
 /* A contender that only some rows have. */
 struct rival {
 	const char *name;
-	const char *worker;  /* Instead of the row's. */
-	const char *row;     /* Instead of the row itself. */
-	const char *library; /* A helper library to preload. */
-	bool is_peer;        /* May be the best peer; otherwise it gets a ratio of its own. */
-	bool is_libuma;      /* libuma itself, without the row's `conf`. */
+	const char *worker;      /* Instead of the row's. */
+	const char *row;         /* Instead of the row itself. */
+	const char *library;     /* A helper library to preload. */
+	const char *malloc_file; /* That its worker is linked with, if not libc. */
+	bool is_peer;            /* May be the best peer; otherwise it gets a ratio of its own. */
+	bool is_libuma;          /* libuma itself, without the row's `conf`. */
 };
 
 struct family {

@@ -3,9 +3,12 @@ set(layers base os policy conf pool keg vcpu zone cache reclaim process malloc o
 list(TRANSFORM layers APPEND /*.c)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${layers})
 list(REMOVE_ITEM sources os/closed.c)
-add_library(uma_objects OBJECT ${sources} compat/bridge.c os/closed.c) # Last: see the file.
+add_library(uma_objects OBJECT ${sources} compat/bridge.c compat/jemalloc/blocks.c
+	compat/jemalloc/controls.c compat/jemalloc/figures.c compat/jemalloc/mallctl.c
+	os/closed.c) # Last: see the file.
 add_library(uma_libc_objects OBJECT compat/libc/info.c compat/libc/names.c
-	compat/libc/displace.c compat/libc/stand_ins.c compat/libc/threads.c compat/symbols.c)
+	compat/libc/displace.c compat/libc/stand_ins.c compat/libc/threads.c compat/symbols.c
+	compat/jemalloc/names.c compat/jemalloc/print.c)
 add_library(uma_atfork_objects OBJECT compat/libc/atfork.c)
 
 # These are for the shared libraries only.

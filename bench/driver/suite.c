@@ -63,6 +63,8 @@ add_rival(struct race *race, const struct rival *rival, struct contender libuma)
 
 	contender.name = rival->name;
 	contender.role = rival->is_peer ? ROLE_PEER : ROLE_REFERENCE;
+	if (rival->malloc_file != NULL)
+		contender.malloc_file = rival->malloc_file;
 	if (rival->library != NULL)
 		contender.preload = helper_path(rival->library);
 	if (rival->is_libuma)

@@ -31,6 +31,14 @@ size_t uma_malloc_usable_size(const void *block);
 /* A full reclaim across all threads. Returns 1 if memory went back to the kernel. */
 int uma_malloc_trim(size_t pad);
 
+/* Whether moving this block would help to empty a slab. Also empties the caches of its size. */
+bool uma_should_move(const void *block);
+/*
+ * Moves a block into a fuller slab, past the caches, and returns its address. Its contents, size
+ * and alignment stay. It stays where it is if it is in no slab or memory has run out.
+ */
+void *uma_move(void *block) __attribute__((warn_unused_result));
+
 UMA_END_API
 
 #endif

@@ -111,6 +111,11 @@ size_t uma_zalloc_batch(uma_zone_t zone, void **items, size_t count, int flags);
 void uma_zfree_batch(uma_zone_t zone, void **items, size_t count);
 /* An item of one NUMA domain, from a first-touch zone without SMR. */
 void *uma_zalloc_domain(uma_zone_t zone, void *arg, int domain, int flags);
+/* Whether moving this item would help to empty a slab. Also empties the zone's caches. */
+bool uma_zshould_move(uma_zone_t zone, const void *item);
+/* For such a move: these pass the caches by. Not for an SMR zone. */
+void *uma_zalloc_direct(uma_zone_t zone, void *arg, int flags);
+void uma_zfree_direct(uma_zone_t zone, void *item, void *arg);
 /* Returns once an item could be allocated. Reserves nothing. */
 void uma_zwait(uma_zone_t zone);
 

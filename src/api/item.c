@@ -67,7 +67,7 @@ construct_diverted(struct uma_zone *zone, void *item, void *arg, int flags)
 
 /* An SMR zone's dtor runs later. */
 static NOINLINE void
-free_diverted(struct uma_zone *zone, void *item, void *arg)
+destruct_diverted(struct uma_zone *zone, void *item, void *arg)
 {
 	recorder_note_item(TRACE_ZFREE, zone, item, 0);
 	debug_item_freed(zone, item, BACKTRACE_ORIGIN);
@@ -75,7 +75,15 @@ free_diverted(struct uma_zone *zone, void *item, void *arg)
 		zone->dtor(item, (int)zone->size, arg);
 	if (zone->smr == NULL)
 		debug_item_destructed(zone, item);
-	cache_free(zone, item, 0);
+}
+
+static inline void
+destruct(struct uma_zone *zone, void *item, void *arg)
+{
+	if (unlikely(zone->diverted))
+		destruct_diverted(zone, item, arg);
+	else if (zone->dtor != NULL)
+		zone->dtor(item, (int)zone->size, arg);
 }
 
 static inline void *
@@ -140,12 +148,7 @@ uma_zfree_slow(uma_zone_t zone, void *item, void *arg)
 {
 	enter_plain(zone, "uma_zfree", 0);
 	profile_items_freed(zone, &item, 1);
-	if (unlikely(zone->diverted)) {
-		free_diverted(zone, item, arg);
-		return;
-	}
-	if (zone->dtor != NULL)
-		zone->dtor(item, (int)zone->size, arg);
+	destruct(zone, item, arg);
 	cache_free(zone, item, 0);
 }
 
@@ -199,13 +202,8 @@ free_batch_slow(struct uma_zone *zone, void **items, size_t count)
 {
 	enter_plain(zone, "uma_zfree_batch", 0);
 	profile_items_freed(zone, items, count);
-	if (unlikely(zone->diverted)) {
-		for (size_t i = 0; i < count; i++)
-			free_diverted(zone, items[i], NULL);
-		return;
-	}
-	for (size_t i = 0; zone->dtor != NULL && i < count; i++)
-		zone->dtor(items[i], (int)zone->size, NULL);
+	for (size_t i = 0; (zone->dtor != NULL || zone->diverted) && i < count; i++)
+		destruct(zone, items[i], NULL);
 	cache_free_many(zone, items, count);
 }
 
@@ -230,6 +228,31 @@ uma_zalloc_domain(uma_zone_t zone, void *arg, int domain, int flags)
 		return uma_zalloc_slow(zone, arg, flags);
 	return construct(
 	    zone, cache_alloc_single(zone, (unsigned)domain, flags | M_STRICT_DOMAIN), arg, flags);
+}
+
+bool
+uma_zshould_move(uma_zone_t zone, const void *item)
+{
+	return zone->keg != NULL && zone->smr == NULL && cache_should_move(zone, item);
+}
+
+void *
+uma_zalloc_direct(uma_zone_t zone, void *arg, int flags)
+{
+	flags = checked(zone, flags);
+	enter_plain(zone, __func__, flags);
+	return construct(zone, cache_alloc_direct(zone, flags), arg, flags);
+}
+
+void
+uma_zfree_direct(uma_zone_t zone, void *item, void *arg)
+{
+	if (item == NULL)
+		return;
+	enter_plain(zone, __func__, 0);
+	profile_items_freed(zone, &item, 1);
+	destruct(zone, item, arg);
+	cache_free_direct(zone, item);
 }
 
 void
@@ -294,7 +317,6 @@ uma_zfree_smr_slow(uma_zone_t zone, void *item)
 	    zone, "uma_zfree_smr", !epoch_in_section(zone->smr), "called in a read section");
 	profile_items_freed(zone, &item, 1);
 	if (unlikely(zone->diverted))
-		free_diverted(zone, item, NULL);
-	else
-		cache_free(zone, item, 0);
+		destruct_diverted(zone, item, NULL);
+	cache_free(zone, item, 0);
 }

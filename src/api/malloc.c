@@ -151,6 +151,32 @@ uma_malloc_usable_size(const void *block)
 	return block != NULL ? heap_size(block) : 0;
 }
 
+bool
+uma_should_move(const void *block)
+{
+	struct uma_zone *zone = block_class(block);
+
+	return zone != NULL && cache_should_move(zone, block);
+}
+
+void *
+uma_move(void *block)
+{
+	const struct uma_zone *zone = block_class(block);
+
+	if (zone == NULL)
+		return block;
+	KEEP_ERRNO;
+	void *moved = heap_alloc_moved(&(struct block_request){
+	    .size = zone->size, .align = MALLOC_ALIGN, .flags = M_NOWAIT | M_DIRECT });
+
+	if (moved == NULL)
+		return block;
+	memcpy(moved, block, zone->size);
+	heap_free_direct(block);
+	return moved;
+}
+
 int
 uma_malloc_trim(size_t pad)
 {

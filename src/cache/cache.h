@@ -64,6 +64,11 @@ void cache_free(struct uma_zone *zone, void *item, int flags);
 bool cache_has_on_top(const struct uma_zone *zone, const void *item);
 void cache_free_many(struct uma_zone *zone, void **items, size_t count);
 
+/* direct.c: for a zone without SMR. The last needs a keg. */
+void *cache_alloc_direct(struct uma_zone *zone, int flags);
+void cache_free_direct(struct uma_zone *zone, void *item);
+bool cache_should_move(struct uma_zone *zone, const void *item);
+
 /* admit.c: charges one item to the limit, recalling and sleeping as needed. */
 bool cache_admit(struct uma_zone *zone, int flags);
 /* Makes a limited zone tight, and empties its caches. */

@@ -22,6 +22,8 @@ struct executable {
 };
 
 void executable_read(const char *path, struct executable *executable);
+/* Words for the allocator that is linked into a 64-bit ELF file, or NULL if none is seen. */
+const char *executable_allocator(const char *path);
 /* The real path of this command, which the caller frees. */
 char *executable_self(void);
 

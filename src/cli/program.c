@@ -130,6 +130,16 @@ interpreter_of(const struct executable *script)
 	return format("%s", script->interpreter);
 }
 
+static void
+warn_of_allocator(const char *path)
+{
+	const char *allocator = executable_allocator(path);
+
+	if (allocator != NULL)
+		warnx("%s has %s linked into it, which preloading libuma does not replace", path,
+		    allocator);
+}
+
 void
 program_warn_unless_preloadable(const char *found)
 {
@@ -152,6 +162,8 @@ program_warn_unless_preloadable(const char *found)
 			obstacle = privilege_obstacle(path);
 		if (obstacle != NULL)
 			warnx("%s %s, so libuma cannot be preloaded into it", path, obstacle);
+		else if (program.kind == EXECUTABLE_ELF && program.interpreter[0] != '\0')
+			warn_of_allocator(path);
 		break;
 	}
 	free(path);

@@ -111,7 +111,7 @@ quota_locked(const struct keg *keg, struct keg_shard *home)
 	home->fewest_free_items = SIZE_MAX;
 	if (!is_worthwhile(keg, home, unused))
 		return 0;
-	return imported ? excess(unused / keg->layout.slab_items, home->hollow_slabs)
+	return imported ? excess(unused / keg->layout.slab_items, home->listed[SLABS_HOLLOW])
 			: peek(&home->slab_count);
 }
 
@@ -141,8 +141,8 @@ hollow_shard(const struct keg *keg, struct keg_shard *home, enum keg_drain which
 	return more;
 }
 
-static bool
-may_hollow(const struct keg *keg)
+bool
+keg_may_hollow(const struct keg *keg)
 {
 	return conf.heap.hollow_slabs && !keg_keeps_empty_slabs(keg) && keg->watcher == NULL &&
 	    !(keg->flags & (UMA_ZONE_PCPU | ZONE_BUCKET)) &&
@@ -155,7 +155,7 @@ keg_hollow(struct keg *keg, enum keg_drain which, size_t most_bytes)
 	struct keg_shard *home;
 	bool more = false;
 
-	if (!may_hollow(keg) || (which == KEG_DRAIN_UNUSED && conf.hold_free != 0))
+	if (!keg_may_hollow(keg) || (which == KEG_DRAIN_UNUSED && conf.hold_free != 0))
 		return false;
 	KEG_SHARD_FOREACH (home, keg) {
 		if (peek(&home->slab_count) != 0)
@@ -173,5 +173,5 @@ keg_loose_bytes(const struct keg *keg)
 	KEG_SHARD_FOREACH (home, keg)
 		bytes +=
 		    excess(peek(&home->free_items) * keg->layout.stride, peek(&home->hollow_bytes));
-	return may_hollow(keg) ? bytes : 0;
+	return keg_may_hollow(keg) ? bytes : 0;
 }

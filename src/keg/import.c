@@ -75,7 +75,9 @@ take_locked(const struct keg *keg, struct keg_shard *home, void **end, size_t co
 			if (unlikely(slab->hollow_bytes != 0) && !recharge_locked(home, slab))
 				continue;
 			slab_take(slab, keg->layout.stride, end - taken, share);
-			slab_relist(keg, home, slab);
+			/* One that gather.c has listed as fuller than it is stays there. */
+			if (list != SLABS_FULLEST || slab->free_items == 0)
+				slab_relist(keg, home, slab);
 			taken += share;
 		}
 	}

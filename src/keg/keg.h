@@ -24,7 +24,9 @@
 #define M_FRESH 0x08000000         /* Pass the bucket cache by. */
 #define M_STARVED 0x04000000       /* An import has just found nothing. */
 #define M_GROWN 0x02000000         /* For a large block that realloc() is making larger. */
-#define M_INTERNAL_FLAGS (M_GROWN | M_STARVED | M_FRESH | M_NESTED | M_OPTIONAL | M_STRICT_DOMAIN)
+#define M_DIRECT 0x01000000        /* For a block that is to come from its slab, past the caches. */
+#define M_INTERNAL_FLAGS \
+	(M_DIRECT | M_GROWN | M_STARVED | M_FRESH | M_NESTED | M_OPTIONAL | M_STRICT_DOMAIN)
 
 /* Zone flags of the allocator's own, with FreeBSD's values, since statistics show them. */
 #define ZONE_CTORDTOR 0x1000000u
@@ -70,9 +72,9 @@ struct keg_shard {
 	_Atomic size_t slab_count;
 	_Atomic size_t empty_slabs;
 	_Atomic size_t hollow_bytes;
-	size_t unused_slabs;      /* The fewest that were empty since the keg last aged. */
-	size_t fewest_free_items; /* After any import since then; SIZE_MAX if there was none. */
-	size_t hollow_slabs;
+	size_t unused_slabs;         /* The fewest that were empty since the keg last aged. */
+	size_t fewest_free_items;    /* After any import since then; SIZE_MAX if there was none. */
+	uint32_t listed[SLAB_LISTS]; /* How long each list is. */
 };
 
 /* Finds slabs whose memory is not the pool's, and so may hold other entries in the page map. */
@@ -198,6 +200,9 @@ void keg_drain(struct keg *keg, int domain, enum keg_drain which);
 /* Purges about `most_bytes` of the free pages in part-filled slabs. Returns whether more may
  * follow. */
 bool keg_hollow(struct keg *keg, enum keg_drain which, size_t most_bytes);
+bool keg_may_hollow(const struct keg *keg);
+/* Whether the item's slab is one to empty. If not, imports may now prefer that slab. */
+bool keg_should_move(struct keg *keg, const void *item);
 /* Bytes in free items that have not been purged. */
 size_t keg_loose_bytes(const struct keg *keg);
 /* Whether its empty slabs wait for a reclaim or the timer. */

@@ -14,6 +14,15 @@ slab_of(struct link *link)
 	return CONTAINER_OF(link, struct slab, link);
 }
 
+static inline struct keg_shard *
+slab_lock_home(const struct keg *keg, const struct slab *slab)
+{
+	struct keg_shard *home = shard_at(&keg->domains[slab->domain], slab->shard);
+
+	lock_acquire(&home->shard.lock, LOCK_KEG);
+	return home;
+}
+
 static inline unsigned
 list_for(const struct keg *keg, const struct slab *slab)
 {
@@ -36,7 +45,7 @@ slab_enlist(struct keg_shard *home, struct slab *slab, unsigned list)
 	ASSERT(lock_is_held(LOCK_KEG));
 	slab->list = (uint8_t)list;
 	list_push(&home->slabs[list], &slab->link);
-	home->hollow_slabs += list == SLABS_HOLLOW;
+	home->listed[list]++;
 	if (list == SLABS_EMPTY)
 		poke(&home->empty_slabs, peek(&home->empty_slabs) + 1);
 }
@@ -46,7 +55,7 @@ slab_unlist(struct keg_shard *home, struct slab *slab)
 {
 	ASSERT(lock_is_held(LOCK_KEG));
 	list_remove(&home->slabs[slab->list], &slab->link);
-	home->hollow_slabs -= slab->list == SLABS_HOLLOW;
+	home->listed[slab->list]--;
 	if (slab->list == SLABS_EMPTY) {
 		poke(&home->empty_slabs, peek(&home->empty_slabs) - 1);
 		home->unused_slabs = min_size(home->unused_slabs, peek(&home->empty_slabs));

@@ -40,15 +40,6 @@ spot_in(const struct keg *keg, const struct keg_layout *layout, struct slab *sla
 	return (struct spot){ slab, index };
 }
 
-static struct keg_shard *
-lock_home(const struct keg *keg, const struct slab *slab)
-{
-	struct keg_shard *home = shard_at(&keg->domains[slab->domain], slab->shard);
-
-	lock_acquire(&home->shard.lock, LOCK_KEG);
-	return home;
-}
-
 static inline void
 mark_bits(const struct keg *keg, struct slab *slab, size_t word, uint64_t bits)
 {
@@ -76,7 +67,7 @@ free_in_one_shard(struct release *release, struct spot *spots, size_t count)
 {
 	const struct keg *keg = release->keg;
 	const uint16_t place = spots->slab->place;
-	struct keg_shard *home = lock_home(keg, spots->slab);
+	struct keg_shard *home = slab_lock_home(keg, spots->slab);
 	size_t left = 0, uncounted = 0;
 
 	for (const struct spot *next = spots; next < spots + count; next++) {
@@ -158,7 +149,7 @@ free_run(struct release *release, void *const *items, size_t count, uintptr_t st
 	size_t first = rising ? spot.index : spot.index + 1 - count, last = first + count - 1;
 	size_t word = first / 64;
 	uint64_t bits = UINT64_MAX << first % 64;
-	struct keg_shard *home = lock_home(keg, spot.slab);
+	struct keg_shard *home = slab_lock_home(keg, spot.slab);
 
 	for (; word < last / 64; word++, bits = UINT64_MAX)
 		mark_bits(keg, spot.slab, word, bits);

@@ -16,24 +16,49 @@ open_view(void)
 		class_open_view();
 }
 
+/* CLASS_COUNT for a large block. */
+static inline unsigned
+class_for(const struct block_request *request)
+{
+	const size_t size = request->size, align = request->align;
+	/* Slabs start on a granule, and a multiple of `align` gets a class that is one too. */
+	const size_t padded = align > MALLOC_ALIGN ? round_up(max_size(size, 1), align) : size;
+
+	if (size > conf.zone_max || padded > conf.zone_max || align > GRANULE_BYTES ||
+	    (request->flags & M_ZERO && size >= ZEROED_IN_POOL_BYTES && conf.large == LARGE_POOL))
+		return CLASS_COUNT;
+	return class_of(padded);
+}
+
+size_t
+block_size_for(const struct block_request *request)
+{
+	const unsigned index = class_for(request);
+
+	return index < CLASS_COUNT ? class_size(index) : round_up(request->size, os_page_size());
+}
+
 void *
 block_alloc(const struct block_request *request)
 {
 	ASSERT(is_power_of_two(request->align));
-	const size_t size = request->size, align = request->align;
 	const int flags = request->flags;
-	/* Slabs start on a granule, and a multiple of `align` gets a class that is one too. */
-	size_t padded = align > MALLOC_ALIGN ? round_up(max_size(size, 1), align) : size;
 
 	boot_process();
-	if (size > conf.zone_max || padded > conf.zone_max || align > GRANULE_BYTES ||
-	    (flags & M_ZERO && size >= ZEROED_IN_POOL_BYTES && conf.large == LARGE_POOL))
+	const unsigned index = class_for(request);
+
+	if (index == CLASS_COUNT)
 		return large_alloc(request);
-	struct uma_zone *zone = class_zone(class_of(padded));
-	void *block = zone != NULL ? cache_alloc(zone, flags & ~M_ZERO) : NULL;
+	struct uma_zone *zone = class_zone(index);
+	void *block = NULL;
+
+	if (zone != NULL && unlikely(flags & M_DIRECT))
+		block = cache_alloc_direct(zone, flags & ~M_ZERO);
+	else if (zone != NULL)
+		block = cache_alloc(zone, flags & ~M_ZERO);
 
 	open_view();
-	return block != NULL && flags & M_ZERO ? memset(block, 0, size) : block;
+	return block != NULL && flags & M_ZERO ? memset(block, 0, request->size) : block;
 }
 
 /* A block's class, or else its entry in the page map. */
@@ -85,6 +110,14 @@ block_free(void *block)
 		panic("free of %p, which is already free", block);
 	cache_free(owner.zone, block, 0);
 	open_view();
+}
+
+struct uma_zone *
+block_class(const void *block)
+{
+	const struct slab *slab = slab_in_pool(block);
+
+	return slab != NULL && slab->keg != NULL && slab->keg->tag != 0 ? slab->keg->primary : NULL;
 }
 
 size_t

@@ -17,9 +17,13 @@ struct block_request {
 };
 
 void *block_alloc(const struct block_request *request);
+/* The usable size that it would give. */
+size_t block_size_for(const struct block_request *request);
 /* These abort on an address that is not a live block, as far as they can tell. */
 void block_free(void *block);
 size_t block_size(const void *block);
+/* NULL for a large block, and for one that an observer keeps in a zone of its own. */
+struct uma_zone *block_class(const void *block);
 /* NULL leaves the block as it was. */
 void *block_resize(void *block, const struct block_request *request);
 

@@ -5,6 +5,7 @@
 #ifndef UMA_OBSERVE_DIVERT_H
 #define UMA_OBSERVE_DIVERT_H
 
+#include "cache/cache.h"
 #include "malloc/block.h"
 
 /* Also true until the settings are known. */
@@ -32,6 +33,26 @@ heap_free(void *block, unsigned type)
 		heap_free_diverted(block, type);
 	else
 		block_free(block);
+}
+
+/* A move's new place. Sampled blocks never move, so sampling this one would count too many. */
+static inline void *
+heap_alloc_moved(struct block_request *request)
+{
+	return malloc_view()->zone_max != 0 ? block_alloc(request) : heap_alloc(request);
+}
+
+/* Straight to its slab, unless observers have closed the fast path to see it go. */
+static inline void
+heap_free_direct(void *block)
+{
+	struct uma_zone *zone = block_class(block);
+
+	if (zone == NULL || (peek(&heap_is_diverted) && usable_size_fast(block) == 0) ||
+	    cache_has_on_top(zone, block))
+		heap_free(block, SLOT_NONE);
+	else
+		cache_free_direct(zone, block);
 }
 
 static inline size_t

@@ -87,6 +87,17 @@ struct slab_shape {
 struct slab_shape policy_kernel_slab(
     size_t size, size_t stride, size_t least_bytes, size_t page_bytes, uint32_t flags);
 
+/* One sparse slab, among those of its shard. */
+struct slab_census {
+	size_t slab_items, own_free_items;
+	size_t slabs, full, free_items; /* The shard's, this one included. */
+	size_t others_kept;             /* Those that are nearly full, or chosen to be filled. */
+	bool is_first_choice;           /* It has been chosen already, or no other has. */
+};
+
+/* Whether moved items should fill it. If not, its own should move. */
+bool policy_keeps_slab(const struct slab_census *census);
+
 /* memory.c */
 enum pressure_step {
 	STEP_SHRINK = 1,

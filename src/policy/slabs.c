@@ -68,3 +68,16 @@ policy_kernel_slab(
 			return best;
 	}
 }
+
+bool
+policy_keeps_slab(const struct slab_census *census)
+{
+	const size_t needed = census->slabs - census->free_items / census->slab_items;
+	/* Without the full slabs, or each one that moves have filled would raise the bar. */
+	const bool is_above_average =
+	    census->own_free_items * (census->slabs - census->full) <= census->free_items;
+
+	return needed == census->slabs ||
+	    (census->full + census->others_kept < needed &&
+		(census->is_first_choice || is_above_average));
+}

@@ -199,6 +199,19 @@ a_static_program_runs_with_a_warning(void **state)
 }
 
 static void
+a_program_with_an_allocator_in_it_runs_with_a_warning(void **state)
+{
+	assert_prints(state, RUN "\"$OWN_HEAP\"", "", "own_heap has a malloc linked into it");
+	/* All that is left of one under a prefix, once its symbols are stripped. */
+	assert_prints(state,
+	    "sed 's/a place for the message of a library/<jemalloc>: Malformed conf string   /' "
+	    "\"$OWN_HEAP\" >p && chmod +x p && " RUN "./p",
+	    "", "./p has jemalloc linked into it");
+	assert_prints(
+	    state, PROBE_COPY "truncate -s -2000 probe && " RUN "./probe", "libuma", NULL);
+}
+
+static void
 the_loader_is_not_taken_for_a_static_program(void **state)
 {
 	assert_prints(state,
@@ -314,6 +327,7 @@ main(void)
 		MOCKFS_TEST(the_librarys_path_may_hold_spaces),
 		MOCKFS_TEST(a_path_that_the_loader_would_misread_is_refused),
 		MOCKFS_TEST(a_static_program_runs_with_a_warning),
+		MOCKFS_TEST(a_program_with_an_allocator_in_it_runs_with_a_warning),
 		MOCKFS_TEST(the_loader_is_not_taken_for_a_static_program),
 		MOCKFS_TEST(the_search_of_path_skips_what_cannot_run),
 		MOCKFS_TEST(a_script_is_judged_by_its_interpreter),

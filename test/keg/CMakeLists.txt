@@ -1,1 +1,2 @@
 uma_test(keg)
+uma_test(gather)

@@ -70,11 +70,13 @@ if(NOT UMA_SANITIZE)
 	uma_program(probe_static probe.c -static)
 	uma_program(probe_static_pie probe.c -static-pie)
 	set_target_properties(probe_static_pie PROPERTIES POSITION_INDEPENDENT_CODE ON)
+	uma_program(own_heap own_heap.c)
 	uma_test(cli SOURCES ../cli/cli_test.c
 		DEFINES VERSION="${PROJECT_VERSION}" LIB_DIR="${CMAKE_INSTALL_FULL_LIBDIR}"
 			LIBRARY_NAME="$<TARGET_SONAME_FILE_NAME:uma_malloc_shared>"
 		ENV UMA=$<TARGET_FILE:uma_cli> LIBRARY=$<TARGET_SONAME_FILE:uma_malloc_shared>
 			PROBE=$<TARGET_FILE:probe> PROBE_STATIC=$<TARGET_FILE:probe_static>
+			OWN_HEAP=$<TARGET_FILE:own_heap>
 			PROBE_STATIC_PIE=$<TARGET_FILE:probe_static_pie> CMAKE=${CMAKE_COMMAND}
 			BUILD_DIR=${PROJECT_BINARY_DIR} BIN_DIR=${CMAKE_INSTALL_FULL_BINDIR})
 endif()
@@ -112,6 +114,7 @@ uma_same_output(python ${PYTHON} ${here}/workload.py)
 uma_same_output(python_in_debug_mode env UMA_CONF=debug=on ${PYTHON} ${here}/workload.py)
 uma_same_output(redis ${here}/redis.sh ${REDIS_SERVER} ${REDIS_CLI})
 uma_same_output(sqlite ${SQLITE} -bail :memory: ".read '${here}/workload.sql'")
+add_subdirectory(jemalloc)
 
 # These are here for the filter's sake, so one compiler's build with it is enough.
 if(TARGET as_a_service AND CMAKE_C_COMPILER_ID STREQUAL GNU AND NOT CMAKE_BUILD_TYPE STREQUAL Debug)

@@ -107,7 +107,8 @@ check_slab(struct keg *keg, const struct slab *slab)
 	REQUIRE(free_items == slab->free_items && free_items <= layout->slab_items);
 	REQUIRE((slab->list == SLABS_FULL) == (free_items == 0));
 	REQUIRE((slab->list == SLABS_EMPTY) == (free_items == layout->slab_items));
-	REQUIRE(slab->list == SLABS_HOLLOW || slab->list == list_for(keg, slab));
+	REQUIRE(slab->list == SLABS_HOLLOW || slab->list == SLABS_FULLEST ||
+	    slab->list == list_for(keg, slab));
 	REQUIRE(slab_find(keg, slab->base) == slab);
 	REQUIRE(slab_find(keg, slab->base + (layout->slab_items - 1) * layout->stride) == slab);
 	REQUIRE(keg_is_hashed(keg) || pool_domain_of(slab->base) == slab->domain);
@@ -124,7 +125,8 @@ check_keg(struct keg *keg)
 		size_t slabs = 0, free_items = 0;
 
 		for (unsigned list = 0; list < SLAB_LISTS; list++) {
-			slabs += list_length(&home->slabs[list]);
+			REQUIRE(home->listed[list] == list_length(&home->slabs[list]));
+			slabs += home->listed[list];
 			LIST_FOREACH (link, &home->slabs[list]) {
 				const struct slab *slab = CONTAINER_OF(link, struct slab, link);
 

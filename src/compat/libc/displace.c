@@ -13,9 +13,11 @@ static const char *const own_names[] = { "malloc", "free", "calloc", "realloc", 
 	"aligned_alloc", "memalign", "valloc", "pvalloc", "malloc_usable_size", "free_sized",
 	"free_aligned_sized", "malloc_trim", "mallopt", "mallinfo", "mallinfo2", "malloc_stats",
 	"malloc_info", "__libc_malloc", "__libc_free", "__libc_calloc", "__libc_realloc",
-	"__libc_memalign", "__libc_valloc", "__libc_pvalloc" };
+	"__libc_memalign", "__libc_valloc", "__libc_pvalloc", "mallocx", "rallocx", "xallocx",
+	"sallocx", "dallocx", "sdallocx", "nallocx", "mallctl", "mallctlnametomib", "mallctlbymib",
+	"malloc_stats_print" };
 
-_Atomic bool displace_has_begun;
+_Atomic bool displace_has_begun, malloc_is_ours;
 static struct image self, peer_ahead;
 
 static bool
@@ -155,9 +157,8 @@ displace(struct image allocator)
 
 /* Stops at a libc that is ahead of us, as after dlopen(): then the heap in use is not ours. */
 static bool
-displace_if_behind(const struct image *image, void *arg)
+displace_if_behind(const struct image *image, void *is_first)
 {
-	(void)arg;
 	if (self.symbols != NULL) {
 		if (image_is_allocator(image))
 			displace(*image);
@@ -165,7 +166,9 @@ displace_if_behind(const struct image *image, void *arg)
 	}
 	if (image_is_self(image))
 		self = *image;
-	else if (peer_ahead.symbols == NULL && has_a_heap_of_its_own(image))
+	else if (image_is_allocator(image))
+		*(bool *)is_first = false;
+	if (self.symbols == NULL && peer_ahead.symbols == NULL && has_a_heap_of_its_own(image))
 		peer_ahead = *image;
 	return is_libc(image);
 }
@@ -175,7 +178,10 @@ displace_slow(void)
 {
 	if (atomic_exchange(&displace_has_begun, true))
 		return;
-	images_search(displace_if_behind, NULL);
+	bool is_first = true;
+
+	images_search(displace_if_behind, &is_first);
+	poke(&malloc_is_ours, is_first);
 	if (operators_start != NULL)
 		operators_start();
 }

@@ -7,6 +7,8 @@
 #include "compat/symbols.h"
 
 extern HIDDEN _Atomic bool displace_has_begun;
+/* Set at start-up, unless another malloc comes first, if only a wrapper. */
+extern HIDDEN _Atomic bool malloc_is_ours;
 
 void displace_slow(void);
 

@@ -10,10 +10,6 @@
 
 #include "compat/libc/displace.h"
 
-/* jemalloc's flags. The rest choose among its arenas and caches. */
-#define FLAGS_LOG_ALIGN 0x3f
-#define FLAGS_ZERO 0x40
-
 /* A plug-in may have brought a runtime since, which can call the handler and throw. */
 static void *
 new_failed(const char *name, size_t size, size_t align)
@@ -75,29 +71,6 @@ good_size(size_t size)
 	return size;
 }
 
-static void *
-alloc_with_flags(size_t size, int flags)
-{
-	void *block = memalign((size_t)1 << (flags & FLAGS_LOG_ALIGN), size);
-
-	return block != NULL && flags & FLAGS_ZERO ? memset(block, 0, malloc_usable_size(block))
-						   : block;
-}
-
-static void *
-realloc_with_flags(void *block, size_t size, int flags)
-{
-	if (!(flags & (FLAGS_LOG_ALIGN | FLAGS_ZERO)))
-		return realloc(block, size);
-	void *moved = alloc_with_flags(size, flags);
-
-	if (moved != NULL) {
-		memcpy(moved, block, min_size(size, malloc_usable_size(block)));
-		free(block);
-	}
-	return moved;
-}
-
 /* Arguments that a stand-in does not declare are ones that it can ignore. */
 const struct stand_in stand_ins[] = {
 	{ "_Znwm", plain_new },
@@ -134,12 +107,5 @@ const struct stand_in stand_ins[] = {
 	{ "reallocarr", realloc_in_place_of },
 	{ "malloc_size", malloc_usable_size },
 	{ "malloc_good_size", good_size },
-	{ "mallocx", alloc_with_flags },
-	{ "rallocx", realloc_with_flags },
-	{ "xallocx", malloc_usable_size },
-	{ "sallocx", malloc_usable_size },
-	{ "dallocx", free },
-	{ "sdallocx", free },
-	{ "nallocx", good_size },
 	{ NULL, NULL },
 };

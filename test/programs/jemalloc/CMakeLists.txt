@@ -1,0 +1,32 @@
+# Programs that are linked with jemalloc, which `uma run` must move whole.
+
+find_library(JEMALLOC jemalloc)
+if(NOT JEMALLOC OR NOT UMA_HAVE_GLIBC OR UMA_SANITIZE OR CMAKE_CROSSCOMPILING)
+	return()
+endif()
+uma_shared_library(jemalloc_watch watch.c)
+
+# moved_whole(NAME word...)
+function(moved_whole name)
+	if(ARGN MATCHES "([^;]*)-NOTFOUND")
+		message(STATUS "Skipping the test moved_whole_${name}: ${CMAKE_MATCH_1} was not found")
+		return()
+	endif()
+	uma_check(moved_whole_${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/moved_whole.sh
+		$<TARGET_FILE:uma_cli> $<TARGET_FILE:jemalloc_watch> ${JEMALLOC} ${ARGN})
+endfunction()
+
+set(here ${CMAKE_CURRENT_SOURCE_DIR})
+find_program(DIG dig)
+find_program(NAMED named)
+find_program(NGHTTPX nghttpx)
+find_program(VARNISHD varnishd)
+find_library(ROCKSDB rocksdb)
+moved_whole(redis ${here}/redis.sh ${REDIS_SERVER} ${REDIS_CLI})
+moved_whole(nghttpx ${PYTHON} ${here}/proxy.py nghttpx ${NGHTTPX})
+moved_whole(varnish ${PYTHON} ${here}/proxy.py varnishd ${VARNISHD})
+moved_whole(bind ${here}/named.sh ${NAMED} ${DIG})
+if(ROCKSDB)
+	uma_program(rocksdb_client rocksdb.c ${keep_all} ${JEMALLOC} ${ROCKSDB})
+	moved_whole(rocksdb $<TARGET_FILE:rocksdb_client>)
+endif()
