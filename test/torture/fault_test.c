@@ -11,6 +11,7 @@
 #include <sys/syscall.h>
 #include <uma/malloc.h>
 #include <uma/vcpu.h>
+#include <unistd.h>
 
 #include "conf/conf.h"
 #include "length.h"
