@@ -19,31 +19,28 @@ kind_in(uintptr_t entry)
 	return (enum kind)((entry - page_block_bytes(entry)) >> KIND_SHIFT);
 }
 
-static inline void
-add(const struct uma_vcpu *vcpu, _Atomic uint64_t *counter, uint64_t amount)
-{
-	if (unlikely(vcpu == &vcpu_placeholder))
-		tally(counter, amount);
-	else
-		poke(counter, peek(counter) + amount);
-}
-
 /* `blocks` is 1 or -1. */
-static inline void
+UMA_ALWAYS_INLINE void
 count(size_t bytes, int64_t blocks, bool is_request)
 {
 	struct uma_vcpu *vcpu = vcpu_current();
 	struct large_counts *row = &vcpu->large[min_size(
 	    excess(floor_log2(bytes - 1) + 1, LARGE_FIRST_LOG2), LARGE_ROWS - 1)];
 
-	add(vcpu, &row->used, (uint64_t)blocks);
-	add(vcpu, &row->bytes, (uint64_t)blocks * bytes);
+	if (unlikely(vcpu == &vcpu_placeholder)) {
+		tally(&row->used, (uint64_t)blocks);
+		tally(&row->bytes, (uint64_t)blocks * bytes);
+		tally(&row->requests, is_request);
+		return;
+	}
+	poke(&row->used, peek(&row->used) + (uint64_t)blocks);
+	poke(&row->bytes, peek(&row->bytes) + (uint64_t)blocks * bytes);
 	if (is_request)
-		add(vcpu, &row->requests, 1);
+		poke(&row->requests, peek(&row->requests) + 1);
 }
 
 /* `old` is the size that the block had, or 0. */
-static void
+UMA_ALWAYS_INLINE void
 set_entry(void *block, size_t old, size_t bytes, enum kind kind, bool is_request)
 {
 	if (old != 0)
