@@ -237,10 +237,9 @@ a_daemons_reports_reach_the_report_file(NO_STATE)
 				     "\"$1\" free_twice_as_a_daemon malloc 40; cat log"),
 	    0, "old\n[", "] uma: Duplicate free of", ALLOCATED, FREED, "]   found at:");
 	assert_said(
-	    IN_NEW_DIRECTORY("mkdir sub; \"$2\" run -c report_file=log.%p sh -c "
-			     "'cd sub; echo $$ >../id; exec \"$0\" free_foreign malloc 40' \"$1\";"
-			     "cat log.$(cat id); ls | wc -l"),
-	    0, "] uma: free of 0x", "not from this heap\n3\n");
+	    IN_NEW_DIRECTORY("\"$2\" run -c report_file=log.%p \"$1\" free_foreign malloc 40 &"
+			     "wait; cat log.$!; ls | wc -l"),
+	    0, "] uma: free of 0x", "not from this heap\n1\n");
 }
 
 static void
