@@ -395,7 +395,7 @@ a_cpu_that_is_bound_during_a_recall_is_robbed(void)
 static void
 a_second_sweep_makes_its_own_fence(void)
 {
-	struct crowd first, second;
+	static struct crowd first, second;
 
 	skip_without_membarrier();
 	zone = plain_zone("idle", 64);
