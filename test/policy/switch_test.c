@@ -5,8 +5,12 @@
  * clock_gettime() is replaced by a clock that gains a fixed time at each reading.
  */
 #include <time.h>
+#include <uma/conf.h>
 
+#include "os/os.h"
+#include "pool/pool.h"
 #include "support/heap.h"
+#include "support/zone.h"
 
 static uint64_t now_us = 60000000, us_per_reading;
 
@@ -119,6 +123,76 @@ warm_pages_for_a_dense_kind(void)
 	return before - heap_now().pool_free_bytes;
 }
 
+static uma_zone_t
+zone_after_traffic(size_t size, size_t count)
+{
+	uma_zone_t zone = plain_zone("busy", size);
+
+	for (unsigned round = 0; round < 2000; round++)
+		burst(zone, count);
+	return zone;
+}
+
+static size_t
+bucket_size_lost_at_rest(void)
+{
+	uma_zone_t zone = zone_after_traffic(64, 2000);
+	size_t before = stats_of(zone).bucket_size;
+
+	uma_clock_step(10000);
+	return before - stats_of(zone).bucket_size;
+}
+
+static size_t locks_taken;
+
+static uint64_t
+count_locks(enum uma_event event, const void *address, size_t bytes)
+{
+	(void)address, (void)bytes;
+	locks_taken += event == UMA_EVENT_LOCK;
+	return 0;
+}
+
+static size_t
+items_for_each_lock(void)
+{
+	uma_clock_model(count_locks);
+	const uint64_t items = stats_of(zone_after_traffic(512, 40)).requests;
+
+	return items / locks_taken;
+}
+
+static uint64_t
+always_contended(enum uma_event event, const void *address, size_t bytes)
+{
+	(void)address, (void)bytes;
+	return event == UMA_EVENT_LOCK;
+}
+
+static size_t
+arenas_of_a_crowded_cpu(void)
+{
+	uma_clock_model(always_contended);
+	for (unsigned i = 0; i < 100; i++)
+		churn(i * MIB / 4 + MIB, MIB);
+	return pool.arena_counts[0];
+}
+
+/* Blocks that start on small pages come back on huge ones, for which the surplus is purged. */
+static size_t
+released_by_a_dense_loop(void)
+{
+	for (unsigned round = 0; round < 8; round++) {
+		/* Until the surplus is earned, there are no huge pages to be had. */
+		REQUIRE(uma_conf_set(round < 4 ? "huge_pages=off" : "huge_pages=on", NULL) == 0);
+		void *block = uma_malloc(64 * MIB);
+
+		explicit_bzero(block, 64 * MIB);
+		uma_mfree(block);
+	}
+	return heap_now().released_bytes;
+}
+
 static const struct load {
 	const char *key, *others;
 	size_t (*run)(void);
@@ -132,6 +206,10 @@ static const struct load {
 	{ "growth_sweeps", "", taken_from_own_caches_by_growth },
 	{ "growth_steals", "growth_sweeps=off", taken_from_other_cpus_by_growth },
 	{ "bet_on_pages", "", warm_pages_for_a_dense_kind },
+	{ "age_buckets", "", bucket_size_lost_at_rest },
+	{ "prefer_large_buckets", "", items_for_each_lock },
+	{ "spread_arenas", "cpus=8", arenas_of_a_crowded_cpu },
+	{ "trade_pages", "", released_by_a_dense_loop },
 };
 
 static unsigned long
@@ -151,6 +229,8 @@ static void
 key_switches_its_heuristic_off(void **state)
 {
 	SKIP_IF_EMULATED();
+	if (((const struct load *)*state)->run == released_by_a_dense_loop && !os_has_huge_pages())
+		skip();
 	unsigned long on = figure(*state, "on"), off = figure(*state, "off");
 
 	if (on <= off)
