@@ -36,6 +36,8 @@ apply(const struct contender *contender, struct process *process, const char *pr
 	    format(CPUS_VARIABLE "=%s", cpus_list()));
 	if (conf != NULL)
 		WORDS_ADD(&process->environment, format("UMA_CONF=%s", conf));
+	if (contender->variable != NULL)
+		WORDS_ADD(&process->environment, contender->variable);
 }
 
 void
@@ -260,6 +262,7 @@ contender_describe(const struct contender *contender)
 		[ROLE_LIBUMA] = "libuma", [ROLE_PEER] = "peer", [ROLE_REFERENCE] = "reference"
 	};
 
-	return must(json_pack("{ss ss* ss* ss*}", "role", roles[contender->role], "version",
-	    contender->version, "preload", contender->preload, "conf", contender->conf));
+	return must(json_pack("{ss ss* ss* ss* ss*}", "role", roles[contender->role], "version",
+	    contender->version, "preload", contender->preload, "conf", contender->conf, "variable",
+	    contender->variable));
 }

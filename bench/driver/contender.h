@@ -22,6 +22,7 @@ struct contender {
 	const char *preload;     /* Libraries, with colons, or NULL. */
 	const char *malloc_file; /* Where malloc must be: a path, or a bare file name. */
 	const char *conf;        /* UMA_CONF, or NULL. */
+	const char *variable;    /* One more for its environment, as NAME=VALUE; or NULL. */
 };
 
 struct contenders {

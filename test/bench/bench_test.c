@@ -49,6 +49,20 @@ debug_mode_is_set_against_a_malloc_that_is_libasans(NO_STATE)
 }
 
 static void
+sampling_is_set_against_the_same_allocator_without_it(NO_STATE)
+{
+	json_t *document = run_for_json(ARGV("run", "profile-cost", TINY, "--rows=burst/64"), true);
+	json_t *results = json_object_get(document, "profile-cost");
+	json_t *costs =
+	    json_object_get(json_array_get(json_object_get(results, "rows"), 0), "costs");
+
+	assert_near(1 + number_at(costs, "jemalloc-prof"),
+	    number_at(result_of(results, 0, "jemalloc-prof"), "median") /
+		number_at(result_of(results, 0, "jemalloc"), "median"));
+	assert_int_equal(json_object_size(costs), 3);
+}
+
+static void
 every_row_runs_at_a_tiny_scale(NO_STATE)
 {
 	json_t *document = run_for_json(ARGV("run", "all", TINY, "--peers=glibc", "--floor"), true);
@@ -266,6 +280,7 @@ main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(debug_mode_is_set_against_a_malloc_that_is_libasans),
+		cmocka_unit_test(sampling_is_set_against_the_same_allocator_without_it),
 		cmocka_unit_test(every_row_runs_at_a_tiny_scale),
 		cmocka_unit_test(ratios_follow_from_the_medians),
 		cmocka_unit_test(median_and_spread_are_right),

@@ -1,0 +1,1 @@
+target_sources(uma-bench PRIVATE cost.c)
