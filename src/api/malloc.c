@@ -75,7 +75,16 @@ realloc_slow(void *block, size_t size)
 		uma_mfree(block);
 		return NULL;
 	}
-	void *resized = heap_resize(block,
+	const size_t old = usable_size_fast(block);
+	void *resized;
+
+	/* From one class to another, both fast paths say that nobody is watching. */
+	if (old != 0 && size < GROW_IN_POOL_BYTES && malloc_fast(size, &resized)) {
+		memcpy(resized, block, min_size(old, size));
+		uma_mfree(block);
+		return resized;
+	}
+	resized = heap_resize(block,
 	    &(struct block_request){ .size = size, .align = MALLOC_ALIGN, .flags = M_NOWAIT });
 
 	return resized != NULL ? resized : fail(ENOMEM);

@@ -57,7 +57,8 @@ struct slab {
 		};
 		uint16_t place; /* Both, for one comparison. */
 	};
-	bool in_pool; /* Even under an allocf, if it was preallocated first. */
+	bool in_pool;             /* Even under an allocf, if it was preallocated first. */
+	_Atomic uint16_t samples; /* The profiler's, which changes it under that lock. */
 	char *base;
 	struct keg *keg;         /* NULL once the keg is gone and the slab leaked. */
 	struct slab *same_chain; /* Guarded by the hash's lock. */

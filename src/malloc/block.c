@@ -117,7 +117,9 @@ block_class(const void *block)
 {
 	const struct slab *slab = slab_in_pool(block);
 
-	return slab != NULL && slab->keg != NULL && slab->keg->tag != 0 ? slab->keg->primary : NULL;
+	return slab != NULL && slab->keg != NULL && slab->keg->tag != 0 && peek(&slab->samples) == 0
+	    ? slab->keg->primary
+	    : NULL;
 }
 
 size_t
@@ -158,19 +160,39 @@ resize_in_pool(void *block, uintptr_t entry, size_t old, struct block_request re
 	return moved != NULL ? moved : large_alloc(&request);
 }
 
+/* `*entry` is 0 unless it is large. */
+static inline bool
+suits(const void *block, size_t size, size_t *old, uintptr_t *entry)
+{
+	*entry = pagemap_get((uintptr_t)block);
+	if (page_kind(*entry) >= PAGE_LARGE && (uintptr_t)block % os_page_size() == 0) {
+		*old = page_block_bytes(*entry);
+		return large_suits(*entry, size);
+	}
+	*entry = 0;
+	*old = block_size(block);
+	return class_suits(*old, max_size(size, 1));
+}
+
+bool
+block_suits(const void *block, size_t size)
+{
+	return suits(block, size, &(size_t){}, &(uintptr_t){});
+}
+
 void *
 block_resize(void *block, const struct block_request *request)
 {
-	const size_t size = request->size, old = block_size(block);
-	uintptr_t entry = old >= os_page_size() ? pagemap_get((uintptr_t)block) : 0;
-	bool large = page_kind(entry) >= PAGE_LARGE;
+	const size_t size = request->size;
 	void *moved = NULL;
+	uintptr_t entry;
+	size_t old;
 
-	if (large ? large_suits(entry, size) : class_suits(old, max_size(size, 1)))
+	if (suits(block, size, &old, &entry))
 		return block;
 	if (size > POOL_MAX_BYTES)
 		return NULL;
-	if (size >= GROW_IN_POOL_BYTES && (size > old || large) && conf.large == LARGE_POOL)
+	if (size >= GROW_IN_POOL_BYTES && (size > old || entry != 0) && conf.large == LARGE_POOL)
 		moved = resize_in_pool(block, entry, old, *request);
 	else if (!malloc_fast(size, &moved))
 		moved = block_alloc(request);

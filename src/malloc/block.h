@@ -22,8 +22,10 @@ size_t block_size_for(const struct block_request *request);
 /* These abort on an address that is not a live block, as far as they can tell. */
 void block_free(void *block);
 size_t block_size(const void *block);
-/* NULL for a large block, and for one that an observer keeps in a zone of its own. */
+/* NULL for a large block, and for one in a zone or a slab that an observer has claimed. */
 struct uma_zone *block_class(const void *block);
+/* Whether block_resize() would leave it as it is. */
+bool block_suits(const void *block, size_t size);
 /* NULL leaves the block as it was. */
 void *block_resize(void *block, const struct block_request *request);
 

@@ -81,7 +81,7 @@ view_tag(const struct malloc_view *view, const void *block, size_t *offset)
 
 	if (unlikely(granule >= map->granules))
 		return false;
-	*offset = map->tags[granule];
+	*offset = __atomic_load_n(&map->tags[granule], __ATOMIC_RELAXED);
 	return true;
 }
 

@@ -16,7 +16,8 @@ enum diversion {
 	CHECKING = 2,
 	RECORDING = 4,
 	FAILING = 8,
-	PROFILING = 16 /* For good, since its samples outlast it. */
+	PROFILING = 16, /* For good, since its samples outlast it. */
+	CHECKING_SOME = 32
 };
 
 _Atomic bool heap_is_diverted = true;
@@ -38,6 +39,8 @@ decide(void)
 	if (profile_follow_settings())
 		found |= PROFILING;
 	const size_t check_odds = found & CHECKING ? debug.sample : 0;
+	if (check_odds > 1)
+		found |= CHECKING_SOME;
 	const bool rates_changed = sampler_configure(check_odds, peek(&profile.on));
 
 	if (found & (FAILING | RECORDING) || check_odds == 1)
@@ -103,7 +106,9 @@ heap_alloc_diverted(struct block_request *request)
 	if (fails(active, request))
 		return NULL;
 	request->caller = BACKTRACE_ORIGIN;
-	const struct draw draw = sampler_draw_block(request);
+	const struct draw draw = active & (PROFILING | CHECKING_SOME)
+	    ? sampler_draw_block(request)
+	    : (struct draw){ .is_checked = active & CHECKING, .index = CLASS_COUNT };
 	void *block = draw.is_checked ? debug_block_alloc(request) : block_alloc(request);
 
 	sampler_settle(&draw);
@@ -127,11 +132,9 @@ heap_free_diverted(void *block, unsigned type)
 
 	if (active & RECORDING)
 		recorder_note(TRACE_FREE, block, 0, 0);
-	struct sample sample;
-
 	sampler_keep_up();
-	if (active & PROFILING && profile_take_block(block, &sample))
-		profile_count_freed(&sample);
+	if (active & PROFILING && usable_size_fast(block) == 0)
+		profile_block_freed(block);
 	if (active & CHECKING)
 		debug_block_free(
 		    block, &(struct block_request){ .type = type, .caller = BACKTRACE_ORIGIN });
@@ -177,14 +180,11 @@ resize(unsigned active, void *block, const struct block_request *request)
 	    size_of(active, resized), draw.profile_odds);
 }
 
-void *
-heap_resize_diverted(void *block, struct block_request *request)
+static NOINLINE void *
+resize_diverted(void *block, const struct block_request *request, unsigned active)
 {
-	const unsigned active = current_diversions();
-
 	if (fails(active, request))
 		return NULL;
-	request->caller = BACKTRACE_ORIGIN;
 	if (active & RECORDING)
 		recorder_note(TRACE_RESIZE_FROM, block, 0, 0);
 	void *resized = resize(active, block, request);
@@ -193,6 +193,19 @@ heap_resize_diverted(void *block, struct block_request *request)
 		recorder_note(TRACE_RESIZE_TO, resized, max_size(request->size, 1), 0);
 	else if (active & RECORDING)
 		recorder_note(TRACE_RESIZE_TO, block, 0, 0);
-	KEEP_FRAME();
 	return resized;
+}
+
+void *
+heap_resize_diverted(void *block, struct block_request *request)
+{
+	const unsigned active = current_diversions();
+
+	/* A buffer that grows by a few bytes at a time comes here for each. */
+	if (active == (DECIDED | PROFILING) && block_suits(block, request->size))
+		return block;
+	request->caller = BACKTRACE_ORIGIN;
+	block = resize_diverted(block, request, active);
+	KEEP_FRAME();
+	return block;
 }

@@ -1,41 +1,23 @@
 /*
- * sampler.c: trials for what takes the slow path, and countdowns for what does not.
+ * sampler.c: countdowns to the next trial that succeeds.
  *
- * A countdown is a class's count of allocations on one CPU, shifted so that it turns negative at
- * the next trial that succeeds. Its length is geometric, and so it may be drawn afresh at any time
- * that is chosen without looking at what is left of it.
+ * That of a class is its count of allocations on one CPU, shifted so that it then turns negative.
+ * A countdown's length is geometric, and so it may be drawn afresh at any time that is chosen
+ * without looking at what is left of it.
  */
 #include "observe/sampler.h"
 
 #include "cache/cache.h"
 #include "observe/profile/sites.h"
 
-#define SIGN (UINT64_C(1) << 63)
 #define SECOND_US 1000000u
-/* Behind the classes' caches, so that it comes and goes with them. */
-#define SAMPLER_SLOT (CLASS_FIRST_SLOT + CLASS_COUNT)
-
-/* Of one size on one CPU. A size that is allocated too fast leaves the others their rate. */
-struct pace {
-	uint32_t odds; /* Of the trials in its countdown; 0 if it has none. */
-	uint32_t since_ms;
-	uint16_t halvings;
-	uint16_t overdrafts; /* Its samples beyond profile_pace. */
-};
-
-/* One CPU's. Only its thread uses it. */
-struct sampler {
-	unsigned epoch;
-	uint64_t paid_until_us; /* When its samples so far will be within profile_pace. */
-	struct pace classes[CLASS_COUNT];
-	struct pace doublings[64]; /* For large blocks, and zones' items. */
-};
 
 static_assert(SAMPLER_SLOT * SLOT_BYTES + sizeof(struct sampler) <= SLOT_FIRST_BUCKET * SLOT_BYTES,
     "it fits before the bucket zones");
 
+_Atomic unsigned sampler_epoch;
+
 static struct {
-	_Atomic unsigned epoch;        /* Counts changes of the next two. */
 	_Atomic size_t check_odds;     /* 0 is never. */
 	_Atomic size_t interval_bytes; /* Likewise. */
 } rates;
@@ -90,9 +72,9 @@ count_down_locked(struct cache *cache, uint64_t distance)
 	const uint64_t allocs = stack_allocs(cache);
 
 	if (distance != 0)
-		SET_FAST(cache, limited_ceil, SIGN + allocs + distance);
+		SET_FAST(cache, limited_ceil, COUNTDOWN_END + allocs + distance);
 	atomic_signal_fence(memory_order_seq_cst);
-	SET_FAST(cache, allocs, distance != 0 ? SIGN - distance : allocs);
+	SET_FAST(cache, allocs, distance != 0 ? COUNTDOWN_END - distance : allocs);
 	atomic_signal_fence(memory_order_seq_cst);
 	if (distance == 0)
 		SET_FAST(cache, limited_ceil, 0);
@@ -102,8 +84,8 @@ count_down_locked(struct cache *cache, uint64_t distance)
 static COLD void
 restart(struct uma_vcpu *vcpu, struct sampler *sampler)
 {
-	const unsigned epoch = atomic_load(&rates.epoch);
-	const bool samples = peek(&rates.check_odds) > 1 || peek(&rates.interval_bytes) != 0;
+	const unsigned epoch = atomic_load(&sampler_epoch);
+	const bool samples = peek(&rates.check_odds) != 0 || peek(&rates.interval_bytes) != 0;
 
 	*sampler = (struct sampler){ .epoch = epoch };
 	lock_acquire(&vcpu->lock, LOCK_VCPU);
@@ -120,13 +102,13 @@ sampler_of(struct uma_vcpu *vcpu)
 		return NULL;
 	struct sampler *sampler = vcpu_slot(vcpu, SAMPLER_SLOT);
 
-	if (unlikely(sampler->epoch != peek(&rates.epoch)))
+	if (sampler_is_behind(sampler))
 		restart(vcpu, sampler);
 	return sampler;
 }
 
 void
-sampler_keep_up(void)
+sampler_keep_up_slow(void)
 {
 	sampler_of(thread_vcpu());
 }
@@ -140,7 +122,7 @@ sampler_configure(size_t check_odds, bool profiles)
 		return false;
 	poke(&rates.check_odds, check_odds);
 	poke(&rates.interval_bytes, interval_bytes);
-	atomic_fetch_add(&rates.epoch, 1);
+	atomic_fetch_add(&sampler_epoch, 1);
 	return true;
 }
 
@@ -166,7 +148,7 @@ recover(struct pace *pace)
 		return false;
 	const uint32_t steps = ((uint32_t)clock_real_ms() - pace->since_ms) / SAMPLE_RECOVERY_MS;
 
-	pace->halvings = (uint16_t)excess(pace->halvings, steps);
+	pace->halvings = (uint8_t)excess(pace->halvings, steps);
 	pace->since_ms += steps * SAMPLE_RECOVERY_MS;
 	return steps != 0;
 }
@@ -184,7 +166,7 @@ pay_for_sample(struct sampler *sampler, struct pace *pace)
 	    SECOND_US / per_second;
 	if (sampler->paid_until_us > now_us + SAMPLE_BURST_US &&
 	    ++pace->overdrafts % SAMPLES_PER_HALVING == 0) {
-		pace->halvings++;
+		pace->halvings = (uint8_t)min_size(pace->halvings + 1u, UINT8_MAX);
 		pace->since_ms = (uint32_t)now_ms;
 	}
 }
@@ -200,96 +182,90 @@ profile_odds(const struct pace *pace, size_t size)
 					 pace != NULL ? pace->halvings : 0, peek(&profile.live));
 }
 
-/* For an allocation that has passed a trial at those odds. */
-static inline uint32_t
-draw_profile(struct sampler *sampler, struct pace *pace, size_t size, uint32_t passed)
+/* One countdown serves both kinds of sample, at the shorter odds. Returns its length, or 0. */
+static uint64_t
+draw_countdown(struct pace *pace, size_t size)
 {
-	const uint32_t odds = profile_odds(pace, size);
+	const size_t check_odds = peek(&rates.check_odds);
 
-	if (likely(odds == 0 || !passes_too(passed, odds)))
-		return 0;
+	pace->odds = profile_odds(pace, size);
+	if (check_odds != 0 && (pace->odds == 0 || check_odds < pace->odds))
+		pace->odds = (uint32_t)check_odds;
+	return pace->odds != 0 ? geometric(pace->odds) : 0;
+}
+
+/* At the end of a countdown, or without one. Each kind makes up the rest of its odds. */
+static struct draw
+draw_kinds(struct sampler *sampler, struct pace *pace, size_t size, unsigned index)
+{
+	const uint32_t passed = pace != NULL && pace->odds != 0 ? pace->odds : 1;
+	const uint32_t odds = profile_odds(pace, size);
+	const size_t check_odds = peek(&rates.check_odds);
+	struct draw draw = { .is_checked = check_odds != 0 && passes_too(passed, check_odds),
+		.index = (uint8_t)index };
+
+	if (odds == 0 || !passes_too(passed, odds))
+		return draw;
 	if (sampler != NULL)
 		pay_for_sample(sampler, pace);
-	return odds > passed ? odds : passed;
+	draw.profile_odds = odds > passed ? odds : passed;
+	return draw;
 }
 
-static inline bool
-draw_check(uint32_t passed)
+/* The sizes of a doubling share the odds of its largest, and the smaller ones make up the rest. */
+struct draw
+sampler_draw_item_slow(size_t size)
 {
-	const size_t odds = peek(&rates.check_odds);
+	struct sampler *sampler = sampler_of(thread_vcpu());
 
-	return odds != 0 && passes_too(passed, odds);
-}
+	if (sampler == NULL)
+		return draw_kinds(NULL, NULL, size, CLASS_COUNT);
+	struct doubling *doubling = &sampler->doublings[floor_log2(size)];
+	struct pace *pace = &doubling->pace;
+	const bool has_recovered = recover(pace), has_ended = doubling->failures == 0;
+	const struct draw draw = has_ended ? draw_kinds(sampler, pace, size, CLASS_COUNT)
+					   : (struct draw){ .index = CLASS_COUNT };
 
-uint32_t
-sampler_draw_item(size_t size)
-{
-	const size_t interval_bytes = peek(&rates.interval_bytes);
+	if (!has_ended && !has_recovered) {
+		doubling->failures--;
+		return draw;
+	}
+	const uint64_t failures = draw_countdown(pace, ((size_t)2 << floor_log2(size)) - 1) - 1;
 
-	if (interval_bytes == 0)
-		return 0;
-	/* Most small ones go at a trial that needs no clock and no division. */
-	const uint32_t passed = 1u << excess(floor_log2(interval_bytes), floor_log2(size) + 1);
-
-	if (passed > 1 && likely(next_random() % passed != 0))
-		return 0;
-	struct sampler *sampler = sampler_of(vcpu_current());
-	struct pace *pace = sampler != NULL ? &sampler->doublings[floor_log2(size)] : NULL;
-
-	if (pace != NULL)
-		recover(pace);
-	return draw_profile(sampler, pace, size, passed);
+	/* One that is too long to hold ends in a trial of its own. */
+	if (failures > UINT32_MAX)
+		pace->odds = 0;
+	doubling->failures = (uint32_t)min_size(failures, UINT32_MAX);
+	return draw;
 }
 
 struct draw
-sampler_draw_block(const struct block_request *request)
+sampler_draw_block_slow(size_t size)
 {
-	const size_t size = max_size(request->size, 1);
-	const size_t padded = max_size(size, round_up(size, max_size(request->align, 1)));
-	struct uma_vcpu *vcpu = thread_vcpu();
-	struct sampler *sampler = sampler_of(vcpu);
+	struct sampler *sampler = sampler_of(thread_vcpu());
+	const uint8_t index = (uint8_t)class_of(size);
 
-	if (sampler == NULL || padded > conf.zone_max ||
-	    !stack_is_shifted(cache_of(vcpu, CLASS_FIRST_SLOT + class_of(padded))))
-		return (struct draw){ sampler_draw_item(padded), draw_check(1), CLASS_COUNT, 0 };
-	const uint8_t index = (uint8_t)class_of(padded);
-	const uint64_t count_after = cache_of(vcpu, CLASS_FIRST_SLOT + index)->fast.allocs + 1;
-	struct pace *pace = &sampler->classes[index];
-	const bool has_recovered = recover(pace);
+	if (sampler == NULL)
+		return draw_kinds(NULL, NULL, size, CLASS_COUNT);
+	const uint64_t count_after = sampler_countdown(index) + 1;
+	const bool has_recovered = recover(&sampler->classes[index]);
 
-	if (likely(count_after < SIGN))
-		return (struct draw){ 0, false, index, has_recovered ? 0 : count_after };
-	const uint32_t passed = pace->odds != 0 ? pace->odds : 1;
-
-	return (struct draw){ draw_profile(sampler, pace, class_size(index), passed),
-		draw_check(passed), index, 0 };
+	return count_after < COUNTDOWN_END
+	    ? (struct draw){ .index = index, .count_after = has_recovered ? 0 : count_after }
+	    : draw_kinds(sampler, &sampler->classes[index], class_size(index), index);
 }
 
-/* One countdown serves both kinds of sample, at the shorter odds. */
-static NOINLINE void
-draw_countdown(struct uma_vcpu *vcpu, struct sampler *sampler, unsigned index)
-{
-	struct pace *pace = &sampler->classes[index];
-	const size_t check_odds = peek(&rates.check_odds);
-
-	pace->odds = profile_odds(pace, class_size(index));
-	if (check_odds != 0 && (pace->odds == 0 || check_odds < pace->odds))
-		pace->odds = (uint32_t)check_odds;
-	const uint64_t distance = pace->odds != 0 ? geometric(pace->odds) : 0;
-
-	lock_acquire(&vcpu->lock, LOCK_VCPU);
-	count_down_locked(cache_of(vcpu, CLASS_FIRST_SLOT + index), distance);
-	lock_release(&vcpu->lock);
-}
-
-/* A block that came from no cache has not used its trial up, and the next must not inherit it. */
 void
-sampler_settle(const struct draw *draw)
+sampler_settle_slow(unsigned index)
 {
 	struct uma_vcpu *vcpu = vcpu_current();
 	struct sampler *sampler = sampler_of(vcpu);
 
-	if (sampler != NULL && draw->index != CLASS_COUNT &&
-	    cache_of(vcpu, CLASS_FIRST_SLOT + draw->index)->fast.allocs != draw->count_after)
-		draw_countdown(vcpu, sampler, draw->index);
+	if (sampler == NULL)
+		return;
+	const uint64_t distance = draw_countdown(&sampler->classes[index], class_size(index));
+
+	lock_acquire(&vcpu->lock, LOCK_VCPU);
+	count_down_locked(cache_of(vcpu, CLASS_FIRST_SLOT + index), distance);
+	lock_release(&vcpu->lock);
 }

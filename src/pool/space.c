@@ -167,5 +167,6 @@ space_tag(uintptr_t base, size_t bytes, unsigned domain, uint16_t tag)
 
 	for (uintptr_t at = base; map != NULL && at < base + bytes; at += GRANULE_BYTES)
 		if ((at - window) >> GRANULE_SHIFT < granules)
-			map[(at - window) >> GRANULE_SHIFT] = tag;
+			__atomic_store_n(
+			    &map[(at - window) >> GRANULE_SHIFT], tag, __ATOMIC_RELAXED);
 }

@@ -1,11 +1,13 @@
 /*
- * blocks.c: sampled blocks of malloc's. One of a class moves to a zone whose slabs have no tag, so
- * that its free leaves the fast path at no cost to the others.
+ * blocks.c: sampled blocks of malloc's. The free of one must leave the fast path, and does so if
+ * its slab has no tag. A small one moves to a zone of such slabs, at no cost to the others. A
+ * larger one has few neighbours, and so stays where it is while its slab goes without.
  */
 #include <stdio.h>
 #include <string.h>
 
 #include "cache/cache.h"
+#include "keg/lists.h"
 #include "keg/slab.h"
 #include "observe/profile/live.h"
 #include "observe/profile/profile.h"
@@ -18,12 +20,16 @@ create_zone(unsigned index)
 {
 	const size_t size = class_size(index);
 	char name[NAME_SIZE];
+	struct policy policy = conf.policy;
 	const struct zone_args args = { .name = name,
 		.size = size,
-		.align = min_size(size & -size, GRANULE_BYTES),
+		.align = size & -size,
 		.flags = UMA_ZONE_MALLOC | UMA_ZONE_FIRSTTOUCH | UMA_ZONE_NOBUCKET | ZONE_SAMPLED,
-		.policy = &conf.policy };
+		.policy = &policy };
 
+	/* Or a sampled temporary would make a slab and destroy it. */
+	policy.keep_empty_slabs = true;
+	policy.slab_bytes = 0;
 	(void)snprintf(name, sizeof(name), "malloc-%zu-sampled", size);
 	lock_acquire(&setup_lock, LOCK_SETUP);
 	if (peek(&zones[index]) == NULL)
@@ -44,10 +50,34 @@ move(void *block, size_t kept_bytes, const struct slab *slab, int flags)
 	void *moved = cache_alloc_single(zone, slab->domain, M_NOWAIT | (flags & M_NOVM));
 
 	if (moved != NULL) {
+		thread_note_allocated(thread_vcpu(), zone->size);
 		memcpy(moved, block, kept_bytes);
 		block_free(block);
 	}
 	return moved;
+}
+
+static bool
+is_tagged_kind(const struct slab *slab)
+{
+	return slab != NULL && slab->keg->tag != 0;
+}
+
+/* `change` is 1 or -1. */
+static void
+count_in_slab(const void *block, int change)
+{
+	struct slab *slab = slab_in_pool(block);
+
+	if (!is_tagged_kind(slab))
+		return;
+	struct keg_shard *home = slab_lock_home(slab->keg, slab);
+	const uint16_t samples = (uint16_t)(peek(&slab->samples) + change);
+
+	poke(&slab->samples, samples);
+	space_tag((uintptr_t)slab->base, slab->keg->layout.slab_bytes, slab->domain,
+	    samples == 0 ? slab->keg->tag : 0);
+	lock_release(&home->shard.lock);
 }
 
 void *
@@ -56,7 +86,7 @@ profile_add_block(void *block, const struct block_request *request, size_t kept_
 {
 	KEEP_ERRNO;
 	const struct slab *slab = slab_in_pool(block);
-	void *moved = slab != NULL && slab->keg->tag != 0
+	void *moved = is_tagged_kind(slab) && usable_bytes < SAMPLED_IN_PLACE_BYTES
 	    ? move(block, kept_bytes, slab, request->flags)
 	    : block;
 	const struct account *type = slots.table[request->type].owner;
@@ -69,24 +99,36 @@ profile_add_block(void *block, const struct block_request *request, size_t kept_
 	    ? sites_find(request->caller, 1, "malloc type", type->name)
 	    : sites_find(request->caller, 1, NULL, NULL);
 
-	profile_add(moved, SLOT_NONE, &(struct sample){ site, odds, usable_bytes });
+	if (profile_add(moved, SLOT_NONE, &(struct sample){ site, odds, usable_bytes }))
+		count_in_slab(moved, 1);
 	return moved;
 }
 
 bool
 profile_take_block(const void *block, struct sample *sample)
 {
-	size_t offset;
-
-	return !(view_tag(malloc_view(), block, &offset) && offset != 0) &&
-	    live_take(block, SLOT_NONE, sample);
+	if (!live_take(block, SLOT_NONE, sample))
+		return false;
+	count_in_slab(block, -1);
+	return true;
 }
 
 void
 profile_put_back(const void *block, const struct sample *sample)
 {
-	if (!live_add(block, SLOT_NONE, sample)) {
+	if (live_add(block, SLOT_NONE, sample)) {
+		count_in_slab(block, 1);
+	} else {
 		tally(&profile.dropped, 1);
 		profile_count_freed(sample);
 	}
+}
+
+void
+profile_block_freed(const void *block)
+{
+	struct sample sample;
+
+	if (profile_take_block(block, &sample))
+		profile_count_freed(&sample);
 }

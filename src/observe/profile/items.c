@@ -44,7 +44,7 @@ void *
 profile_item_allocated(struct uma_zone *zone, void *item)
 {
 	const size_t bytes = zone->size * (zone_has(zone, UMA_ZONE_PCPU) ? topology_cpus() : 1);
-	const uint32_t odds = item != NULL ? sampler_draw_item(bytes) : 0;
+	const uint32_t odds = item != NULL ? sampler_draw_item(bytes).profile_odds : 0;
 
 	if (unlikely(odds != 0))
 		add(zone, item, odds, bytes, __builtin_frame_address(0));

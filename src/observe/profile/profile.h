@@ -22,6 +22,7 @@ void *profile_add_block(void *block, const struct block_request *request, size_t
 /* False unless it is a sample. The caller then counts it as freed, or puts it back. */
 bool profile_take_block(const void *block, struct sample *sample);
 void profile_put_back(const void *block, const struct sample *sample);
+void profile_block_freed(const void *block);
 
 /* items.c. The first needs setup_lock, and makes the zone follow `profile.on`. */
 void profile_watch_zone(struct uma_zone *zone);

@@ -94,8 +94,7 @@ sites_find(const void *origin, size_t skipped, const char *kind, const char *nam
 	if (kind != NULL)
 		stpcpy(stpcpy(stpcpy(owner, kind), " "), name);
 	key.owner_words = kind != NULL ? (uint16_t)(strlen(owner) / WORD + 1) : 0;
-	/* A fiber's stack may have been unmapped since the last sample, and another put there. */
-	walk_forget_stack();
+	walk_forget_other_stacks(origin);
 	walk_start(&walk, origin);
 	walk_to(&walk, SITE_MAX_FRAMES + skipped);
 	for (size_t i = 0; i < COUNT_OF(tries); i++) {

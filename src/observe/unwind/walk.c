@@ -7,6 +7,8 @@
 #include "observe/unwind/walk.h"
 
 #include <string.h>
+#include <sys/auxv.h>
+#include <unistd.h>
 
 #include "observe/unwind/cfi.h"
 #include "pool/pagemap.h"
@@ -61,18 +63,37 @@ learn_readable(uintptr_t origin, uintptr_t end)
 	return end <= readable_to;
 }
 
-void
-walk_forget_stack(void)
-{
-	readable_from = readable_to = 0;
-}
-
 static inline bool
 can_read(const struct walk *walk, size_t words)
 {
 	uintptr_t origin = (uintptr_t)walk->origin, end = origin + words * sizeof(void *);
 
 	return likely(origin >= readable_from && end <= readable_to) || learn_readable(origin, end);
+}
+
+/* Both libcs put a thread's variables atop its stack, and the kernel these bytes atop the first. */
+static uintptr_t
+own_stack_top(void)
+{
+	static THREAD_LOCAL uintptr_t top;
+
+	if (top == 0)
+		top = os_thread_id() == getpid() ? getauxval(AT_RANDOM) : (uintptr_t)&top;
+	return top;
+}
+
+void
+walk_forget_other_stacks(const void *origin)
+{
+	const uintptr_t top = own_stack_top(), start = (uintptr_t)origin;
+
+	if (readable_from <= top && top < readable_to)
+		readable_to = round_up(top + 1, os_page_size());
+	else
+		readable_from = readable_to = 0;
+	if (top - start <= WALK_MAX_WORDS * sizeof(void *) &&
+	    (start < readable_from || top >= readable_to))
+		learn_readable(start, top + 1);
 }
 
 READS_ANY_FRAME void

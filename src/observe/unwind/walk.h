@@ -25,8 +25,8 @@ struct walk {
 
 /* `origin` is __builtin_frame_address(0) of a function that has not returned. */
 void walk_start(struct walk *walk, const void *origin);
-/* Has the next walk trust nothing that earlier ones learnt about which pages can be read. */
-void walk_forget_stack(void);
+/* Before a walk: a fiber's stack may have been unmapped since the last, and another put there. */
+void walk_forget_other_stacks(const void *origin);
 /* Goes on until it has `count` frames, or the stack ends. */
 void walk_to(struct walk *walk, size_t count);
 /* Whether the walk would come to these frames, which start with its own. Far cheaper than going. */

@@ -13,6 +13,8 @@
 #include <unistd.h>
 
 #include "conf/conf.h"
+#include "keg/slab.h"
+#include "malloc/fast.h"
 #include "observe/profile/sites.h"
 #include "support/test.h"
 #include "zone/zone.h"
@@ -152,11 +154,11 @@ a_thread_on_its_fast_path_starts_sampling_at_once(void)
 static void
 a_size_that_is_allocated_fast_is_sampled_less(void)
 {
-	set("profile=on,profile_interval=4K,profile_pace=100");
-	churn(4 * KIB, 200000);
-	REQUIRE(requests_of("malloc-4096-sampled") < 20000);
-	churn(8 * KIB, 1);
-	REQUIRE(requests_of("malloc-8192-sampled") == 1);
+	set("profile=on,profile_interval=1K,profile_pace=100");
+	churn(KIB, 200000);
+	REQUIRE(requests_of("malloc-1024-sampled") < 20000);
+	churn(2 * KIB, 1);
+	REQUIRE(requests_of("malloc-2048-sampled") == 1);
 }
 
 static void
@@ -176,6 +178,20 @@ a_resized_block_is_counted_once_at_its_size(void)
 	}
 	uma_mfree(block);
 	REQUIRE(total(LIVE_BYTES) == 0);
+}
+
+static void
+a_slab_goes_back_to_the_fast_path_with_its_last_sample(void)
+{
+	set(EVERY_ONE);
+	void *first = uma_malloc(8 * KIB), *second = uma_malloc(8 * KIB);
+
+	REQUIRE(slab_in_pool(first) == slab_in_pool(second));
+	REQUIRE(uma_move(first) == first);
+	uma_mfree(first);
+	REQUIRE(usable_size_fast(second) == 0 && total(LIVE_COUNT) == 1);
+	uma_mfree(second);
+	REQUIRE(usable_size_fast(second) == 8 * KIB && total(LIVE_COUNT) == 0);
 }
 
 static bool
@@ -233,7 +249,7 @@ static void *
 trade_blocks(void *shared)
 {
 	for (size_t i = 0; !trading_ends; i++) {
-		void *block = uma_realloc(uma_malloc(16 + i % 300), 16 + i * 7 % 900);
+		void *block = uma_realloc(uma_malloc(16 + i % 300), 16 + i * 7 % 9000);
 
 		uma_mfree(atomic_exchange((void *_Atomic *)shared + i % 64, block));
 	}
@@ -288,6 +304,7 @@ main(void)
 		CHILD_TEST(a_thread_on_its_fast_path_starts_sampling_at_once),
 		CHILD_TEST(a_size_that_is_allocated_fast_is_sampled_less),
 		CHILD_TEST(a_resized_block_is_counted_once_at_its_size),
+		CHILD_TEST(a_slab_goes_back_to_the_fast_path_with_its_last_sample),
 		CHILD_TEST(samples_outlast_the_setting_and_zones_then_go_inline_again),
 		CHILD_TEST(a_block_that_is_also_an_item_has_two_samples),
 		CHILD_TEST(switching_among_busy_threads_loses_no_free),
