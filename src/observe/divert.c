@@ -149,17 +149,20 @@ heap_size_diverted(const void *block)
 	return size_of(current_diversions(), block);
 }
 
-/* To the profile it is a free and an allocation, unless the block stays as it is. */
+/*
+ * To the profile it is a free and an allocation, unless the block stays as it is. A block stays
+ * checked or unchecked, but even then its draw must renew a countdown that has ended.
+ */
 static void *
 resize(unsigned active, void *block, const struct block_request *request)
 {
-	if (!(active & PROFILING))
+	if (!(active & (PROFILING | CHECKING_SOME)))
 		return active & CHECKING ? debug_block_resize(block, request)
 					 : block_resize(block, request);
 	const struct draw draw = sampler_draw_block(request);
 	struct sample sample;
 	/* First, since another thread may get its address. */
-	const bool was_sampled = profile_take_block(block, &sample);
+	const bool was_sampled = active & PROFILING && profile_take_block(block, &sample);
 	const size_t old = was_sampled || draw.profile_odds != 0 ? size_of(active, block) : 0;
 	void *resized =
 	    active & CHECKING ? debug_block_resize(block, request) : block_resize(block, request);

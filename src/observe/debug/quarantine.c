@@ -19,6 +19,8 @@ static struct ring {
 	alignas(CACHE_LINE) place *places;
 	size_t count;
 	_Atomic size_t next; /* Threads may take the same turn: a block then leaves early. */
+	_Atomic size_t
+	    used; /* Under a sample most places never are, and their pages stay untouched. */
 } rings[RESIDENT_RINGS + 1];
 
 static THREAD_LOCAL place *unreviewed;
@@ -58,6 +60,9 @@ quarantine_add(void *block, size_t capacity)
 	if (ring->count == 0)
 		return block;
 	poke(&ring->next, turn + 1 < ring->count ? turn + 1 : 0);
+	for (size_t used = peek(&ring->used);
+	    unlikely(used <= turn) && !atomic_compare_exchange_weak(&ring->used, &used, turn + 1);)
+		continue;
 	unreviewed = &ring->places[turn];
 	return swap(unreviewed, block);
 }
@@ -79,7 +84,7 @@ void
 quarantine_empty(void (*release)(void *block))
 {
 	for (const struct ring *ring = rings; ring < rings + COUNT_OF(rings); ring++) {
-		for (place *at = ring->places; at != NULL && at < ring->places + ring->count;
+		for (place *at = ring->places; at != NULL && at < ring->places + peek(&ring->used);
 		    at++) {
 			void *block = peek(at) != NULL ? swap(at, NULL) : NULL;
 

@@ -7,6 +7,7 @@
 #include "observe/unwind/cfi.h"
 
 #include <string.h>
+#include <sys/auxv.h>
 
 #include "observe/unwind/object.h"
 #include "os/os.h"
@@ -220,6 +221,16 @@ run_entry(struct machine *machine, const uint8_t *entry)
 	return run_common_entry(machine, common) && run(machine, at + data_bytes, end);
 }
 
+/* dlclose() unmaps a library before it forgets it, and other code may be there by now. */
+static bool
+is_mapped(const uint8_t *index)
+{
+	struct object program;
+
+	return (object_find(getauxval(AT_ENTRY), &program) && index == program.unwind_index) ||
+	    os_is_readable((uintptr_t)index);
+}
+
 struct step
 cfi_step(uintptr_t return_address)
 {
@@ -232,8 +243,7 @@ cfi_step(uintptr_t return_address)
 
 	if (!READS_TABLES)
 		return STEP_BY_FRAME_POINTER;
-	/* dlclose() unmaps a library before it forgets it, and other code may be there by now. */
-	if (object_find(machine.target, &object) && os_is_readable((uintptr_t)object.unwind_index))
+	if (object_find(machine.target, &object) && is_mapped(object.unwind_index))
 		entry = find_entry(object.unwind_index, machine.target);
 	if (entry == NULL || !run_entry(&machine, entry) ||
 	    (row->base_register != REGISTER_SP && row->base_register != REGISTER_FP) ||

@@ -218,6 +218,25 @@ samples_outlast_the_setting_and_zones_then_go_inline_again(void)
 	REQUIRE(total(LIVE_BYTES) == 0 && is_inline(zone));
 }
 
+static void
+a_class_that_only_realloc_reaches_keeps_its_fast_path(void)
+{
+	void *block = uma_malloc(100), *popped;
+	size_t fast = 0;
+
+	conf.debug = true;
+	conf.debug_sample = 100;
+	set("");
+	for (size_t i = 0; i < 1000; i++) {
+		block = uma_realloc(uma_realloc(block, 1000), 100);
+		if (malloc_fast(1000, &popped)) {
+			uma_mfree(popped);
+			fast++;
+		}
+	}
+	REQUIRE(fast > 950);
+}
+
 static int
 import_block(void *block, void **items, int, int, int)
 {
@@ -306,6 +325,7 @@ main(void)
 		CHILD_TEST(a_resized_block_is_counted_once_at_its_size),
 		CHILD_TEST(a_slab_goes_back_to_the_fast_path_with_its_last_sample),
 		CHILD_TEST(samples_outlast_the_setting_and_zones_then_go_inline_again),
+		CHILD_TEST(a_class_that_only_realloc_reaches_keeps_its_fast_path),
 		CHILD_TEST(a_block_that_is_also_an_item_has_two_samples),
 		CHILD_TEST(switching_among_busy_threads_loses_no_free),
 		cmocka_unit_test(a_sample_that_is_freed_twice_aborts),
