@@ -190,6 +190,7 @@ a_second_free_past_the_cache_is_caught(NO_STATE)
 static void
 figures_are_true_as_of_the_epoch(void)
 {
+	skip_with_larger_pages();
 	static void *blocks[10000];
 	const size_t before = fresh("stats.allocated"), bytes = LENGTH(blocks) * 1024 + 8 * MIB;
 	const size_t blocks_before = GET(size_t, "stats.arenas.0.bins.31.curregs");

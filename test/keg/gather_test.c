@@ -90,6 +90,7 @@ move_named(void)
 static void
 one_pass_packs_the_heap(void)
 {
+	skip_with_larger_pages();
 	const size_t before = held_bytes();
 
 	fill(0, COUNT);
@@ -133,6 +134,7 @@ blocks_of_other_shards_settle(void)
 	enum {
 		CPUS = 32
 	};
+	skip_with_larger_pages();
 	const size_t before = held_bytes();
 	size_t passes = 0;
 
@@ -147,6 +149,44 @@ blocks_of_other_shards_settle(void)
 	while (move_named() != 0)
 		REQUIRE(++passes < 8);
 	REQUIRE(held_bytes() - before < live * 5 / 4 + CPUS * 64 * KIB);
+}
+
+static void *
+churn_and_move(void *start)
+{
+	size_t **own = start;
+	struct random random = { (uint64_t)(own - blocks) + 1 };
+
+	for (size_t step = 0; step < COUNT; step++) {
+		size_t **slot = &own[random_below(&random, COUNT / 4)];
+
+		REQUIRE(*slot == NULL || **slot == (size_t)(slot - blocks));
+		if (*slot != NULL && step % 3 != 0) {
+			uma_mfree(*slot);
+			*slot = NULL;
+		} else if (uma_should_move(*slot)) {
+			*slot = uma_move(*slot);
+		}
+	}
+	return NULL;
+}
+
+static void
+threads_move_and_free_in_the_same_slabs(void)
+{
+	pthread_t threads[4];
+
+	/* Neighbours go to different threads. */
+	for (size_t i = 0; i < COUNT; i++)
+		fill(i % 4 * (COUNT / 4) + i / 4, i % 4 * (COUNT / 4) + i / 4 + 1);
+	for (size_t i = 0; i < LENGTH(threads); i++)
+		REQUIRE(
+		    pthread_create(&threads[i], NULL, churn_and_move, &blocks[COUNT / 4 * i]) == 0);
+	for (size_t i = 0; i < LENGTH(threads); i++)
+		REQUIRE(pthread_join(threads[i], NULL) == 0);
+	for (size_t i = 0; i < COUNT; i++)
+		uma_mfree(blocks[i]);
+	REQUIRE(held_bytes() < 4 * MIB);
 }
 
 static void *
@@ -193,6 +233,7 @@ main(void)
 		POLICY_TEST(one_pass_packs_the_heap, ""),
 		POLICY_TEST(items_move_with_their_callbacks_and_limit, ""),
 		POLICY_TEST(blocks_of_other_shards_settle, "cpus=32"),
+		POLICY_TEST(threads_move_and_free_in_the_same_slabs, ""),
 		POLICY_TEST(what_gains_nothing_is_not_named, ""),
 		POLICY_TEST(a_move_keeps_alignment_and_survives_a_full_heap, "memory_limit=16M"),
 	};
