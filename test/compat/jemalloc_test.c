@@ -303,6 +303,10 @@ bad_calls_get_jemallocs_errors(void)
 
 	for (size_t i = 0; i < LENGTH(unknown); i++)
 		REQUIRE(DO(unknown[i]) == ENOENT);
+	const uint64_t *count = NULL;
+
+	REQUIRE(mallctl("thread.deallocatedp", &count, &(size_t){ 8 }, NULL, 0) == ENOENT);
+	REQUIRE(count != NULL && *count == 0);
 	REQUIRE(
 	    mallctl("arenas.quantum", &value, &size, NULL, 0) == EINVAL && size == 2 && value != 0);
 	size = 8;

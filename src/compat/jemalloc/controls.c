@@ -55,6 +55,16 @@ is_whole_heap(const struct subject *subject)
 	return subject->arena == 0 || subject->arena == ALL_ARENAS;
 }
 
+/* Some programs follow these pointers without looking for an error. */
+static uint64_t
+no_count(const struct subject *subject)
+{
+	static const uint64_t zero;
+
+	(void)subject;
+	return (uint64_t)&zero;
+}
+
 static uint64_t
 constant(const struct subject *subject)
 {
@@ -371,6 +381,8 @@ const struct control controls[] = {
 	VALUE("thread.tcache.enabled", bool, .read = constant, .write = keep, .arg = true),
 	ACTION("thread.tcache.flush", flush_own_cache),
 	ACTION("thread.idle", flush_own_cache),
+	VALUE("thread.allocatedp", uint64_t *, .read = no_count, .is_absent = true),
+	VALUE("thread.deallocatedp", uint64_t *, .read = no_count, .is_absent = true),
 	VALUE("tcache.create", unsigned, .read = create_cache, .creates = true),
 	VALUE("tcache.flush", unsigned, .write = flush_cache),
 	VALUE("tcache.destroy", unsigned, .write = destroy_cache),

@@ -28,6 +28,7 @@ struct control {
 	uint64_t arg;
 	bool creates;        /* Reading does, or gives NOT_CREATED. */
 	bool value_optional; /* Without one, `write` gets 0. */
+	bool is_absent;      /* It fails, but leaves a value that is safe to use. */
 };
 
 extern HIDDEN const struct control controls[];

@@ -154,7 +154,7 @@ control(
 	/* The epoch, alone, is read after the change. */
 	if (error == 0 && reads && new != NULL && found == &controls[0])
 		error = read_into(found, &subject, old, old_size);
-	return error;
+	return found->is_absent ? ENOENT : error;
 }
 
 const struct jemalloc_heap uma_process_jemalloc = { &jemalloc_blocks, find, control };
