@@ -110,9 +110,7 @@ show(const char *argument, const struct options *options)
 	warn_of_gaps(&heap, &target);
 	if (options->pprof == NULL)
 		drop_empty_stacks(&heap, options->choice.bytes);
-	symbols_resolve(&heap, &target);
-	for (size_t i = 0; i < heap.stack_count; i++)
-		heap.stacks[i].depth = min_size(heap.stacks[i].depth, depth);
+	symbols_resolve(&heap, &target, depth);
 	if (options->pprof != NULL)
 		pprof_write(&heap, options->pprof, &options->choice);
 	if (options->folds)
@@ -182,7 +180,7 @@ const struct command profile_command = {
 	    "  Prints the stacks that hold most of a process's memory, without stopping it.\n"
 	    "  'uma set PID profile=on' starts the sampling; FILE is from 'uma run --profile'.\n"
 	    "  -a, --allocated       count all that was allocated, freed or not\n"
-	    "  -d, --depth N         merge stacks by their N innermost frames; 12 in the table\n"
+	    "  -d, --depth N         merge stacks by their N innermost calls; 12 in the table\n"
 	    "  -f, --folded          print 'outer;inner BYTES' lines, for a flame graph\n"
 	    "  -g, --growth SECONDS  wait that long, and show only what has changed\n"
 	    "  -n, --top N           print N stacks; default 10\n"

@@ -95,7 +95,7 @@ open_module(const struct heap *heap, const struct mapping *first, const struct t
 	return module;
 }
 
-const struct object *
+struct object *
 object_at(const struct heap *heap, const struct target *target, uint64_t address)
 {
 	static struct object *objects; /* Beside each one's first mapping. */
@@ -115,9 +115,9 @@ object_at(const struct heap *heap, const struct target *target, uint64_t address
 	char *shown = format("%s", first->path);
 
 	utf8_clean(shown, UTF8_HIDE_CONTROLS);
-	*object =
-	    (struct object){ basename(shown), first->start, open_module(heap, first, target) };
-	if (object->module == NULL)
+	*object = (struct object){ basename(shown), first->start,
+		{ .module = open_module(heap, first, target) } };
+	if (object->index.module == NULL)
 		warnx("the build of %s that ran is not here, so its frames have no names", shown);
 	return object;
 }

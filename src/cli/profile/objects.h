@@ -4,18 +4,17 @@
 #ifndef CLI_PROFILE_OBJECTS_H
 #define CLI_PROFILE_OBJECTS_H
 
-#include <elfutils/libdwfl.h>
-
 #include "heap.h"
+#include "index.h"
 
 struct object {
 	const char *name; /* Of its file, without the directory. */
 	uint64_t base;
-	Dwfl_Module *module; /* NULL, after a warning, unless the build that ran was found. */
+	struct index
+	    index; /* It has no module, after a warning, unless the build that ran was found. */
 };
 
 /* NULL if no file is mapped there. Only one heap may be asked about. */
-const struct object *object_at(
-    const struct heap *heap, const struct target *target, uint64_t address);
+struct object *object_at(const struct heap *heap, const struct target *target, uint64_t address);
 
 #endif

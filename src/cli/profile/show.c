@@ -57,7 +57,12 @@ rank(struct heap *heap, bool with_lines, enum figure figure)
 static struct text
 scaled(int64_t number, unsigned base)
 {
-	return text_scaled((uint64_t)llabs(number), base, DIGITS);
+	struct text text = text_scaled((uint64_t)llabs(number), base, DIGITS);
+	const size_t length = strlen(text.chars);
+
+	if (base == 1024 && strspn(text.chars, "0123456789") == length)
+		memcpy(text.chars + length, "B", sizeof("B"));
+	return text;
 }
 
 static int64_t

@@ -80,21 +80,6 @@ add_frame(struct place *place, char *function, const char *file, int line)
 	APPEND(place->frames, place->count, (struct frame){ function, shown, line, 0 });
 }
 
-/* Clang writes no table of the units' ranges. */
-static Dwarf_Die *
-unit_at(Dwfl_Module *module, uint64_t address, Dwarf_Addr *bias)
-{
-	Dwarf_Die *unit = dwfl_module_addrdie(module, address, bias);
-
-	if (unit != NULL && dwarf_haspc(unit, address - *bias) > 0)
-		return unit;
-	for (unit = NULL; (unit = dwfl_module_nextcu(module, unit, bias)) != NULL;) {
-		if (dwarf_haspc(unit, address - *bias) > 0)
-			break;
-	}
-	return unit;
-}
-
 static Dwarf_Word
 number_of(Dwarf_Die *entry, unsigned name)
 {
@@ -122,61 +107,45 @@ struct source {
 };
 
 /* Adds the calls that were inlined below `scope`, innermost first, and moves `source` outwards. */
-static bool
+static void
 add_inlined(struct place *place, Dwarf_Die *scope, Dwarf_Addr address, Dwarf_Files *files,
     struct source *source)
 {
 	Dwarf_Die entry;
+	int end = dwarf_child(scope, &entry);
 
-	for (int end = dwarf_child(scope, &entry); end == 0;
-	    end = dwarf_siblingof(&entry, &entry)) {
-		const int tag = dwarf_tag(&entry);
-
-		if (tag == DW_TAG_namespace || tag == DW_TAG_structure_type) {
-			if (add_inlined(place, &entry, address, files, source))
-				return true;
-		} else if (dwarf_haspc(&entry, address) > 0) {
-			add_inlined(place, &entry, address, files, source);
-			if (tag != DW_TAG_inlined_subroutine)
-				return true;
-			add_frame(place, readable(name_of(&entry)), source->file, source->line);
-			*source =
-			    (struct source){ dwarf_filesrc(files,
-						 number_of(&entry, DW_AT_call_file), NULL, NULL),
-				    (int)number_of(&entry, DW_AT_call_line) };
-			return true;
-		}
-	}
-	return false;
+	while (end == 0 && dwarf_haspc(&entry, address) <= 0)
+		end = dwarf_siblingof(&entry, &entry);
+	if (end != 0)
+		return;
+	add_inlined(place, &entry, address, files, source);
+	if (dwarf_tag(&entry) != DW_TAG_inlined_subroutine)
+		return;
+	add_frame(place, readable(name_of(&entry)), source->file, source->line);
+	source->file = dwarf_filesrc(files, number_of(&entry, DW_AT_call_file), NULL, NULL);
+	source->line = (int)number_of(&entry, DW_AT_call_line);
 }
 
 static void
-describe(struct place *place, const struct object *object, uint64_t call)
+describe(struct place *place, struct object *object, uint64_t call)
 {
+	const char *symbol = index_symbol(&object->index, call);
+	Dwarf_Die *unit = index_unit(&object->index, call);
+	Dwarf_Die *function = index_function(&object->index, call);
 	struct source source = {};
-	const char *symbol = NULL;
 	Dwarf_Files *files;
-	Dwarf_Die *unit;
-	Dwarf_Addr bias;
-	GElf_Off offset;
-	GElf_Sym entry;
 
-	if (object->module != NULL) {
-		symbol =
-		    dwfl_module_addrinfo(object->module, call, &offset, &entry, NULL, NULL, NULL);
-		if ((unit = unit_at(object->module, call, &bias)) != NULL &&
-		    dwarf_getsrcfiles(unit, &files, NULL) == 0) {
-			Dwarf_Line *line = dwarf_getsrc_die(unit, call - bias);
+	if (unit != NULL && dwarf_getsrcfiles(unit, &files, NULL) == 0) {
+		Dwarf_Line *line = dwarf_getsrc_die(unit, call - object->index.bias);
 
-			source.file = dwarf_linesrc(line, NULL, NULL);
-			dwarf_lineno(line, &source.line);
-			add_inlined(place, unit, call - bias, files, &source);
-		}
+		source.file = dwarf_linesrc(line, NULL, NULL);
+		dwarf_lineno(line, &source.line);
+		if (function != NULL)
+			add_inlined(place, function, call - object->index.bias, files, &source);
 	}
 	add_frame(place,
-	    symbol != NULL && offset < entry.st_size
-		? readable(symbol)
-		: format("%s+%#" PRIx64, object->name, call - object->base),
+	    symbol != NULL ? readable(symbol)
+			   : format("%s+%#" PRIx64, object->name, call - object->base),
 	    source.file, source.line);
 }
 
@@ -206,7 +175,7 @@ place_of(const struct heap *heap, const struct target *target, uint64_t address)
 	if (tsearch(place, &known, compare_places) == NULL)
 		err(EXIT_UMA_FAILED, NULL);
 	if (mapping == NULL)
-		add_frame(place, format("%#" PRIx64, call), NULL, 0);
+		add_frame(place, format("[generated or unloaded code]"), NULL, 0);
 	else if (!matches(basename(mapping->path), own_objects))
 		describe(place, object_at(heap, target, call), call);
 	return place;
@@ -224,16 +193,18 @@ add_label(struct stack *stack, const char *text)
 }
 
 void
-symbols_resolve(struct heap *heap, const struct target *target)
+symbols_resolve(struct heap *heap, const struct target *target, size_t most_calls)
 {
 	for (size_t i = 0; i < heap->stack_count; i++) {
 		struct stack *stack = &heap->stacks[i];
 
 		if (stack->owner[0] != '\0')
 			add_label(stack, stack->owner);
-		for (size_t at = 0; at < stack->address_count; at++) {
+		for (size_t at = 0, calls = 0; at < stack->address_count && calls < most_calls;
+		    at++) {
 			const struct place *place = place_of(heap, target, stack->addresses[at]);
 
+			calls += place->count != 0;
 			for (size_t frame = 0; frame < place->count; frame++)
 				APPEND(stack->frames, stack->depth, &place->frames[frame]);
 		}

@@ -7,9 +7,10 @@
 #include "heap.h"
 
 /*
- * Sets every stack's frames, leaving out the allocator's. A zone or a malloc type is the innermost,
+ * Sets every stack's frames, from its innermost `most_calls` that are not the allocator's, with all
+ * that was inlined there. A zone or a malloc type is the innermost,
  * in brackets. Their text is fit for a terminal, and they last until exit.
  */
-void symbols_resolve(struct heap *heap, const struct target *target);
+void symbols_resolve(struct heap *heap, const struct target *target, size_t most_calls);
 
 #endif

@@ -193,6 +193,9 @@ odd_stacks_are_walked_as_far_as_is_safe(NO_STATE)
 	    RUN("profile_pace=0,profile_interval=0") "\"$LEAKY\" odd_stacks; " PROFILE
 						     "--folded saved",
 	    0, INNERMOST);
+#ifdef __x86_64__
+	assert_prints("cat folded", "[generated or unloaded code];leak_under_generated ");
+#endif
 }
 
 static void
