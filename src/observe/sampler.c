@@ -9,6 +9,7 @@
 
 #include "cache/cache.h"
 #include "observe/profile/sites.h"
+#include "pool/ledger.h"
 
 #define SECOND_US 1000000u
 
@@ -140,13 +141,20 @@ sampler_alert_cpus(void)
 	sampler_of(thread_bound());
 }
 
+/* Growth counts as time, since it costs far more than its samples, and they are the ones wanted. */
+static uint64_t
+pace_clock_ms(void)
+{
+	return clock_real_ms() + peek(&ledger.grown_bytes) / SAMPLE_GROWTH_BYTES_PER_MS;
+}
+
 /* Returns whether its rate has risen. */
 static inline bool
 recover(struct pace *pace)
 {
 	if (likely(pace->halvings == 0))
 		return false;
-	const uint32_t steps = ((uint32_t)clock_real_ms() - pace->since_ms) / SAMPLE_RECOVERY_MS;
+	const uint32_t steps = ((uint32_t)pace_clock_ms() - pace->since_ms) / SAMPLE_RECOVERY_MS;
 
 	pace->halvings = (uint8_t)excess(pace->halvings, steps);
 	pace->since_ms += steps * SAMPLE_RECOVERY_MS;
@@ -157,7 +165,7 @@ static void
 pay_for_sample(struct sampler *sampler, struct pace *pace)
 {
 	const size_t per_second = conf.profile_pace;
-	const uint64_t now_ms = clock_real_ms(), now_us = now_ms * 1000;
+	const uint64_t now_ms = pace_clock_ms(), now_us = now_ms * 1000;
 
 	if (per_second == 0)
 		return;

@@ -139,6 +139,7 @@
 #define SAMPLE_BURST_US 1000000    /* A short program gets this much of profile_pace at once. */
 #define SAMPLES_PER_HALVING 8 /* Or between two ticks of the clock a rate would fall too far. */
 #define SAMPLE_RECOVERY_MS 100 /* Undoes one halving, so a busy size gets 80 samples a second. */
+#define SAMPLE_GROWTH_BYTES_PER_MS (16 * KIB) /* A leak pays for 63 times as much in temporaries. */
 #define CALLS_PER_RECOVERY 8 /* Spreads the cost of reading the clock for that. */
 #define SAMPLED_IN_PLACE_BYTES (4 * KIB) /* Filling one costs far more than its slower free. */
 #define SAMPLES_BEFORE_THINNING 16384 /* Twice this many live ones tell a heap to half a percent. */

@@ -114,9 +114,11 @@ leak_in_threads(void *unused)
 SITE void
 leak_among_many(void)
 {
+	for (size_t i = 0; i < 4000000; i++)
+		temporary(KIB);
 	for (size_t i = 0; i < 200000; i++) {
 		KEPT(malloc(KIB));
-		for (unsigned j = 0; j < 3; j++)
+		for (unsigned j = 0; j < 15; j++)
 			temporary(KIB);
 	}
 	plant("leak_among_many", 200000 * KIB);

@@ -24,7 +24,6 @@
 static void
 set(const char *settings)
 {
-	conf.sample_seed = 1;
 	REQUIRE(uma_conf_set(settings, NULL) == 0);
 }
 
@@ -331,5 +330,6 @@ main(void)
 		cmocka_unit_test(a_sample_that_is_freed_twice_aborts),
 	};
 
+	conf.sample_seed = 1;
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
