@@ -53,9 +53,8 @@ run(json_t *results)
 	contenders_choose_libuma(&contenders);
 	const struct contender libuma = contenders.items[0];
 
-	contenders = (struct contenders){ .count = 4,
+	contenders = (struct contenders){ .count = 3,
 		.items = { variant(libuma, "debug", "debug=on", ROLE_LIBUMA),
-		    variant(libuma, "sampled", "debug=on,debug_sample=1000", ROLE_LIBUMA),
 		    { .name = "asan",
 			.role = ROLE_PEER,
 			.version = "gcc's libasan, preloaded into programs built without it",

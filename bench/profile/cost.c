@@ -15,7 +15,8 @@
 #include "driver/text.h"
 #include "rows.h"
 
-static const char *chosen_rows = "burst/64,burst/4K,replace/small,replace/wide,realloc,programs";
+static const char *chosen_rows = "burst/64,burst/4K,size/300Kx1,replace/small,replace/medium,"
+				 "realloc/strings,c++/map,zone/burst-40,programs";
 
 static const struct option_spec options[] = {
 	{ "rows", "A,B",

@@ -202,7 +202,11 @@ uma_zone_set_smr(uma_zone_t zone, smr_t smr)
 	require_cold(zone, __func__);
 	REQUIRE(zone, zone->smr == NULL, "the zone already has SMR");
 	REQUIRE(zone, smr != NULL, "the context is NULL");
-	REQUIRE(zone, zone_set_smr(zone, smr), "all slots for zones are taken");
+	lock_acquire(&setup_lock, LOCK_SETUP); /* The profiler routes its inline calls too. */
+	const bool has_slot = zone_set_smr(zone, smr);
+
+	lock_release(&setup_lock);
+	REQUIRE(zone, has_slot, "all slots for zones are taken");
 }
 
 smr_t

@@ -28,10 +28,10 @@ endif()
 if(LIBDW_FOUND)
 	target_sources(uma_cli PRIVATE profile/command.c profile/heap.c profile/index.c
 		profile/objects.c profile/pprof.c profile/show.c profile/symbols.c)
-	target_compile_definitions(uma_cli PRIVATE HAVE_LIBDW)
 	# The demangler alone, so that the command needs no C++ runtime.
 	target_link_libraries(uma_cli PRIVATE PkgConfig::LIBDW supc++ m)
 else()
+	target_sources(uma_cli PRIVATE profile/absent.c)
 	message(STATUS "Skipping uma profile: it needs pkg-config and libdw-dev")
 endif()
 add_dependencies(uma_cli uma_malloc_shared)

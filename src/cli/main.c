@@ -13,10 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const struct command *const commands[] = { &run_command, &stat_command,
-#ifdef HAVE_LIBDW
-	&profile_command,
-#endif
+static const struct command *const commands[] = { &run_command, &stat_command, &profile_command,
 	&set_command, &trim_command, NULL };
 
 char *
