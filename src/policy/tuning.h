@@ -136,7 +136,7 @@
 #define TRIM_WORTHWHILE_BYTES (4 * MIB)  /* Worth interrupting every thread for. */
 
 /* Profiling. */
-#define SAMPLE_BURST_US 1000000    /* A short program gets this much of profile_pace at once. */
+#define SAMPLE_BURST_US 250000 /* A thread may take this much of profile_pace at once. */
 #define SAMPLES_PER_HALVING 8 /* Or between two ticks of the clock a rate would fall too far. */
 #define SAMPLE_RECOVERY_MS 100 /* Undoes one halving, so a busy size gets 80 samples a second. */
 #define SAMPLE_GROWTH_BYTES_PER_MS (16 * KIB) /* A leak pays for 63 times as much in temporaries. */

@@ -17,6 +17,8 @@
 #define CHAINS_LOG2 17
 #define GUESSES_LOG2 13
 #define GUESS_WAYS 4
+/* A sample has few backtraces, and would fault in a page of the tables for each. */
+#define SAMPLE_UNUSED_BITS 3u
 /* With the depth of the stack, this many frames nearly always tell which backtrace it is. */
 #define TELLING_FRAMES 4u
 #define MIXER UINT64_C(0x9e3779b97f4a7c15)
@@ -37,6 +39,7 @@ static struct store {
 	alignas(CACHE_LINE) _Atomic uint32_t guesses[1 << GUESSES_LOG2][GUESS_WAYS];
 } *store;
 static size_t depth;
+static unsigned unused_bits; /* Of both tables' indices. */
 
 static struct entry *
 entry_of(uint32_t number)
@@ -48,6 +51,7 @@ void
 backtrace_start(size_t frames)
 {
 	depth = frames;
+	unused_bits = conf.debug_sample > 1 ? SAMPLE_UNUSED_BITS : 0;
 	store = frames != 0 ? os_map_sparse(STORE_BYTES, os_page_size()) : NULL;
 	if (store != NULL)
 		poke(&store->used_bytes, sizeof(*store));
@@ -69,7 +73,7 @@ intern(const struct walk *walk)
 {
 	const uint64_t hash = hash_frames(walk, 0);
 	const size_t bytes = walk->count * sizeof(struct frame);
-	_Atomic uint32_t *chain = &store->chains[hash >> (64 - CHAINS_LOG2)];
+	_Atomic uint32_t *chain = &store->chains[hash >> (64 - CHAINS_LOG2 + unused_bits)];
 	uint32_t first = atomic_load(chain);
 
 	for (uint32_t number = first; number != BACKTRACE_NONE; number = entry_of(number)->next) {
@@ -117,8 +121,8 @@ static NOINLINE uint32_t
 identify(struct walk *walk)
 {
 	walk_to(walk, min_size(depth, TELLING_FRAMES));
-	_Atomic uint32_t *guesses =
-	    store->guesses[hash_frames(walk, (uintptr_t)walk->origin) >> (64 - GUESSES_LOG2)];
+	_Atomic uint32_t *guesses = store->guesses[hash_frames(walk, (uintptr_t)walk->origin) >>
+	    (64 - GUESSES_LOG2 + unused_bits)];
 	uint32_t number;
 
 	for (unsigned way = 0; way < GUESS_WAYS; way++)

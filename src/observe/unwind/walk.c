@@ -6,7 +6,6 @@
  */
 #include "observe/unwind/walk.h"
 
-#include <string.h>
 #include <sys/auxv.h>
 #include <unistd.h>
 
@@ -14,13 +13,15 @@
 #include "pool/pagemap.h"
 
 #define STEPS_LOG2 16
-#define STEP_BITS 32
+#define FIRST_STEPS \
+	4096u /* Only so many are used until they prove too few, to spare page faults. */
+#define STEP_BITS 25
 /* Above these, arm64 may sign a return address. */
 #define PC_MASK (((uintptr_t)1 << ADDRESS_BITS) - 1)
 /* Frames hold redzones and unset words, which a comparison may meet. */
 #define READS_ANY_FRAME __attribute__((no_sanitize("address", "thread")))
 
-static_assert(sizeof(struct step) * 8 == STEP_BITS && ADDRESS_BITS - STEPS_LOG2 + STEP_BITS <= 64,
+static_assert(PC_MASK / FIRST_STEPS >> (64 - STEP_BITS) == 0,
     "a step fits one word, with the address bits that its index does not give");
 
 SPARSE HIDDEN _Atomic uint64_t walk_steps[1 << STEPS_LOG2];
@@ -30,18 +31,19 @@ static THREAD_LOCAL uintptr_t readable_from, readable_to;
 static inline struct step
 step_for(uintptr_t pc)
 {
-	_Atomic uint64_t *entry = &walk_steps[(pc ^ pc >> STEPS_LOG2) % COUNT_OF(walk_steps)];
-	uint64_t known = peek(entry);
-	uint32_t bits = (uint32_t)known;
-	struct step step;
+	static _Atomic size_t misses, mask = FIRST_STEPS - 1;
+	_Atomic uint64_t *entry = &walk_steps[(pc ^ pc >> STEPS_LOG2) & peek(&mask)];
+	const uint64_t known = peek(entry), tag = pc / FIRST_STEPS;
 
-	if (likely(known >> STEP_BITS == pc >> STEPS_LOG2)) {
-		memcpy(&step, &bits, sizeof(step));
-		return step;
-	}
-	step = cfi_step(pc);
-	memcpy(&bits, &step, sizeof(step));
-	poke(entry, (uint64_t)(pc >> STEPS_LOG2) << STEP_BITS | bits);
+	if (likely(known >> STEP_BITS == tag))
+		return (struct step){ (uint16_t)known, (uint8_t)(known >> 16), known >> 24 & 1 };
+	const struct step step = cfi_step(pc);
+
+	poke(entry,
+	    tag << STEP_BITS | (uint64_t)step.is_from_fp << 24 | (uint64_t)step.fp_words << 16 |
+		step.words);
+	if (tally(&misses, 1) == FIRST_STEPS)
+		poke(&mask, COUNT_OF(walk_steps) - 1);
 	return step;
 }
 
