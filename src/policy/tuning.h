@@ -103,7 +103,6 @@
 #define INTEREST_SHARE 12                /* Of touched bytes: bounds the losses after that. */
 #define MOST_CREDIT_HEAP_SHARE 16        /* A long dense past must not pay for a sparse future. */
 #define DENSE_PROBES (OS_TOUCHED_ALL * 13 / 16) /* Leaves room for a block's unused end. */
-#define LEAST_TRADED_RUN_BYTES (16 * MIB) /* A smaller run's huge pages would soon be split. */
 #define RIPE_BYTES MIB                   /* Growth by which a sampled slab has been handed out. */
 #define RIPE_MS 100                      /* The thread that has the sample may not have run yet. */
 #define MOST_SKIPS 16                    /* Measuring costs page tables, so sparse kinds skip it. */
@@ -113,6 +112,7 @@
 #define QUICK_REUSE_MS 2000              /* Pages that come back later would have gone at a tick. */
 #define LEAST_ALLOWANCE_SHARE 32         /* Of keep_free: a thread weighs the heap no more often. */
 #define KEEP_SLACK_SHARE 8               /* Of keep_free: left unused, or each free would purge. */
+#define PEAK_GAP_SHARE 8                 /* Of the peak in use: gaps that a lazy surplus may cover. */
 #define LOOSE_ITEM_BYTES (128 * KIB)     /* glibc unmaps such blocks, so they count in any slab. */
 #define FIRST_GROWTH_STEP_BYTES (2 * MIB) /* A smaller program never sweeps. */
 #define LEAST_SWEEP_STEP_BYTES MIB       /* A sweep costs far less than faulting in this, */

@@ -44,7 +44,8 @@ exchange(struct arena *arena, struct run *run)
 {
 	const struct range regions = regions_within(run->range);
 
-	if (range_bytes(regions) < LEAST_TRADED_RUN_BYTES)
+	/* Among blocks that stay, the new huge pages would soon be split again. */
+	if (range_bytes(regions) < pool_used_bytes())
 		return 0;
 	for (uintptr_t at = regions.start; at < regions.end; at += REGION_BYTES) {
 		if (peek(&pagemap_region(at)->huge))

@@ -40,7 +40,9 @@ below_peak_bytes(size_t freed_bytes, size_t coming_bytes)
 	const size_t most = max_size(peek(&most_used_bytes), used + freed_bytes);
 
 	poke(&most_used_bytes, most);
-	return most - used;
+	/* Blocks of mixed sizes leave gaps. Only a lazy surplus may cover those too. */
+	return most - used +
+	    (something_sweeps() ? 0 : min_size(most / PEAK_GAP_SHARE, most - used));
 }
 
 /* Free items in part-filled slabs, if glibc would have given them back. */
