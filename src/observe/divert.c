@@ -95,9 +95,6 @@ size_of(unsigned active, const void *block)
 	return active & CHECKING ? debug_block_size(block) : block_size(block);
 }
 
-/* These must make no tail call, which would give up the frame that backtraces start from. */
-#define KEEP_FRAME() __asm__ volatile("")
-
 void *
 heap_alloc_diverted(struct block_request *request)
 {
@@ -105,7 +102,6 @@ heap_alloc_diverted(struct block_request *request)
 
 	if (fails(active, request))
 		return NULL;
-	request->caller = BACKTRACE_ORIGIN;
 	const struct draw draw = active & (PROFILING | CHECKING_SOME)
 	    ? sampler_draw_block(request)
 	    : (struct draw){ .is_checked = active & CHECKING, .index = CLASS_COUNT };
@@ -121,7 +117,6 @@ heap_alloc_diverted(struct block_request *request)
 			: request->flags & M_ZERO           ? TRACE_CALLOC
 							    : TRACE_MALLOC,
 		    block, request->size, request->align);
-	KEEP_FRAME();
 	return block;
 }
 
@@ -140,7 +135,8 @@ heap_free_diverted(void *block, unsigned type)
 		    block, &(struct block_request){ .type = type, .caller = BACKTRACE_ORIGIN });
 	else
 		block_free(block);
-	KEEP_FRAME();
+	/* A tail call would give up the frame that the backtrace starts from. */
+	__asm__ volatile("");
 }
 
 size_t
@@ -207,8 +203,5 @@ heap_resize_diverted(void *block, struct block_request *request)
 	/* A buffer that grows by a few bytes at a time comes here for each. */
 	if (active == (DECIDED | PROFILING) && block_suits(block, request->size))
 		return block;
-	request->caller = BACKTRACE_ORIGIN;
-	block = resize_diverted(block, request, active);
-	KEEP_FRAME();
-	return block;
+	return resize_diverted(block, request, active);
 }

@@ -19,11 +19,15 @@ void heap_free_diverted(void *block, unsigned type);
 size_t heap_size_diverted(const void *block);
 void *heap_resize_diverted(void *block, struct block_request *request);
 
-static inline void *
+/* Backtraces start above the function that has the request, so this and heap_resize() are part of
+ * it. */
+static ALWAYS_INLINE void *
 heap_alloc(struct block_request *request)
 {
-	return unlikely(peek(&heap_is_diverted)) ? heap_alloc_diverted(request)
-						 : block_alloc(request);
+	if (likely(!peek(&heap_is_diverted)))
+		return block_alloc(request);
+	request->caller = __builtin_frame_address(0);
+	return heap_alloc_diverted(request);
 }
 
 static inline void
@@ -36,7 +40,7 @@ heap_free(void *block, unsigned type)
 }
 
 /* A move's new place. Sampled blocks never move, so sampling this one would count too many. */
-static inline void *
+static ALWAYS_INLINE void *
 heap_alloc_moved(struct block_request *request)
 {
 	return malloc_view()->zone_max != 0 ? block_alloc(request) : heap_alloc(request);
@@ -61,11 +65,13 @@ heap_size(const void *block)
 	return unlikely(peek(&heap_is_diverted)) ? heap_size_diverted(block) : block_size(block);
 }
 
-static inline void *
+static ALWAYS_INLINE void *
 heap_resize(void *block, struct block_request *request)
 {
-	return unlikely(peek(&heap_is_diverted)) ? heap_resize_diverted(block, request)
-						 : block_resize(block, request);
+	if (likely(!peek(&heap_is_diverted)))
+		return block_resize(block, request);
+	request->caller = __builtin_frame_address(0);
+	return heap_resize_diverted(block, request);
 }
 
 #endif

@@ -86,7 +86,7 @@ free_bytes(void)
 static inline bool
 rss_is_within(size_t bytes)
 {
-	return SANITIZER_HAS_SHADOW || IS_EMULATED() || rss_bytes() <= bytes + 6 * MIB;
+	return HAS_SANITIZER || IS_EMULATED() || rss_bytes() <= bytes + 6 * MIB;
 }
 
 #endif

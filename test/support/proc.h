@@ -10,6 +10,10 @@
 #ifndef SANITIZER_HAS_SHADOW
 #define SANITIZER_HAS_SHADOW 0
 #endif
+/* Under any, whose runtime brings libstdc++ and its allocations. */
+#ifndef HAS_SANITIZER
+#define HAS_SANITIZER 0
+#endif
 
 /* These do not allocate. */
 size_t rss_bytes(void);

@@ -96,8 +96,8 @@ profile_add_block(void *block, const struct block_request *request, size_t kept_
 		return block;
 	}
 	const uint32_t site = request->type != SLOT_NONE
-	    ? sites_find(request->caller, 1, "malloc type", type->name)
-	    : sites_find(request->caller, 1, NULL, NULL);
+	    ? sites_find(request->caller, "malloc type", type->name)
+	    : sites_find(request->caller, NULL, NULL);
 
 	if (profile_add(moved, SLOT_NONE, &(struct sample){ site, odds, usable_bytes }))
 		count_in_slab(moved, 1);

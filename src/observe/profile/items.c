@@ -36,7 +36,7 @@ add(struct uma_zone *zone, const void *item, uint32_t odds, size_t bytes, const 
 {
 	if (!(atomic_fetch_add(&zone->profiled, EACH_SAMPLE) & WATCHED) ||
 	    !profile_add(item, zone->slot,
-		&(struct sample){ sites_find(origin, 0, "zone", zone->name), odds, bytes }))
+		&(struct sample){ sites_find(origin, "zone", zone->name), odds, bytes }))
 		release(zone);
 }
 

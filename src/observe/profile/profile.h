@@ -14,8 +14,7 @@ bool profile_follow_settings(void);
 bool profile_add(const void *address, unsigned owner, const struct sample *sample);
 
 /*
- * blocks.c. Returns the block, or one that takes its place and its first `kept_bytes`. The stack
- * starts above the function that `request->caller` was called from, which is libuma's.
+ * blocks.c. Returns the block, or one that takes its place and its first `kept_bytes`.
  */
 void *profile_add_block(void *block, const struct block_request *request, size_t kept_bytes,
     size_t usable_bytes, uint32_t odds);

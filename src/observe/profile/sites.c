@@ -14,7 +14,7 @@
 /* The first that is made. */
 #define UNKNOWN_SITE ((uint32_t)(sizeof(struct sites) / WORD))
 
-static_assert(SITE_MAX_FRAMES < DEBUG_MAX_FRAMES, "a walk has room for a skipped frame");
+static_assert(SITE_MAX_FRAMES <= DEBUG_MAX_FRAMES, "a walk has room for a site");
 
 struct profile profile;
 
@@ -81,7 +81,7 @@ sites_start(void)
 }
 
 uint32_t
-sites_find(const void *origin, size_t skipped, const char *kind, const char *name)
+sites_find(const void *origin, const char *kind, const char *name)
 {
 	static const struct {
 		size_t frames, most_used_bytes;
@@ -96,11 +96,11 @@ sites_find(const void *origin, size_t skipped, const char *kind, const char *nam
 	key.owner_words = kind != NULL ? (uint16_t)(strlen(owner) / WORD + 1) : 0;
 	walk_forget_other_stacks(origin);
 	walk_start(&walk, origin);
-	walk_to(&walk, SITE_MAX_FRAMES + skipped);
+	walk_to(&walk, SITE_MAX_FRAMES);
 	for (size_t i = 0; i < COUNT_OF(tries); i++) {
-		key.frames = (uint16_t)min_size(excess(walk.count, skipped), tries[i].frames);
+		key.frames = (uint16_t)min_size(walk.count, tries[i].frames);
 		for (size_t frame = 0; frame < key.frames; frame++)
-			key.words[frame] = walk.frames[frame + skipped].pc;
+			key.words[frame] = walk.frames[frame].pc;
 		memcpy(key.words + key.frames, owner, key.owner_words * WORD);
 		uint32_t number = intern(peek(&profile.sites), &key, tries[i].most_used_bytes);
 

@@ -62,10 +62,10 @@ struct sample {
 /* False if there is no address space. */
 bool sites_start(void);
 /*
- * The site of the stack that `origin`, a __builtin_frame_address(0), was called from, less its
- * `skipped` innermost frames. `kind` and `name` are its owner's, or NULL. Never fails.
+ * The site of the stack that `origin`, a __builtin_frame_address(0), was called from.
+ * `kind` and `name` are its owner's, or NULL. Never fails.
  */
-uint32_t sites_find(const void *origin, size_t skipped, const char *kind, const char *name);
+uint32_t sites_find(const void *origin, const char *kind, const char *name);
 void profile_count_allocated(const struct sample *sample);
 void profile_count_freed(const struct sample *sample);
 

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "report.h"
+#include "support/proc.h"
 
 #define ABORTED (128 + SIGABRT)
 #define ALLOCATED "allocated at:", " make_it"
@@ -206,10 +207,12 @@ unfreed_blocks_are_listed_by_stack_largest_first(NO_STATE)
 {
 	const struct child *child = plant_with("debug_leaks=on", "leak_at_exit", "malloc", "40");
 
-	assert_said(child, 0, "planted (process ", "320 bytes in 8 blocks not freed",
+	assert_said(child, 0, "planted (process ",
+	    HAS_SANITIZER ? "not freed" : "320 bytes in 8 blocks not freed",
 	    "Leak of 200 bytes in 5 blocks", ALLOCATED, " make_the_other",
 	    "Leak of 120 bytes in 3 blocks", ALLOCATED, " leak_at_exit");
 	assert_null(strstr(child->err, "dangling"));
+	assert_null(strstr(child->err, "#0 alloc_slow"));
 	assert_said(plant_with("debug_leaks=on", "leak_at_exit", "type", "400000"), 0,
 	    "Leak of 2000000 bytes in 5 blocks", " make_the_other",
 	    "Leak of 1200000 bytes in 3 blocks");
