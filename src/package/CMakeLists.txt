@@ -29,7 +29,7 @@ uma_pkg_config(uma-kernel "libuma under the names of FreeBSD's kernel headers" -
 uma_pkg_config(uma-malloc "libuma as the program's malloc"
 	"-Wl,--undefined=malloc -Wl,--push-state,--no-as-needed -luma_malloc -Wl,--pop-state")
 
-if(NOT top_level)
+if(NOT PROJECT_IS_TOP_LEVEL)
 	return()
 endif()
 

@@ -8,6 +8,12 @@
 #include "support/proc.h"
 
 #define ABORTED (128 + SIGABRT)
+/* musl and the sanitizers' runtimes leave blocks of their own. */
+#if defined(__GLIBC__) && !HAS_SANITIZER
+#define ALL_LEAKS "320 bytes in 8 blocks not freed"
+#else
+#define ALL_LEAKS "blocks not freed"
+#endif
 #define ALLOCATED "allocated at:", " make_it"
 #define FREED "freed at:", " drop_it", " dangling"
 #define DRAWS 3000
@@ -207,10 +213,9 @@ unfreed_blocks_are_listed_by_stack_largest_first(NO_STATE)
 {
 	const struct child *child = plant_with("debug_leaks=on", "leak_at_exit", "malloc", "40");
 
-	assert_said(child, 0, "planted (process ",
-	    HAS_SANITIZER ? "not freed" : "320 bytes in 8 blocks not freed",
-	    "Leak of 200 bytes in 5 blocks", ALLOCATED, " make_the_other",
-	    "Leak of 120 bytes in 3 blocks", ALLOCATED, " leak_at_exit");
+	assert_said(child, 0, "planted (process ", ALL_LEAKS, "Leak of 200 bytes in 5 blocks",
+	    ALLOCATED, " make_the_other", "Leak of 120 bytes in 3 blocks", ALLOCATED,
+	    " leak_at_exit");
 	assert_null(strstr(child->err, "dangling"));
 	assert_null(strstr(child->err, "#0 alloc_slow"));
 	assert_said(plant_with("debug_leaks=on", "leak_at_exit", "type", "400000"), 0,
