@@ -224,7 +224,9 @@ unfreed_blocks_are_listed_by_stack_largest_first(NO_STATE)
 	assert_said(plant_with("debug_leaks=on", "leak_beside_a_thread", "malloc", "4000"), 0,
 	    "Leak of 20000 bytes in 5 blocks", "Leak of 12000 bytes in 3 blocks");
 	assert_child_ended(plant("leak_at_exit", "malloc", "40"), 0, NULL);
-	assert_child_ended(plant_with("debug_leaks=on", "leak_at_exit", "zone", "40"), 0, NULL);
+	child = plant_with("debug_leaks=on", "leak_at_exit", "zone", "40");
+	assert_int_equal(child->status, 0);
+	assert_null(strstr(child->err, "leak_at_exit"));
 }
 
 static const struct child *
