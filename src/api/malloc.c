@@ -63,7 +63,7 @@ uma_calloc(size_t count, size_t size)
 
 	if (unlikely(ckd_mul(&size, count, size)))
 		return fail(ENOMEM);
-	if (unlikely(size >= ZEROED_IN_POOL_BYTES || !malloc_fast(size, &block)))
+	if (unlikely(size > ZEROED_IN_POOL_BYTES || !malloc_fast(size, &block)))
 		return alloc_slow(size, MALLOC_ALIGN, M_ZERO);
 	return memset(block, 0, size);
 }
