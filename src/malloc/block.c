@@ -25,7 +25,7 @@ class_for(const struct block_request *request)
 	const size_t padded = align > MALLOC_ALIGN ? round_up(max_size(size, 1), align) : size;
 
 	if (size > conf.zone_max || padded > conf.zone_max || align > GRANULE_BYTES ||
-	    (request->flags & M_ZERO && size > ZEROED_IN_POOL_BYTES && conf.large == LARGE_POOL))
+	    (request->flags & M_ZERO && padded > ZEROED_IN_POOL_BYTES && conf.large == LARGE_POOL))
 		return CLASS_COUNT;
 	return class_of(padded);
 }

@@ -74,7 +74,7 @@
 #define LEAST_UNUSED_SHARE_OF_PAGES 10   /* or this where every free item has a page to give. */
 
 /* malloc. */
-#define ZEROED_IN_POOL_BYTES (32 * KIB)  /* The pool knows which pages are zero already. */
+#define ZEROED_IN_POOL_BYTES (30 * KIB)  /* A class. Above it, the pool knows which pages are zero. */
 #define GROW_IN_POOL_BYTES (64 * KIB)    /* In the pool, a block can go on growing in place. */
 #define REALLOC_SLACK_SHARE 8 /* For a block that creeps up; as much as a class wastes. */
 #define REALLOC_ROOM_SHARE 16            /* Of what memory_limit leaves: larger blocks get none. */

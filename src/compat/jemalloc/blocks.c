@@ -69,7 +69,8 @@ alloc_with(size_t size, int flags, int more_flags)
 	const bool zeroed = flags & FLAGS_ZERO;
 	void *block;
 
-	if (unlikely(flags_skip_cache(flags) || (zeroed && size > ZEROED_IN_POOL_BYTES) ||
+	if (unlikely(flags_skip_cache(flags) ||
+		(zeroed && round_up(size, flags_align(flags)) > ZEROED_IN_POOL_BYTES) ||
 		!aligned_fast(flags_align(flags), size, &block)))
 		return alloc_slow(size, flags, more_flags);
 	return zeroed ? memset(block, 0, block_size(block)) : block;
