@@ -27,6 +27,9 @@ int print_help(void);
 int print_version(void);
 int suggest_help(void);
 
+/* For a command with only --help and --version. Returns the exit status, or -1 to go on. */
+int parse_common_options(int argc, char **argv, const char *letters);
+
 /* asprintf() that exits when memory has run out. */
 char *format(const char *pattern, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
 

@@ -15,22 +15,10 @@
 static int
 parse_options(int argc, char **argv)
 {
-	static const struct option options[] = {
-		{ "help", no_argument, NULL, 'h' },
-		{ "version", no_argument, NULL, 'V' },
-		{ NULL, 0, NULL, 0 },
-	};
+	const int status = parse_common_options(argc, argv, "hV");
 
-	switch (getopt_long(argc, argv, "hV", options, NULL)) {
-	case -1:
-		break;
-	case 'h':
-		return print_help();
-	case 'V':
-		return print_version();
-	default:
-		return suggest_help();
-	}
+	if (status >= 0)
+		return status;
 	if (optind < argc && target_is_pid(argv[optind]))
 		return -1;
 	warnx("give a process id first");

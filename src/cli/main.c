@@ -69,6 +69,27 @@ suggest_help(void)
 	return EXIT_UMA_FAILED;
 }
 
+int
+parse_common_options(int argc, char **argv, const char *letters)
+{
+	static const struct option options[] = {
+		{ "help", no_argument, NULL, 'h' },
+		{ "version", no_argument, NULL, 'V' },
+		{ NULL, 0, NULL, 0 },
+	};
+
+	switch (getopt_long(argc, argv, letters, options, NULL)) {
+	case -1:
+		return -1;
+	case 'h':
+		return print_help();
+	case 'V':
+		return print_version();
+	default:
+		return suggest_help();
+	}
+}
+
 static int
 dispatch(int argc, char **argv)
 {
@@ -86,23 +107,11 @@ dispatch(int argc, char **argv)
 int
 main(int argc, char **argv)
 {
-	static const struct option options[] = {
-		{ "help", no_argument, NULL, 'h' },
-		{ "version", no_argument, NULL, 'V' },
-		{ NULL, 0, NULL, 0 },
-	};
-
 	argv[0] = program_invocation_short_name;
-	switch (getopt_long(argc, argv, "+hV", options, NULL)) {
-	case -1:
-		break;
-	case 'h':
-		return print_help();
-	case 'V':
-		return print_version();
-	default:
-		return suggest_help();
-	}
+	const int status = parse_common_options(argc, argv, "+hV");
+
+	if (status >= 0)
+		return status;
 	if (optind < argc)
 		return dispatch(argc - optind, argv + optind);
 	warnx("no command given");

@@ -8,6 +8,7 @@
 #include <uma/malloc.h>
 
 #include "conf/conf.h"
+#include "namespaces.h"
 #include "observe/mailbox.h"
 #include "reclaim/reclaim.h"
 #include "script.h"
@@ -266,12 +267,8 @@ a_torn_order_is_neither_taken_nor_in_the_way(NO_STATE)
 static void
 sleep_in_other_namespaces(void *unused)
 {
-	if (unshare(CLONE_NEWPID | CLONE_NEWNS) != 0)
+	if (!become_first_in_namespaces())
 		return;
-	if (fork() != 0)
-		pause();
-	prctl(PR_SET_PDEATHSIG, (long)SIGKILL, 0L, 0L, 0L);
-	REQUIRE(getpid() == 1 && chroot(".") == 0 && chdir("/") == 0);
 	sleep_beside_a_helper(unused);
 }
 

@@ -15,6 +15,7 @@
 
 #include "cache/thread.h"
 #include "known.h"
+#include "namespaces.h"
 #include "script.h"
 #include "zone/zone.h"
 
@@ -163,12 +164,8 @@ a_process_whose_main_thread_has_left_is_read(NO_STATE)
 static void
 enter_namespaces(void *unused)
 {
-	if (unshare(CLONE_NEWPID | CLONE_NEWNS) != 0)
+	if (!become_first_in_namespaces())
 		return;
-	if (fork() != 0)
-		pause();
-	prctl(PR_SET_PDEATHSIG, (long)SIGKILL, 0L, 0L, 0L);
-	REQUIRE(getpid() == 1 && chroot(".") == 0 && chdir("/") == 0);
 	known_heap();
 	say_ready_and_wait(unused);
 }
