@@ -7,6 +7,7 @@
 
 #include "cache/cache.h"
 #include "malloc/block.h"
+#include "observe/debug/backtrace.h"
 
 /* Also true until the settings are known. */
 extern HIDDEN _Atomic bool heap_is_diverted;
@@ -26,7 +27,7 @@ heap_alloc(struct block_request *request)
 {
 	if (likely(!peek(&heap_is_diverted)))
 		return block_alloc(request);
-	request->caller = __builtin_frame_address(0);
+	request->caller = BACKTRACE_ORIGIN;
 	return heap_alloc_diverted(request);
 }
 
@@ -70,7 +71,7 @@ heap_resize(void *block, struct block_request *request)
 {
 	if (likely(!peek(&heap_is_diverted)))
 		return block_resize(block, request);
-	request->caller = __builtin_frame_address(0);
+	request->caller = BACKTRACE_ORIGIN;
 	return heap_resize_diverted(block, request);
 }
 

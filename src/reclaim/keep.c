@@ -165,15 +165,16 @@ keep_enforce(size_t freed_bytes)
 	const bool swept = something_sweeps();
 	struct uma_vcpu *vcpu = thread_bound();
 	const size_t below_peak = below_peak_bytes(freed_bytes, 0);
-	size_t earned = min_size(peek(&ledger.earned_bytes), below_peak);
+	const bool has_surplus = peek(&ledger.earned_bytes) != 0 && below_peak != 0;
 	size_t pinned = 0;
 	/* Beside a surplus the pool needs room for its ends, or each round would split huge pages.
 	 */
-	const size_t for_caches = excess(bound_bytes(), slack_bytes() * (earned != 0 ? 3 : 1));
+	const size_t for_caches = excess(bound_bytes(), slack_bytes() * (has_surplus ? 3 : 1));
 	const size_t room = excess(bound_bytes(), swept ? 0 : fit_caches(for_caches, &pinned));
 
 	/* The pool counts cached items as in use, and `room` has paid for them already. */
-	earned = min_size(peek(&ledger.earned_bytes), below_peak + bound_bytes() - room);
+	const size_t earned =
+	    min_size(peek(&ledger.earned_bytes), below_peak + bound_bytes() - room);
 	size_t over = overflow(pool_dirty_bytes(), room + earned);
 
 	/* Part of a block that large would serve nobody. */

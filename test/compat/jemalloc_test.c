@@ -434,6 +434,5 @@ main(void)
 		POLICY_TEST(statistics_are_printed, ""),
 	};
 
-	policy_test_enter(tests, LENGTH(tests));
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return RUN_TESTS(tests);
 }

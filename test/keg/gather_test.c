@@ -238,6 +238,5 @@ main(void)
 		POLICY_TEST(a_move_keeps_alignment_and_survives_a_full_heap, "memory_limit=16M"),
 	};
 
-	policy_test_enter(tests, LENGTH(tests));
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return RUN_TESTS(tests);
 }
