@@ -94,6 +94,7 @@ static const struct rival reclaimers[] = {
 #define ORDER(name, which, count) \
 	{ "order/" name, "burst", { .size = 64, .live = (count), .order = (which) }, .floor = CALL }
 #define MIXED(least, most, count) .size = (least), .max_size = (most), .live = (count)
+#define UNIFORM(least, most, count) MIXED(least, most, count), .uniform = true
 #define ROW(name, work, ...) { name, work, .load = { __VA_ARGS__ } }
 #define FLOORED(name, work, limit, ...) { name, work, { __VA_ARGS__ }, .floor = (limit) }
 #define CROSS(name, item_size, producers, consumers) \
@@ -148,6 +149,8 @@ const struct row rows[] = {
 	FLOORED("replace/medium", "replace", CALL, MIXED(8, 2 * KIB, 65536)),
 	FLOORED("replace/millions", "replace", CALL, MIXED(8, 128, 2000000), .rounds = 500),
 	FLOORED("replace/wide", "replace", CALL, MIXED(8, 128 * KIB, 1024)),
+	FLOORED("replace/uniform-small", "replace", CALL, UNIFORM(1, 512, 4096)),
+	FLOORED("replace/uniform-wide", "replace", CALL, UNIFORM(1, 128 * KIB, 1024), .touch = TOUCH_FIRST_BYTE),
 
 	FLOORED("fresh/small", "fresh", FAULTS, .size = 16, .max_size = 512, .bytes = 128 * MIB),
 	FLOORED("fresh/large", "fresh", FAULTS, .size = 4 * KIB, .max_size = MIB, .bytes = 128 * MIB),
@@ -157,7 +160,7 @@ const struct row rows[] = {
 	CROSS("1500", 1500, 1, 1),
 	CROSS("2K", 2 * KIB, 1, 1),
 	CROSS("9000", 9000, 1, 1),
-	ROW("cross/1500-every-byte", "pipeline", .size = 1500, .threads = 1, .helpers = 1, .every_byte = true),
+	ROW("cross/1500-every-byte", "pipeline", .size = 1500, .threads = 1, .helpers = 1, .touch = TOUCH_ALL),
 	CROSS("many-to-one", 256, 4, 1),
 	CROSS("one-to-many", 256, 1, 4),
 
@@ -171,6 +174,7 @@ const struct row rows[] = {
 
 	ROW("refill/64M", "refill", .size = 64 * MIB, .live = 1, .rounds = 32),
 	ROW("refill/8x100M", "refill", .size = 100 * MIB, .live = 8, .rounds = 8),
+	ROW("refill/5M-25M", "replace", UNIFORM(5 * MIB, 25 * MIB, 20), .touch = TOUCH_ALL, .rounds = 10),
 
 	ROW("realloc/strings", "append", MIXED(16, 4 * KIB, 64)),
 	ROW("realloc/log", "append", MIXED(4 * KIB, 8 * MIB, 1)),

@@ -20,6 +20,13 @@ enum order {
 	ORDER_RANDOM
 };
 
+/* What is written of a new item. */
+enum touch {
+	TOUCH_PAGES, /* A byte in each. */
+	TOUCH_FIRST_BYTE,
+	TOUCH_ALL
+};
+
 /* A workload's parameters. Each workload says which it reads. */
 struct load {
 	size_t size;
@@ -28,14 +35,15 @@ struct load {
 	size_t live;  /* Items that a thread holds. */
 	size_t bytes; /* Or the bytes. */
 	enum order order;
+	enum touch touch;
 	unsigned int threads;  /* The timed threads; 0 means 1. */
 	unsigned int helpers;  /* Threads that serve them: consumers or readers. */
 	unsigned int rounds;   /* For each thread; 0 is as many as fit a fixed time. */
 	unsigned int sleep_ms; /* Before memory is counted. */
 	unsigned int seed;     /* Of a shape. */
 	int zone_limit;
-	bool spread; /* A zone staggers its items over cache lines, as rte_mempool always does. */
-	bool every_byte; /* Is written and read, instead of one in each page. */
+	bool spread;  /* A zone staggers its items over cache lines, as rte_mempool always does. */
+	bool uniform; /* Each size is equally likely, instead of each octave. */
 	bool no_huge_pages;
 	bool longest; /* The value is the longest call, and not the p99.9. */
 };

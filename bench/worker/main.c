@@ -22,8 +22,9 @@ choose_sizes(const struct load *load)
 	for (size_t i = 0; i < SIZE_CHOICES; i++) {
 		size_t base = load->size << (i * octaves / SIZE_CHOICES);
 
-		size_choices[i] =
-		    (uint32_t)(base + base * (i * octaves % SIZE_CHOICES) / SIZE_CHOICES);
+		size_choices[i] = (uint32_t)(load->uniform
+			? load->size + (load->max_size - load->size) * i / (SIZE_CHOICES - 1)
+			: base + base * (i * octaves % SIZE_CHOICES) / SIZE_CHOICES);
 	}
 }
 

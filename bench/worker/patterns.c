@@ -95,7 +95,13 @@ WORKLOAD(batch)
 static size_t
 replace_round(struct member *member)
 {
-	return replace_slots(member, the_source, source_get, round_length(member->load));
+	size_t count = round_length(member->load);
+
+	if (member->load->touch == TOUCH_FIRST_BYTE)
+		return replace_touching(member, the_source, source_get, count, TOUCH_FIRST_BYTE);
+	if (member->load->touch == TOUCH_ALL)
+		return replace_touching(member, the_source, source_get, count, TOUCH_ALL);
+	return replace_slots(member, the_source, source_get, count);
 }
 
 static void

@@ -48,7 +48,7 @@ send_parcel(struct queue *queue, const struct load *load)
 		back_off(&spins);
 	for (size_t i = 0; i < PARCEL_ITEMS; i++)
 		parcel->items[i] = written(source_get(source, size), size);
-	for (size_t i = 0; load->every_byte && i < PARCEL_ITEMS; i++)
+	for (size_t i = 0; load->touch == TOUCH_ALL && i < PARCEL_ITEMS; i++)
 		memset(parcel->items[i], STAMP, size);
 	atomic_store_explicit(&parcel->full, true, memory_order_release);
 }
@@ -62,7 +62,7 @@ receive_parcel(struct queue *queue, const struct load *load)
 
 	if (!atomic_load_explicit(&parcel->full, memory_order_acquire))
 		return false;
-	for (size_t i = 0; load->every_byte && i < PARCEL_ITEMS; i++)
+	for (size_t i = 0; load->touch == TOUCH_ALL && i < PARCEL_ITEMS; i++)
 		if (memchr(parcel->items[i], 0, size) != NULL)
 			fail("an item lost its contents");
 	for (size_t i = 0; i < PARCEL_ITEMS; i++) {

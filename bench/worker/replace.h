@@ -14,13 +14,14 @@ fill_slots(struct member *member, source_t source, get_fn *get)
 	for (size_t i = 0; i < member->load->live; i++) {
 		size_t size = pick_size(random_next(&member->random));
 
-		member->slots[i] = written(get(source, size), size);
+		member->slots[i] = touched(get(source, size), size, member->load->touch);
 	}
 }
 
 /* Returns `count`. */
 ALWAYS_INLINE size_t
-replace_slots(struct member *member, source_t source, get_fn *get, size_t count)
+replace_touching(
+    struct member *member, source_t source, get_fn *get, size_t count, enum touch touch)
 {
 	size_t live = member->load->live;
 	void **slots = member->slots;
@@ -32,10 +33,16 @@ replace_slots(struct member *member, source_t source, get_fn *get, size_t count)
 		size_t size = pick_size(bits);
 
 		source_put(source, *slot);
-		*slot = written(get(source, size), size);
+		*slot = touched(get(source, size), size, touch);
 	}
 	member->random = random;
 	return count;
+}
+
+ALWAYS_INLINE size_t
+replace_slots(struct member *member, source_t source, get_fn *get, size_t count)
+{
+	return replace_touching(member, source, get, count, TOUCH_PAGES);
 }
 
 /* Rounds are shorter where each item is many pages to write. */

@@ -2,7 +2,6 @@
  * returns.c: loops whose speed depends on when memory goes back to the system.
  */
 #include <malloc.h>
-#include <string.h>
 
 #include "replace.h"
 
@@ -14,7 +13,7 @@ refill_round(struct member *member)
 	const struct load *load = member->load;
 
 	for (size_t i = 0; i < load->live; i++)
-		member->slots[i] = memset(written(malloc(load->size), 1), STAMP, load->size);
+		member->slots[i] = touched(malloc(load->size), load->size, TOUCH_ALL);
 	for (size_t i = 0; i < load->live; i++)
 		free(member->slots[i]);
 	return load->live;

@@ -7,6 +7,7 @@
 #define BENCH_WORKER_H
 
 #include <stdint.h>
+#include <string.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -122,6 +123,16 @@ written(void *item, size_t size)
 			bytes[offset] = STAMP;
 		bytes[size - 1] = STAMP;
 	}
+	return item;
+}
+
+/* A timed loop passes a constant `touch`, so that it does not test for it. */
+ALWAYS_INLINE void *
+touched(void *item, size_t size, enum touch touch)
+{
+	written(item, touch == TOUCH_PAGES ? size : 1);
+	if (touch == TOUCH_ALL)
+		memset(item, STAMP, size);
 	return item;
 }
 
