@@ -30,7 +30,8 @@ add_dependencies(uma-bench uma_malloc_shared)
 # uma-bench finds the rest in the directory "bench" beside itself.
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
-foreach(script hungry.sql objects.py orders.sql sorts.in trees.lua)
+foreach(script catalogue.xsl events.jq hungry.sql index.pl logs.rb objects.py orders.sql proofs.smt2
+		sales.awk shop.php sorts.in trees.lua)
 	configure_file(programs/${script} ${PROJECT_BINARY_DIR}/bench/programs/${script} COPYONLY)
 endforeach()
 

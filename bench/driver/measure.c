@@ -146,7 +146,7 @@ measure_program(const struct entrant *entrant)
 
 	process.directory = helper_path("programs");
 	WORDS_ADD(&process.environment, "PYTHONMALLOC=malloc", "PYTHONHASHSEED=0",
-	    format("UMA_BENCH_SCALE=%g", settings.scale));
+	    "PERL_HASH_SEED=0", "USE_ZEND_ALLOC=0", format("UMA_BENCH_SCALE=%g", settings.scale));
 	contender_run(&entrant->contender, &process);
 	return sample_of(&process, (double)process.elapsed_ns / NS_PER_MS);
 }
