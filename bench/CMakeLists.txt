@@ -78,6 +78,9 @@ set(from_zone [[SOURCE="source_zone.h"]])
 bench_worker(worker DEFINES ${from_malloc}
 	SOURCES calls.c connection_malloc.c footprint.c lifetimes.c locality.c patterns.c pipeline.c
 	returns.c stalls.c LIBS bench_held bench_peak)
+bench_worker(worker-sized SOURCES sized.c DEFINES ${from_malloc} LIBS ${CMAKE_DL_LIBS})
+# Otherwise a function's address may be the worker's own PLT entry.
+set_target_properties(bench_worker-sized PROPERTIES POSITION_INDEPENDENT_CODE ON)
 bench_worker(worker-shared SOURCES patterns.c DEFINES ${from_malloc} LIBS uma_malloc_shared)
 bench_worker(worker-static SOURCES patterns.c DEFINES ${from_malloc} LIBS uma_malloc_static)
 bench_worker(worker-zone SOURCES connection_zone.c patterns.c pipeline.c reclaim.c
@@ -94,7 +97,7 @@ bench_worker(floor-writes SOURCES calls.c patterns.c LIBS bench_floor DEFINES ${
 bench_worker(floor-loop SOURCES patterns.c DEFINES [[SOURCE="source_nothing.h"]])
 
 if(CMAKE_CXX_COMPILER)
-	bench_worker(worker-c++ SOURCES containers.cc)
+	bench_worker(worker-c++ SOURCES containers.cc entries.cc DEFINES ${from_malloc})
 	target_compile_options(bench_worker-c++ PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fsized-deallocation>)
 else()
 	message(STATUS "Skipping uma-bench's C++ rows: they need a C++ compiler")

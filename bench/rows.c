@@ -10,19 +10,20 @@
 static const struct family families[] = {
 	{ "burst", "malloc", "ns", "allocate 40 items of one size, then free them", METHOD_WORKER },
 	{ "size", "malloc", "ns", "bursts of SIZExCOUNT, from 1 B to 1 GiB", METHOD_WORKER },
-	{ "order", "malloc", "ns", "free 64 B items in LIFO, FIFO or random order", METHOD_WORKER },
+	{ "order", "malloc", "ns", "free 64 B items in one order or another", METHOD_WORKER },
 	{ "replace", "malloc", "ns", "replace random members of a live set", METHOD_WORKER },
 	{ "fresh", "malloc", "ns", "grow a heap from nothing, page faults included",
 	    METHOD_WORKER },
 	{ "cross", "malloc", "ns", "some threads allocate, others read and free", METHOD_WORKER },
 	{ "threads", "malloc", "ns", "random replacement in each of N threads", METHOD_WORKER },
-	{ "server", "malloc", "ns", "short-lived threads inherit live sets", METHOD_WORKER },
+	{ "server", "malloc", "ns", "items outlive their short-lived threads", METHOD_WORKER },
 	{ "io", "malloc", "ns", "replace I/O buffers of 512 B to 2 MiB", METHOD_WORKER },
 	{ "refill", "malloc", "ns", "fill and free large buffers, again and again", METHOD_WORKER },
 	{ "realloc", "malloc", "ns", "grow buffers by realloc", METHOD_WORKER },
 	{ "calloc", "malloc", "ns", "replace zeroed blocks", METHOD_WORKER },
 	{ "aligned", "malloc", "ns", "replace blocks from posix_memalign", METHOD_WORKER },
 	{ "usable", "malloc", "ns", "replace blocks and ask their usable size", METHOD_WORKER },
+	{ "entry", "malloc", "ns", "burst/64 through other calls", METHOD_WORKER },
 	{ "aged", "malloc", "ns", "build and walk a structure in an aged heap", METHOD_WORKER },
 	{ "sharing", "malloc", "ns", "two threads write small items at once", METHOD_WORKER },
 	{ "c++", "malloc", "ns", "standard containers, with sized delete", METHOD_WORKER },
@@ -109,6 +110,7 @@ static const struct rival reclaimers[] = {
 #define THREADS(count) \
 	ROW("threads/" #count, "replace", MIXED(8, 512, 1024), .threads = (count), .rounds = 4096 / (count))
 #define CXX(name, count) { "c++/" name, name, { .live = (count) }, .worker = "worker-c++" }
+#define ENTRY(name, work, program) { "entry/" name, work, { .size = 64, .live = 40 }, .worker = (program) }
 #define ZONE(name, work, limit, ...) \
 	{ name, work, { __VA_ARGS__ }, .uma_worker = "worker-zone", .rivals = mempool, .floor = (limit) }
 #define SMR(name, work, ...) \
@@ -149,6 +151,7 @@ const struct row rows[] = {
 	ORDER("lifo-1000", ORDER_LIFO, 1000),     ORDER("lifo-200000", ORDER_LIFO, 200000),
 	ORDER("fifo-1000", ORDER_FIFO, 1000),     ORDER("fifo-200000", ORDER_FIFO, 200000),
 	ORDER("random-1000", ORDER_RANDOM, 1000), ORDER("random-200000", ORDER_RANDOM, 200000),
+	FLOORED("order/halves-400", "burst", CALL, .size = 64, .live = 400, .order = ORDER_HALVES, .touch = TOUCH_BYTE_LOOP),
 	ROW("order/random-2-threads", "burst", .size = 64, .live = 200000, .order = ORDER_RANDOM, .threads = 2),
 	ROW("order/random-8-threads", "burst", .size = 96, .live = 100000, .order = ORDER_RANDOM, .threads = 8, .rounds = 16),
 
@@ -170,11 +173,13 @@ const struct row rows[] = {
 	ROW("cross/1500-every-byte", "pipeline", .size = 1500, .threads = 1, .helpers = 1, .touch = TOUCH_ALL),
 	CROSS("many-to-one", 256, 4, 1),
 	CROSS("one-to-many", 256, 1, 4),
+	ROW("cross/exchange", "exchange", UNIFORM(8, 16000, 4096), .threads = 2, .rounds = 128),
 
 	THREADS(1), THREADS(2), THREADS(16), THREADS(256),
 
 	ROW("server/sessions", "server", MIXED(16, KIB, 4096), .threads = 4),
 	ROW("server/requests", "server", MIXED(16, 16 * KIB, 64), .threads = 4),
+	ROW("server/ten-at-once", "crowd", MIXED(16, 256, 1000)),
 
 	FLOORED("io/1-thread", "replace", WRITES, MIXED(512, 2 * MIB, 64)),
 	ROW("io/4-threads", "replace", MIXED(512, 2 * MIB, 64), .threads = 4, .rounds = 8),
@@ -197,6 +202,11 @@ const struct row rows[] = {
 	ROW("aligned/2M", "aligned", MIXED(64 * KIB, 2 * MIB, 8), .align = 2 * MIB),
 
 	ROW("usable/small", "usable", MIXED(8, 512, 1024)),
+
+	ENTRY("calloc", "zeroed_burst", "worker"),
+	ENTRY("free_sized", "sized_burst", "worker-sized"),
+	ENTRY("new-array", "array_burst", "worker-c++"),
+	ENTRY("new-aligned", "aligned_burst", "worker-c++"),
 
 	ROW("aged/list", "aged_list", .size = 48, .live = 1000000),
 	ROW("aged/tree", "aged_tree", .size = 48, .live = 1000000),

@@ -17,6 +17,7 @@
 enum order {
 	ORDER_FIFO,
 	ORDER_LIFO,
+	ORDER_HALVES, /* The first half in order, then the second in reverse. */
 	ORDER_RANDOM
 };
 
@@ -24,7 +25,8 @@ enum order {
 enum touch {
 	TOUCH_PAGES, /* A byte in each. */
 	TOUCH_FIRST_BYTE,
-	TOUCH_ALL
+	TOUCH_ALL,
+	TOUCH_BYTE_LOOP /* All of it, with a store for each byte. */
 };
 
 /* A workload's parameters. Each workload says which it reads. */

@@ -29,6 +29,9 @@
 	X(int, posix_memalign, mi_posix_memalign, (void **a, size_t b, size_t c), (a, b, c)) \
 	X(size_t, malloc_usable_size, mi_usable_size, (void *a), (a)) \
 	X(void, free, mi_free, (void *a), (a)) \
+	X(void, free_sized, mi_free_size, (void *a, size_t b), (a, b)) \
+	X(void *, _ZnwmSt11align_val_t, mi_new_aligned, (size_t a, size_t b), (a, b)) \
+	X(void, _ZdlPvmSt11align_val_t, mi_free_size_aligned, (void *a, size_t b, size_t c), (a, b, c)) \
 	X(void *, _Znwm, mi_new, (size_t a), (a)) \
 	X(void *, _Znam, mi_new, (size_t a), (a)) \
 	X(void, _ZdlPv, mi_free, (void *a), (a)) \

@@ -4,7 +4,7 @@
 #include <malloc.h>
 #include <sys/param.h>
 
-#include "replace.h"
+#include "burst.h"
 
 static size_t alignment;
 
@@ -57,6 +57,7 @@ get_usable(source_t source, size_t size)
 REPLACE_WORKLOAD(zeroed)
 REPLACE_WORKLOAD(aligned)
 REPLACE_WORKLOAD(usable)
+BURST_WORKLOAD(zeroed_burst, get_zeroed, put_unsized)
 
 /* Grows `live` buffers side by side to `max_size`, writing each new part, and frees them. */
 static size_t

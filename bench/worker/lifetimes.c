@@ -9,6 +9,8 @@
 
 #define TURNOVERS 4 /* A serving thread replaces each item about so many times. */
 #define CHILD_ITEMS 100
+#define CROWD_THREADS 10
+#define ERRAND_ITEMS 4
 
 static void *
 serve(void *argument)
@@ -19,14 +21,20 @@ serve(void *argument)
 	return NULL;
 }
 
-/* The new thread inherits this one's CPU. */
-static void
-run_thread(void *(*start)(void *), struct member *member)
+/* The new thread inherits this one's CPUs. */
+static pthread_t
+start_thread(void *(*start)(void *), void *argument)
 {
 	pthread_t thread;
 
-	check(pthread_create(&thread, NULL, start, member), "cannot start a thread");
-	pthread_join(thread, NULL);
+	check(pthread_create(&thread, NULL, start, argument), "cannot start a thread");
+	return thread;
+}
+
+static void
+run_thread(void *(*start)(void *), struct member *member)
+{
+	pthread_join(start_thread(start, member), NULL);
 }
 
 static size_t
@@ -70,6 +78,51 @@ spawn_round(struct member *member)
 WORKLOAD(spawn)
 {
 	team_repeat(load, NULL, spawn_round);
+}
+
+/* Returns the item that it leaves. */
+static void *
+run_errand(void *seed)
+{
+	void *items[ERRAND_ITEMS];
+	struct member own = { .load = &(const struct load){ .live = ERRAND_ITEMS },
+		.random = (uintptr_t)seed,
+		.slots = items };
+
+	fill(&own);
+	for (size_t i = 1; i < ERRAND_ITEMS; i++)
+		free(items[i]);
+	return items[0];
+}
+
+static size_t
+crowd_round(struct member *member)
+{
+	pthread_t threads[CROWD_THREADS];
+
+	for (size_t i = 0; i < CROWD_THREADS; i++)
+		threads[i] =
+		    start_thread(run_errand, (void *)(uintptr_t)random_next(&member->random));
+	for (size_t i = 0; i < CROWD_THREADS; i++) {
+		void **slot =
+		    &member->slots[pick_below(random_next(&member->random), member->load->live)];
+
+		free(*slot);
+		check(pthread_join(threads[i], slot), "cannot join a thread");
+	}
+	return CROWD_THREADS;
+}
+
+static void
+crowd_prepare(struct member *)
+{
+	team_unpin();
+}
+
+/* An operation is a thread that leaves an item, of which the main thread keeps up to `live`. */
+WORKLOAD(crowd)
+{
+	team_repeat(load, crowd_prepare, crowd_round);
 }
 
 static size_t

@@ -3,39 +3,14 @@
  *
  * An operation is one item allocated, written and freed.
  */
-#include "replace.h"
+#include "burst.h"
 
 static source_t the_source;
 
-static size_t
-bursts_per_round(const struct load *load)
-{
-	return 1 + ROUND_ITEMS / (load->live * (1 + load->size / PAGE_BYTES));
-}
-
-/* Inlined for each order, and for sizes up to a page, so that the loops test for neither. */
 ALWAYS_INLINE size_t
-burst_loop(struct member *member, enum order order, size_t written_size)
+plain_bursts(struct member *member, enum order order, enum touch touch)
 {
-	size_t size = member->load->size, live = member->load->live;
-	size_t bursts = bursts_per_round(member->load);
-	const uint32_t *shuffle = member->state;
-	void **slots = member->slots, **end = slots + live;
-	source_t source = the_source;
-
-	/* NOLINTBEGIN(clang-analyzer-unix.Malloc): each slot is freed once, after its refill. */
-	for (size_t burst = 0; burst < bursts; burst++) {
-		for (void **slot = slots; slot < end; slot++)
-			*slot = written(source_get(source, size), written_size);
-		if (order == ORDER_FIFO)
-			for (void **slot = slots; slot < end; slot++)
-				source_put(source, *slot);
-		else
-			for (size_t i = live; i-- > 0;)
-				source_put(source, slots[order == ORDER_LIFO ? i : shuffle[i]]);
-	}
-	/* NOLINTEND(clang-analyzer-unix.Malloc) */
-	return bursts * live;
+	return burst_loop(member, the_source, source_get, put_unsized, order, touch);
 }
 
 static size_t
@@ -43,13 +18,17 @@ burst_round(struct member *member)
 {
 	const struct load *load = member->load;
 
+	if (load->touch == TOUCH_BYTE_LOOP)
+		return plain_bursts(member, load->order, TOUCH_BYTE_LOOP);
 	if (load->size > PAGE_BYTES)
-		return burst_loop(member, load->order, load->size);
+		return plain_bursts(member, load->order, TOUCH_PAGES);
 	if (load->order == ORDER_FIFO)
-		return burst_loop(member, ORDER_FIFO, 1);
+		return plain_bursts(member, ORDER_FIFO, TOUCH_FIRST_BYTE);
 	if (load->order == ORDER_LIFO)
-		return burst_loop(member, ORDER_LIFO, 1);
-	return burst_loop(member, ORDER_RANDOM, 1);
+		return plain_bursts(member, ORDER_LIFO, TOUCH_FIRST_BYTE);
+	if (load->order == ORDER_HALVES)
+		return plain_bursts(member, ORDER_HALVES, TOUCH_FIRST_BYTE);
+	return plain_bursts(member, ORDER_RANDOM, TOUCH_FIRST_BYTE);
 }
 
 static void

@@ -8,11 +8,12 @@
 #include <stdatomic.h>
 #include <string.h>
 
-#include SOURCE
+#include "replace.h"
 
 #define PARCEL_ITEMS 64
 #define QUEUE_PARCELS 16
 #define SPINS_BEFORE_YIELD 64
+#define BATCHES_PER_PARCEL 4 /* In an exchange, one batch in so many goes to the other thread. */
 
 struct parcel {
 	alignas(CACHE_LINE) atomic_bool full; /* Its release and acquire hand `items` over. */
@@ -36,16 +37,24 @@ back_off(unsigned int *spins)
 		sched_yield();
 }
 
-static void
-send_parcel(struct queue *queue, const struct load *load)
+ALWAYS_INLINE struct parcel *
+await_empty_parcel(struct queue *queue)
 {
-	size_t size = load->size;
 	struct parcel *parcel = &queue->parcels[queue->sent++ % QUEUE_PARCELS];
-	source_t source = the_source;
 	unsigned int spins = 0;
 
 	while (atomic_load_explicit(&parcel->full, memory_order_acquire))
 		back_off(&spins);
+	return parcel;
+}
+
+static void
+send_parcel(struct queue *queue, const struct load *load)
+{
+	size_t size = load->size;
+	struct parcel *parcel = await_empty_parcel(queue);
+	source_t source = the_source;
+
 	for (size_t i = 0; i < PARCEL_ITEMS; i++)
 		parcel->items[i] = written(source_get(source, size), size);
 	for (size_t i = 0; load->touch == TOUCH_ALL && i < PARCEL_ITEMS; i++)
@@ -53,7 +62,7 @@ send_parcel(struct queue *queue, const struct load *load)
 	atomic_store_explicit(&parcel->full, true, memory_order_release);
 }
 
-static bool
+ALWAYS_INLINE bool
 receive_parcel(struct queue *queue, const struct load *load)
 {
 	size_t size = load->size;
@@ -116,4 +125,59 @@ WORKLOAD(pipeline)
 	the_source = source_open(load);
 	queues = scratch(load->threads * load->helpers, sizeof(*queues));
 	team_run(load, produce, consume);
+}
+
+/* Replaces a run of slots. The old items go to `queue`, or are freed here if it is NULL. */
+static void
+replace_batch(struct member *member, struct queue *queue)
+{
+	size_t first =
+	    pick_below(random_next(&member->random), member->load->live - PARCEL_ITEMS + 1);
+	void **batch = member->slots + first;
+
+	if (queue != NULL) {
+		struct parcel *parcel = await_empty_parcel(queue);
+
+		memcpy(parcel->items, batch, sizeof(parcel->items));
+		atomic_store_explicit(&parcel->full, true, memory_order_release);
+	} else {
+		source_put_batch(the_source, batch, PARCEL_ITEMS);
+	}
+	fill_range(member, the_source, source_get, batch, PARCEL_ITEMS);
+}
+
+static size_t
+exchange_round(struct member *member)
+{
+	struct queue *out = &queues[member->index], *in = &queues[1 - member->index];
+	unsigned int spins = 0;
+
+	for (size_t i = 0; i < QUEUE_PARCELS; i++) {
+		for (size_t batch = 0; batch < BATCHES_PER_PARCEL; batch++)
+			replace_batch(member, batch == 0 ? out : NULL);
+		receive_parcel(in, member->load);
+	}
+	/* A round fits in the queue and ends with all of the other's taken, so no wait is mutual.
+	 */
+	while (in->received < out->sent)
+		if (!receive_parcel(in, member->load))
+			back_off(&spins);
+	return QUEUE_PARCELS * BATCHES_PER_PARCEL * PARCEL_ITEMS;
+}
+
+static void
+exchange_prepare(struct member *member)
+{
+	source_attach();
+	fill_slots(member, the_source, source_get);
+}
+
+/* Two threads replace batches of their `live` items, and free some for each other. */
+WORKLOAD(exchange)
+{
+	if (load->threads != 2 || load->rounds == 0)
+		fail("an exchange needs two threads and a fixed number of rounds");
+	the_source = source_open(load);
+	queues = scratch(load->threads, sizeof(*queues));
+	team_repeat(load, exchange_prepare, exchange_round);
 }

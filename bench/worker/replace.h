@@ -9,13 +9,19 @@
 typedef void *get_fn(source_t source, size_t size);
 
 ALWAYS_INLINE void
-fill_slots(struct member *member, source_t source, get_fn *get)
+fill_range(struct member *member, source_t source, get_fn *get, void **slots, size_t count)
 {
-	for (size_t i = 0; i < member->load->live; i++) {
+	for (size_t i = 0; i < count; i++) {
 		size_t size = pick_size(random_next(&member->random));
 
-		member->slots[i] = touched(get(source, size), size, member->load->touch);
+		slots[i] = touched(get(source, size), size, member->load->touch);
 	}
+}
+
+ALWAYS_INLINE void
+fill_slots(struct member *member, source_t source, get_fn *get)
+{
+	fill_range(member, source, get, member->slots, member->load->live);
 }
 
 /* Returns `count`. */

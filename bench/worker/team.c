@@ -36,14 +36,15 @@ share_cpus(const struct load *load)
 }
 
 static void
-pin(size_t position)
+pin(size_t position, size_t count)
 {
 	cpu_set_t set;
 
 	if (team.cpu_count == 0)
 		return;
 	CPU_ZERO(&set);
-	CPU_SET(team.cpus[position % team.cpu_count], &set);
+	for (size_t i = 0; i < count; i++)
+		CPU_SET(team.cpus[(position + i) % team.cpu_count], &set);
 	check(pthread_setaffinity_np(pthread_self(), sizeof(set), &set), "cannot pin a thread");
 }
 
@@ -52,7 +53,7 @@ run_body(void *argument)
 {
 	struct member *member = argument;
 
-	pin(member->index % team.body_cpus);
+	pin(member->index % team.body_cpus, 1);
 	team.body(member);
 	atomic_fetch_sub(&team.running, 1);
 	return NULL;
@@ -64,7 +65,7 @@ run_helper(void *argument)
 	struct member *member = argument;
 	size_t spare = team.cpu_count > team.body_cpus ? team.cpu_count - team.body_cpus : 1;
 
-	pin(team.body_cpus + member->index % spare);
+	pin(team.body_cpus + member->index % spare, 1);
 	team.helper(member);
 	return NULL;
 }
@@ -115,6 +116,12 @@ team_run(const struct load *load, member_fn *body, member_fn *helper)
 	for (unsigned int i = first_started; i < count; i++)
 		pthread_join(threads[i], NULL);
 	report_time(members, load->threads);
+}
+
+void
+team_unpin(void)
+{
+	pin(0, team.cpu_count);
 }
 
 void

@@ -54,6 +54,8 @@ typedef size_t round_fn(struct member *member);
 void team_run(const struct load *load, member_fn *body, member_fn *helper);
 /* team_run() with bodies that call `prepare`, unless it is NULL, and then time_rounds(). */
 void team_repeat(const struct load *load, member_fn *prepare, round_fn *round);
+/* Lets the caller, and the threads that it starts, run on any CPU of the team. */
+void team_unpin(void);
 /* Waits for the other bodies. */
 void team_wait(void);
 /* For helpers: whether every body has returned. */
@@ -133,6 +135,8 @@ touched(void *item, size_t size, enum touch touch)
 	written(item, touch == TOUCH_PAGES ? size : 1);
 	if (touch == TOUCH_ALL)
 		memset(item, STAMP, size);
+	for (size_t i = 1; touch == TOUCH_BYTE_LOOP && i < size; i++)
+		((volatile char *)item)[i] = STAMP;
 	return item;
 }
 

@@ -2,6 +2,7 @@
  * bench_test.c: uma-bench's harness. Nothing here depends on how fast an allocator is.
  */
 #include <math.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -205,6 +206,21 @@ library_with_only_mi_names_gets_the_calls(NO_STATE)
 	assert_true(number_at(result_of(document, 1, "uma"), "median") > 0);
 }
 
+/* The fake mi_free_size aborts, which shows that it was called. The plain library has none. */
+static void
+free_sized_is_called_only_where_the_allocator_has_it(NO_STATE)
+{
+	json_t *document = run_for_json(
+	    ARGV("run", "entry/free_sized", TINY, "--peers=none", "--lib",
+		format("mi=%s", MI_LIBRARY), "--lib", format("plain=%s", PLAIN_LIBRARY)),
+	    false);
+
+	assert_string_equal(
+	    json_string_value(json_object_get(result_of(document, 0, "mi"), "error")),
+	    strsignal(SIGABRT));
+	assert_true(number_at(result_of(document, 0, "plain"), "median") > 0);
+}
+
 static void
 peak_rss_is_the_measured_process_s_own(NO_STATE)
 {
@@ -290,6 +306,7 @@ main(void)
 		cmocka_unit_test(library_without_malloc_is_refused),
 		cmocka_unit_test(any_process_on_the_wrong_malloc_fails_the_check),
 		cmocka_unit_test(library_with_only_mi_names_gets_the_calls),
+		cmocka_unit_test(free_sized_is_called_only_where_the_allocator_has_it),
 		cmocka_unit_test(peak_rss_is_the_measured_process_s_own),
 		cmocka_unit_test(measurement_is_stopped_at_the_timeout),
 		cmocka_unit_test(bad_options_are_named),

@@ -34,7 +34,7 @@ mi_free(void *block)
 	__libc_free(block);
 }
 
-/* The rows that the tests run reach none of the other names, but the loader wants them. */
+/* The loader wants the other names too. A row that reaches one fails. */
 void
 mi_unused(void)
 {
@@ -52,5 +52,7 @@ UNUSED(pvalloc);
 UNUSED(posix_memalign);
 UNUSED(usable_size);
 UNUSED(new);
+UNUSED(new_aligned);
 UNUSED(free_size);
+UNUSED(free_size_aligned);
 #endif
