@@ -1,8 +1,7 @@
 /*
  * api.h: checks that the public calls share.
  */
-#ifndef UMA_API_API_H
-#define UMA_API_API_H
+#pragma once
 
 #include "cache/cache.h"
 
@@ -28,5 +27,3 @@ api_require(const struct uma_zone *zone, const char *call, bool ok, const char *
 void api_take_orders(void);
 
 #define REQUIRE(zone, ok, fault) api_require(zone, __func__, ok, fault)
-
-#endif

@@ -31,36 +31,38 @@ checked(const struct uma_zone *zone, int flags)
 }
 
 /* An item that its ctor refused was never allocated, and goes below the caches. */
-static COLD void
+static COLD void *
 refuse(struct uma_zone *zone, void *item)
 {
 	tally(&zone->allocs, UINT64_MAX);
 	tally(&zone->fails, 1);
 	zone_release(zone, &item, 1);
+	return NULL;
 }
 
-static inline void *
-construct_checked(struct uma_zone *zone, void *item, void *arg, int flags, const void *origin)
+static inline bool
+run_ctor(const struct uma_zone *zone, void *item, void *arg, int flags)
 {
-	if (debug_injects_failure(flags)) {
-		refuse(zone, item);
-		return NULL;
-	}
-	debug_item_allocated(zone, item, origin);
-	if (zone->ctor != NULL && zone->ctor(item, (int)zone->size, arg, flags) != 0) {
-		debug_item_freed(zone, item, origin);
-		debug_item_destructed(zone, item);
-		refuse(zone, item);
-		return NULL;
-	}
-	return flags & M_ZERO ? memset(item, 0, zone->size) : item;
+	if (zone->ctor != NULL && unlikely(zone->ctor(item, (int)zone->size, arg, flags) != 0))
+		return false;
+	if (flags & M_ZERO)
+		memset(item, 0, zone->size);
+	return true;
 }
 
 static NOINLINE void *
 construct_diverted(struct uma_zone *zone, void *item, void *arg, int flags)
 {
-	if (item != NULL)
-		item = construct_checked(zone, item, arg, flags, BACKTRACE_ORIGIN);
+	if (item != NULL && debug_injects_failure(flags)) {
+		item = refuse(zone, item);
+	} else if (item != NULL) {
+		debug_item_allocated(zone, item, BACKTRACE_ORIGIN);
+		if (!run_ctor(zone, item, arg, flags)) {
+			debug_item_freed(zone, item, BACKTRACE_ORIGIN);
+			debug_item_destructed(zone, item);
+			item = refuse(zone, item);
+		}
+	}
 	recorder_note_item(TRACE_ZALLOC, zone, item, flags);
 	return item;
 }
@@ -86,43 +88,26 @@ destruct(struct uma_zone *zone, void *item, void *arg)
 		zone->dtor(item, (int)zone->size, arg);
 }
 
-static inline void *
-construct_unsampled(struct uma_zone *zone, void *item, void *arg, int flags)
-{
-	if (unlikely(zone->diverted))
-		return construct_diverted(zone, item, arg, flags);
-	if (unlikely(item == NULL))
-		return NULL;
-	if (zone->ctor != NULL && unlikely(zone->ctor(item, (int)zone->size, arg, flags) != 0)) {
-		refuse(zone, item);
-		return NULL;
-	}
-	return flags & M_ZERO ? memset(item, 0, zone->size) : item;
-}
-
 /* NULL stays NULL. */
 static inline void *
 construct(struct uma_zone *zone, void *item, void *arg, int flags)
 {
-	item = construct_unsampled(zone, item, arg, flags);
+	if (unlikely(zone->diverted))
+		item = construct_diverted(zone, item, arg, flags);
+	else if (likely(item != NULL) && !run_ctor(zone, item, arg, flags))
+		item = refuse(zone, item);
 	return unlikely(zone_is_profiled(zone)) ? profile_item_allocated(zone, item) : item;
-}
-
-static NOINLINE void
-note_holder(struct uma_zone *zone)
-{
-	unsigned holder = callback_family();
-
-	if (holder != NO_FAMILY)
-		family_note_supplier(holder, zone_join_family(zone));
 }
 
 /* Every call that another zone's callback makes comes this way. */
 static inline void
 note_caller(struct uma_zone *zone)
 {
-	if (unlikely(this_thread.callback_depth != 0))
-		note_holder(zone);
+	const unsigned holder =
+	    unlikely(this_thread.callback_depth != 0) ? callback_family() : NO_FAMILY;
+
+	if (holder != NO_FAMILY)
+		family_note_supplier(holder, zone_join_family(zone));
 }
 
 static inline void

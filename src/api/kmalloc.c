@@ -20,7 +20,7 @@ open_account(struct uma_malloc_type *type)
 {
 	if (!boot_heap())
 		return NULL;
-	lock_acquire(&setup_lock, LOCK_SETUP);
+	LOCK_SCOPE(&setup_lock, LOCK_SETUP);
 	struct account *account = type->account;
 
 	if (account == NULL && (account = meta_alloc(sizeof(*account))) != NULL) {
@@ -31,7 +31,6 @@ open_account(struct uma_malloc_type *type)
 		slot_publish(account->slot, SLOT_TYPE, account);
 		__atomic_store_n(&type->account, account, __ATOMIC_RELEASE);
 	}
-	lock_release(&setup_lock);
 	return account;
 }
 

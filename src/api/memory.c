@@ -5,7 +5,6 @@
 
 #include "api/api.h"
 #include "observe/trace/recorder.h"
-#include "os/slice.h"
 #include "os/topology.h"
 #include "process/boot.h"
 #include "reclaim/reclaim.h"
@@ -59,7 +58,7 @@ uma_reclaim_wakeup(void)
 unsigned long
 uma_size(void)
 {
-	return pool_used_bytes();
+	return pool_totals().used_bytes;
 }
 
 unsigned long
@@ -112,11 +111,8 @@ uma_pressure_apply(enum uma_pressure level)
 	if ((unsigned)level > UMA_PRESSURE_CRITICAL)
 		panic("uma_pressure_apply: unknown level %u", (unsigned)level);
 	boot_process();
-	slice_lift(); /* A callback may be asking. */
 	helper_stand_aside();
-	thread_pause();
 	pressure_apply(level, REACH_ALL_ZONES);
-	thread_resume();
 	helper_carry_on();
 }
 

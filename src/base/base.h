@@ -1,8 +1,7 @@
 /*
  * base.h: compiler attributes, arithmetic and lists that every layer uses.
  */
-#ifndef UMA_BASE_BASE_H
-#define UMA_BASE_BASE_H
+#pragma once
 
 #include <stdatomic.h>
 #include <stdckdint.h>
@@ -34,6 +33,8 @@
 /* For counters and hints, where a stale value costs at most some work. */
 #define peek(object) atomic_load_explicit(object, memory_order_relaxed)
 #define poke(object, value) atomic_store_explicit(object, value, memory_order_relaxed)
+/* For a counter that only one thread at a time writes. */
+#define bump(object, amount) poke(object, peek(object) + (amount))
 #define tally(object, amount) atomic_fetch_add_explicit(object, amount, memory_order_relaxed)
 
 /* For counts of work in progress. It stops at zero, since a callback may have forked meanwhile,
@@ -107,6 +108,15 @@ lowest_bit(uint64_t word)
 	return (unsigned)__builtin_ctzl(word);
 }
 
+/* The first bit from `bit` on that is set, or with `flip` all ones clear; or at least `end`. */
+static inline size_t
+next_bit(const uint64_t *words, size_t bit, size_t end, uint64_t flip)
+{
+	while (bit < end && (words[bit / 64] ^ flip) >> bit % 64 == 0)
+		bit = (bit | 63) + 1;
+	return bit < end ? bit + lowest_bit((words[bit / 64] ^ flip) >> bit % 64) : end;
+}
+
 /* SplitMix64's output: consecutive values give unrelated results. */
 static inline uint64_t
 scramble(uint64_t value)
@@ -165,10 +175,13 @@ list_remove(struct list *list, struct link *link)
 		link->prev->next = link->next;
 }
 
+/* The body may remove `each`. */
+#define LIST_FOREACH(each, list)                          \
+	for (struct link * (each) = (list)->first, *next; \
+	    (each) != NULL && (next = (each)->next, true); (each) = next)
+
 static inline struct link *
 list_last(const struct list *list)
 {
 	return list->first != NULL ? list->first->prev : NULL;
 }
-
-#endif

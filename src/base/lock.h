@@ -1,8 +1,7 @@
 /*
  * lock.h: a mutex that spins briefly and then sleeps. All zeroes is unlocked.
  */
-#ifndef UMA_BASE_LOCK_H
-#define UMA_BASE_LOCK_H
+#pragma once
 
 #include "base/report.h"
 #include "os/clock.h"
@@ -108,4 +107,13 @@ lock_release(struct lock *lock)
 		os_wake(&lock->state, 1);
 }
 
-#endif
+static inline void
+lock_end_scope(struct lock *const *lock)
+{
+	lock_release(*lock);
+}
+
+/* Holds the lock until the enclosing block ends. */
+#define LOCK_SCOPE(which, rank)                                                                  \
+	[[gnu::cleanup(lock_end_scope), maybe_unused]] struct lock *const held_##rank = (which); \
+	lock_acquire(held_##rank, rank)

@@ -14,41 +14,27 @@
 
 #define LINE_SIZE 1200
 
-static void __attribute__((format(printf, 2, 0)))
-write_line(const char *prefix, const char *format, va_list arguments)
-{
-	char line[LINE_SIZE];
-	size_t length = strlen(prefix);
-
-	memcpy(line, prefix, length + 1);
-	(void)vsnprintf(line + length, sizeof(line) - length, format, arguments);
-	utf8_clean(line, UTF8_HIDE_CONTROLS);
-	length = strlen(line);
-	line[length] = '\n';
-	bool (*write_report)(const char *, size_t) = atomic_load(&upcalls.write_report);
-
-	if (write_report == NULL || !write_report(line, length + 1))
-		os_write_error(line, length + 1);
-}
-
 void
 report(const char *format, ...)
 {
+	bool (*write_report)(const char *, size_t) = atomic_load(&upcalls.write_report);
+	char line[LINE_SIZE];
 	va_list arguments;
 
-	va_start(arguments, format);
-	write_line("", format, arguments);
+	va_start(arguments);
+	(void)vsnprintf(line, sizeof(line), format, arguments);
 	va_end(arguments);
+	utf8_clean(line, UTF8_HIDE_CONTROLS);
+	size_t length = strlen(line);
+
+	line[length++] = '\n';
+	if (write_report == NULL || !write_report(line, length))
+		os_write_error(line, length);
 }
 
 void
-panic(const char *format, ...)
+panic_abort(void)
 {
-	va_list arguments;
-
-	va_start(arguments, format);
-	write_line("uma: ", format, arguments);
-	va_end(arguments);
 	if (upcalls.before_abort != NULL)
 		upcalls.before_abort();
 	abort();

@@ -1,8 +1,7 @@
 /*
  * report.h: one line on stderr or in the report_file, without allocating.
  */
-#ifndef UMA_BASE_REPORT_H
-#define UMA_BASE_REPORT_H
+#pragma once
 
 #include "base/base.h"
 
@@ -11,7 +10,8 @@
 /* Control characters in the result are replaced, since names are users' text. */
 COLD void report(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* The same after "uma: ", and then abort(). */
-[[noreturn]] COLD void panic(const char *format, ...) __attribute__((format(printf, 1, 2)));
+#define panic(...) (report("uma: " __VA_ARGS__), panic_abort())
+[[noreturn]] COLD void panic_abort(void);
 
 #ifdef NDEBUG
 #define CHECKED_BUILD false
@@ -32,5 +32,3 @@ void utf8_clean(char *text, enum utf8_controls controls);
 
 /* Copies as much of `name` as fits without cutting a UTF-8 character. NULL is allowed. */
 void name_copy(char copy[NAME_SIZE], const char *name);
-
-#endif

@@ -6,8 +6,7 @@
  * address for a whole function. So whatever must reach the right thread after a callback goes
  * through another function, which is not inlined.
  */
-#ifndef UMA_BASE_THREAD_H
-#define UMA_BASE_THREAD_H
+#pragma once
 
 #include "base/base.h"
 
@@ -47,5 +46,3 @@ struct thread_state {
 };
 
 extern HIDDEN THREAD_LOCAL struct thread_state this_thread;
-
-#endif

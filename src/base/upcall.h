@@ -1,8 +1,7 @@
 /*
  * upcall.h: every call that a layer makes to one above it. None but the last two holds a lock.
  */
-#ifndef UMA_BASE_UPCALL_H
-#define UMA_BASE_UPCALL_H
+#pragma once
 
 #include "os/clock.h"
 
@@ -50,7 +49,7 @@ struct upcall_marks {
 	/* Growth is announced once the ledger's grown_bytes or the clock has come this far. */
 	_Atomic uint64_t growth_bytes, growth_due_us;
 	_Atomic uint64_t alloc_due_ms, free_due_ms;
-	_Atomic size_t soft_limit_bytes; /* On pool_used_bytes(). */
+	_Atomic size_t soft_limit_bytes; /* On pool_totals().used_bytes. */
 };
 
 extern HIDDEN struct upcalls upcalls;
@@ -66,5 +65,3 @@ upcall_if_due(enum call_side side)
 	if (due_ms != UPCALL_NEVER && unlikely(clock_ms() >= due_ms))
 		upcalls.time_due(side);
 }
-
-#endif

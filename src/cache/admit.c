@@ -20,17 +20,14 @@ cache_recall(struct uma_zone *zone)
 static bool
 reclaim_retired(struct uma_zone *zone, int flags)
 {
-	smr_seq_t goal = zone->smr != NULL ? zone_last_goal(zone) : SMR_SEQ_INVALID;
+	smr_seq_t goal = zone_last_goal(zone);
 
 	if (goal == SMR_SEQ_INVALID)
 		return false;
 	if (flags & M_WAITOK)
 		epoch_wait(zone->smr, goal);
-	bool counted = limit_begin_transit(zone);
-	bool found = bucket_drain_expired(zone);
-
-	limit_end_transit(zone, counted);
-	return found || flags & M_WAITOK;
+	TRANSIT_SCOPE(zone);
+	return bucket_drain_expired(zone) || flags & M_WAITOK;
 }
 
 /* Charges an item, or returns false because the limit's worth is in callers' hands. */
@@ -100,6 +97,6 @@ cache_admit(struct uma_zone *zone, int flags)
 		limit_announce(zone);
 	if (!charged && flags & M_WAITOK)
 		sleep_until_charged(&shortage);
-	shortage_end(&shortage);
+	family_end_recall(shortage.recalled);
 	return charged || flags & M_WAITOK;
 }

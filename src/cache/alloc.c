@@ -55,7 +55,7 @@ import_after_recall(struct uma_zone *zone, void **item, unsigned domain, int fla
 	    (zone->keg != NULL && keg_free_items(zone->keg) != in_keg) ||
 	    family_has_suppliers(zone_family(zone)))
 		result = import_single(zone, item, domain, flags, flags);
-	shortage_end(&shortage);
+	family_end_recall(shortage.recalled);
 	return result;
 }
 
@@ -176,6 +176,7 @@ vacate_locked(const struct uma_zone *zone, struct cache *cache)
 static bool
 refill_in_transit(struct uma_zone *zone, struct uma_vcpu *vcpu, int *caller_flags)
 {
+	TRANSIT_SCOPE(zone);
 	const int flags = *caller_flags;
 	struct cache *cache = cache_of(vcpu, zone->slot);
 	unsigned domain = cache_domain(zone, vcpu);
@@ -220,26 +221,19 @@ refill_in_transit(struct uma_zone *zone, struct uma_vcpu *vcpu, int *caller_flag
 static bool
 refill(struct uma_zone *zone, struct uma_vcpu *vcpu, int *flags)
 {
-	bool refilled = false;
-
 	*flags &= ~(M_FRESH | M_STARVED);
 	if (unlikely(stack_is_push_only(cache_of(vcpu, zone->slot)))) {
 		cache_flush(zone, vcpu, zone->slot, *flags);
 		*flags |= M_FRESH;
 	}
-	/* Such a zone can run short at any time, and a recall then has to know what is in transit.
-	 */
+	/* Such a zone can run short at any time, and a recall must know what is in transit. */
 	if (unlikely(*flags & M_NOVM) && recalls_when_short(zone, *flags))
 		zone_join_family(zone);
-	if (likely(cache_is_allowed(zone))) {
-		bool counted = limit_begin_transit(zone);
-
-		refilled = refill_in_transit(zone, vcpu, flags);
-		limit_end_transit(zone, counted);
-	} else if (vcpu == vcpu_current() && vcpu_uses(vcpu, zone->slot)) {
+	if (likely(cache_is_allowed(zone)))
+		return refill_in_transit(zone, vcpu, flags);
+	if (vcpu == vcpu_current() && vcpu_uses(vcpu, zone->slot))
 		cache_flush(zone, vcpu, zone->slot, *flags);
-	}
-	return refilled;
+	return false;
 }
 
 /* Takes as many of `count` items as the active bucket has. */

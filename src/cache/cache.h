@@ -2,8 +2,7 @@
  * cache.h: the per-CPU layer. Call with no lock held: any function may run a callback or an upcall,
  * and so re-enter the allocator.
  */
-#ifndef UMA_CACHE_CACHE_H
-#define UMA_CACHE_CACHE_H
+#pragma once
 
 #include "cache/oneway.h"
 #include "cache/stack.h"
@@ -85,9 +84,9 @@ struct shortage {
 	family_set recalled, sources;
 };
 
-/* Recalls whatever could help, and keeps it from being cached. Returns whether a callback ran. */
+/* Recalls whatever could help, and keeps it from being cached. Returns whether a callback ran.
+ * The caller ends it with family_end_recall(recalled). */
 bool shortage_relieve(struct shortage *shortage);
-void shortage_end(const struct shortage *shortage);
 
 /* spare.c: takes the tables of spare CPUs with empty caches. Returns whether such remain. */
 bool spares_release(enum spare_choice which);
@@ -155,5 +154,3 @@ void caches_purge_idle(struct sweep *sweep);
 void caches_weigh(struct sweep *sweep);
 /* Takes a zone's buckets too, and clears its slots. Nobody may be using the zone. */
 void caches_destroy(struct uma_zone *zone);
-
-#endif

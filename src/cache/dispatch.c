@@ -12,15 +12,6 @@ bucket_drain(struct uma_zone *zone, struct bucket *bucket, int flags)
 	bucket_free(zone, bucket, flags);
 }
 
-static void
-drain_chain(struct uma_zone *zone, struct bucket *chain, int flags)
-{
-	for (struct bucket *next; chain != NULL; chain = next) {
-		next = chain->next;
-		bucket_drain(zone, chain, flags);
-	}
-}
-
 void
 bucket_put(struct uma_zone *zone, unsigned domain, struct bucket *bucket, enum put_reason reason,
     int flags)
@@ -90,13 +81,13 @@ bucket_put_side(struct uma_zone *zone, struct bucket *bucket, int flags)
 bool
 bucket_drain_expired(struct uma_zone *zone)
 {
-	smr_seq_t last = zone->smr != NULL ? zone_last_goal(zone) : SMR_SEQ_INVALID;
+	smr_seq_t last = zone_last_goal(zone);
 	struct bucket *bucket;
 	bool found = false;
 
 	/* Only those queued so far, or busy threads could keep this going for ever. */
 	for (bool more = last != SMR_SEQ_INVALID;
-	    more && (bucket = zone_take_expired(zone)) != NULL;) {
+	    more && (bucket = zone_take_expired(zone, POLL_NOW)) != NULL;) {
 		more = SMR_SEQ_LEQ(bucket->goal, last);
 		found = true;
 		bucket_drain(zone, bucket, 0);
@@ -109,14 +100,16 @@ bucket_drain_surplus(struct uma_zone *zone, int domain, enum surplus which)
 {
 	unsigned domains = zone_domains(zone);
 
-	bool counted = limit_begin_transit(zone);
-
+	TRANSIT_SCOPE(zone);
 	for (unsigned i = 0; i < domains; i++) {
 		if (domains > 1 && domain != UMA_ANYDOMAIN && (unsigned)domain != i)
 			continue;
-		drain_chain(zone, zone_take_surplus(zone, i, which), 0);
+		for (struct bucket *chain = zone_take_surplus(zone, i, which), *next; chain != NULL;
+		    chain = next) {
+			next = chain->next;
+			bucket_drain(zone, chain, 0);
+		}
 	}
 	if (which != SURPLUS_NONE && which != SURPLUS_LONG_TERM)
 		bucket_drain_expired(zone);
-	limit_end_transit(zone, counted);
 }

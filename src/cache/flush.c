@@ -16,8 +16,7 @@ take_buckets_locked(struct uma_vcpu *vcpu, unsigned slot)
 void
 cache_flush(struct uma_zone *zone, struct uma_vcpu *vcpu, unsigned slot, int flags)
 {
-	bool counted = limit_begin_transit(zone);
-
+	TRANSIT_SCOPE(zone);
 	lock_acquire(&vcpu->lock, LOCK_VCPU);
 	struct loot loot = take_buckets_locked(vcpu, slot);
 
@@ -28,7 +27,6 @@ cache_flush(struct uma_zone *zone, struct uma_vcpu *vcpu, unsigned slot, int fla
 		bucket_put(zone, cache_domain(zone, vcpu), loot.spare, PUT_BY_FREE, flags);
 		bucket_put(zone, cache_domain(zone, vcpu), loot.active, PUT_BY_FREE, flags);
 	}
-	limit_end_transit(zone, counted);
 }
 
 void

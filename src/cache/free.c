@@ -70,10 +70,16 @@ trade_bucket(struct uma_zone *zone, struct uma_vcpu *vcpu, unsigned slot, struct
 	return empty;
 }
 
+/* Returns whether a push is worth trying again. */
 static bool
-make_room_in_transit(
-    struct uma_zone *zone, struct uma_vcpu *vcpu, unsigned slot, int flags, size_t *bytes)
+make_room(struct uma_zone *zone, struct uma_vcpu *vcpu, unsigned slot, int flags, size_t *bytes)
 {
+	if (unlikely(!cache_is_allowed(zone))) {
+		if (vcpu_uses(vcpu, slot))
+			cache_flush(zone, vcpu, slot, flags);
+		return false;
+	}
+	TRANSIT_SCOPE(zone);
 	struct cache *cache = cache_of(vcpu, slot);
 	struct bucket *bucket = NULL;
 
@@ -108,23 +114,6 @@ make_room_in_transit(
 	return allowed;
 }
 
-/* Returns whether a push is worth trying again. */
-static bool
-make_room(struct uma_zone *zone, struct uma_vcpu *vcpu, unsigned slot, int flags, size_t *bytes)
-{
-	bool made = false;
-
-	if (likely(cache_is_allowed(zone))) {
-		bool counted = limit_begin_transit(zone);
-
-		made = make_room_in_transit(zone, vcpu, slot, flags, bytes);
-		limit_end_transit(zone, counted);
-	} else if (vcpu_uses(vcpu, slot)) {
-		cache_flush(zone, vcpu, slot, flags);
-	}
-	return made;
-}
-
 /* Pushes as many of `count` items as the active bucket has room for. */
 static inline size_t
 push_some(struct uma_zone *zone, struct uma_vcpu *vcpu, unsigned slot, void **items, size_t count)
@@ -148,10 +137,8 @@ free_single(struct uma_zone *zone, void *item, int flags)
 	tally(&zone->frees, 1);
 	if (bucket != NULL) {
 		bucket->items[bucket->count++] = item;
-		bool counted = limit_begin_transit(zone);
-
+		TRANSIT_SCOPE(zone);
 		bucket_put_side(zone, bucket, flags);
-		limit_end_transit(zone, counted);
 		return;
 	}
 	if (zone->smr != NULL) {
@@ -231,11 +218,8 @@ is_on_top(struct uma_vcpu *vcpu, unsigned slot, const void *item)
 
 	if (cache->active == NULL || ((void **)FAST(cache, top))[-1] != item)
 		return false;
-	lock_acquire(&vcpu->lock, LOCK_VCPU);
-	bool is_there = stack_height(cache->active, FAST(cache, top)) > cache->active->taken;
-
-	lock_release(&vcpu->lock);
-	return is_there;
+	LOCK_SCOPE(&vcpu->lock, LOCK_VCPU);
+	return stack_height(cache->active, FAST(cache, top)) > cache->active->taken;
 }
 
 bool

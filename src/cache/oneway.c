@@ -28,10 +28,9 @@ oneway_begin(struct uma_vcpu *vcpu, size_t bound_bytes, size_t calls)
 		return;
 	vcpu->oneway_calls = calls;
 	vcpu->oneway_bytes = bound_bytes;
-	lock_acquire(&vcpu->lock, LOCK_VCPU);
+	LOCK_SCOPE(&vcpu->lock, LOCK_VCPU);
 	for (unsigned slot = SLOT_NONE; (slot = vcpu_next_used(vcpu, slot)) != SLOT_NONE;)
 		narrow_locked(cache_of(vcpu, slot), SHUT_POPS | SHUT_PUSHES);
-	lock_release(&vcpu->lock);
 }
 
 void
@@ -40,7 +39,7 @@ oneway_slow(struct uma_vcpu *vcpu, unsigned slot, enum cache_way way)
 	/* With work overdue, every call does its slice. */
 	const bool overdue = peek(&upcall_marks.free_due_ms) == 0;
 
-	if (pool_dirty_bytes() <= vcpu->oneway_bytes) {
+	if (pool_totals().dirty_bytes <= vcpu->oneway_bytes) {
 		vcpu->oneway_calls = 0;
 		return;
 	}

@@ -6,8 +6,7 @@
  * which looks at the clock. Once the turns have cost a fair part of what refaulting would, reclaim
  * is told to give the surplus up instead.
  */
-#ifndef UMA_CACHE_ONEWAY_H
-#define UMA_CACHE_ONEWAY_H
+#pragma once
 
 #include "vcpu/vcpu.h"
 
@@ -27,5 +26,3 @@ oneway_call(struct uma_vcpu *vcpu, unsigned slot, enum cache_way way)
 	if (vcpu != NULL && unlikely(vcpu->oneway_calls != 0))
 		oneway_slow(vcpu, slot, way);
 }
-
-#endif

@@ -21,10 +21,9 @@ shares_source(const struct uma_zone *zone, const struct uma_zone *other)
 static family_set
 rivals_for_source(const struct uma_zone *zone)
 {
-	struct uma_zone *other;
 	family_set rivals = 0;
 
-	ZONE_FOREACH (other, slot) {
+	ZONE_FOREACH (other) {
 		if (atomic_load(&other->warm) && shares_source(zone, other))
 			rivals |= family_bit(zone_family(other));
 	}
@@ -69,14 +68,12 @@ static void
 empty(const struct shortage *shortage, struct uma_zone *zone)
 {
 	family_set family = family_bit(zone_family(zone));
-	struct patience patience = { .limit_ms = TRANSIT_PATIENCE_MS };
 	struct keg *keg = zone->keg;
 
 	caches_purge(&(struct sweep){ .zone = zone, .domain = UMA_ANYDOMAIN });
 	bucket_drain_surplus(zone, UMA_ANYDOMAIN, SURPLUS_ALL);
-	while (family & shortage->recalled && atomic_load(&zone->limit.transits) != 0 &&
-	    !limit_transits_may_wait_for_caller(zone) && os_wait_longer(&patience))
-		continue;
+	if (family & shortage->recalled && !limit_transits_may_wait_for_caller(zone))
+		os_wait_for_zero(&zone->limit.transits, TRANSIT_PATIENCE_MS);
 	if (zone->smr != NULL) {
 		smr_seq_t goal = zone_last_goal(zone);
 
@@ -98,7 +95,6 @@ bool
 shortage_relieve(struct shortage *shortage)
 {
 	unsigned first_count = callback_count();
-	struct uma_zone *zone;
 
 	recall_relatives(shortage);
 	thread_pause();
@@ -110,7 +106,7 @@ shortage_relieve(struct shortage *shortage)
 
 		if (families == 0)
 			break;
-		ZONE_FOREACH (zone, slot) {
+		ZONE_FOREACH (zone) {
 			if (is_among(shortage, zone, families))
 				empty(shortage, zone);
 		}
@@ -120,10 +116,4 @@ shortage_relieve(struct shortage *shortage)
 	}
 	thread_resume();
 	return first_count != callback_count();
-}
-
-void
-shortage_end(const struct shortage *shortage)
-{
-	family_end_recall(shortage->recalled);
 }

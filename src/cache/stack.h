@@ -4,8 +4,7 @@
  * The active bucket backs the fast path; the spare is FreeBSD's free bucket. The steps need the
  * virtual CPU's lock, and no other thread may be on this cache's fast path; steal.c has the rest.
  */
-#ifndef UMA_CACHE_STACK_H
-#define UMA_CACHE_STACK_H
+#pragma once
 
 #include <string.h>
 
@@ -218,5 +217,3 @@ stack_take_spare(struct cache *cache)
 	cache->spare = NULL;
 	return spare;
 }
-
-#endif

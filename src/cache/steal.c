@@ -67,53 +67,48 @@ steal(struct uma_vcpu *vcpu, unsigned slot, uint64_t fence_number, void **items,
 	struct cache *cache = cache_of(vcpu, slot);
 	size_t count = 0;
 
-	lock_acquire(&vcpu->lock, LOCK_VCPU);
+	LOCK_SCOPE(&vcpu->lock, LOCK_VCPU);
 	if (is_behind_fence(cache, fence_number))
 		count = min_size(items_left_locked(cache), most);
 	if (count != 0) {
 		memcpy(items, cache->active->items + cache->active->taken, count * sizeof(void *));
 		cache->active->taken += (uint32_t)count;
 	}
-	lock_release(&vcpu->lock);
 	return count;
-}
-
-static void
-steal_and_release(
-    struct uma_zone *zone, struct uma_vcpu *vcpu, unsigned slot, uint64_t fence_number)
-{
-	void *items[STOLEN_AT_ONCE];
-
-	for (size_t count = STOLEN_AT_ONCE; count == STOLEN_AT_ONCE;) {
-		count = steal(vcpu, slot, fence_number, items, STOLEN_AT_ONCE);
-		if (slot != zone->slot)
-			tally(&zone->xdomain, count);
-		zone_release(zone, items, count);
-	}
 }
 
 /* Retired items must still wait for readers, so they move to a bucket of the thief's. */
 static void
-steal_and_retire(struct uma_zone *zone, struct uma_vcpu *vcpu, uint64_t fence_number)
+steal_all(struct uma_zone *zone, struct uma_vcpu *vcpu, unsigned slot, uint64_t fence_number)
 {
+	void *items[STOLEN_AT_ONCE];
 	struct bucket *bucket;
 
-	for (bool more = true; more && (bucket = bucket_alloc(zone, STOLEN_AT_ONCE, 0)) != NULL;) {
-		bucket->count = (uint16_t)steal(
-		    vcpu, zone->side_slot, fence_number, bucket->items, STOLEN_AT_ONCE);
-		more = bucket->count == STOLEN_AT_ONCE;
-		bucket_put_side(zone, bucket, 0);
+	for (size_t count = STOLEN_AT_ONCE; count == STOLEN_AT_ONCE;) {
+		if (slot == zone->slot || zone->smr == NULL) {
+			count = steal(vcpu, slot, fence_number, items, STOLEN_AT_ONCE);
+			if (slot != zone->slot)
+				tally(&zone->xdomain, count);
+			zone_release(zone, items, count);
+		} else if ((bucket = bucket_alloc(zone, STOLEN_AT_ONCE, 0)) != NULL) {
+			count = steal(vcpu, slot, fence_number, bucket->items, STOLEN_AT_ONCE);
+			bucket->count = (uint16_t)count;
+			bucket_put_side(zone, bucket, 0);
+		} else {
+			return;
+		}
 	}
 }
 
 static void
 rob(struct sweep *sweep, struct uma_zone *zone, struct uma_vcpu *vcpu, unsigned slot)
 {
+	if (!vcpu_uses(vcpu, slot))
+		return;
 	bool retired = slot != zone->slot && zone->smr != NULL;
 	struct loot loot = {};
 
-	bool counted = limit_begin_transit(zone);
-
+	TRANSIT_SCOPE(zone);
 	lock_acquire(&vcpu->lock, LOCK_VCPU);
 	if (is_out_of_use(vcpu))
 		loot = take_buckets_locked(vcpu, slot);
@@ -134,18 +129,15 @@ rob(struct sweep *sweep, struct uma_zone *zone, struct uma_vcpu *vcpu, unsigned 
 		bucket_drain(zone, loot.active, 0);
 	if (needs_fence)
 		sweep->fence = fence();
-	if (items_left && retired)
-		steal_and_retire(zone, vcpu, sweep->fence);
-	else if (items_left)
-		steal_and_release(zone, vcpu, slot, sweep->fence);
-	limit_end_transit(zone, counted);
+	if (items_left)
+		steal_all(zone, vcpu, slot, sweep->fence);
 }
 
 static void
 close_for_purge(struct sweep *sweep, struct uma_zone *zone, struct uma_vcpu *vcpu, unsigned slot)
 {
 	(void)zone;
-	lock_acquire(&vcpu->lock, LOCK_VCPU);
+	LOCK_SCOPE(&vcpu->lock, LOCK_VCPU);
 	struct cache *cache = cache_of(vcpu, slot);
 
 	/* Even one that is out of use, since a thread may bind to it before it is robbed. */
@@ -155,14 +147,6 @@ close_for_purge(struct sweep *sweep, struct uma_zone *zone, struct uma_vcpu *vcp
 		sweep->unfenced |= !is_out_of_use(vcpu) && cache->active != NULL &&
 		    !is_behind_fence(cache, sweep->fence);
 	}
-	lock_release(&vcpu->lock);
-}
-
-static void
-rob_if_used(struct sweep *sweep, struct uma_zone *zone, struct uma_vcpu *vcpu, unsigned slot)
-{
-	if (vcpu_uses(vcpu, slot))
-		rob(sweep, zone, vcpu, slot);
 }
 
 void
@@ -174,7 +158,7 @@ caches_purge(struct sweep *sweep)
 	/* Before looking at any `top`: one that seems empty may have a push on its way. */
 	if (sweep->unfenced)
 		sweep->fence = fence();
-	visit_caches(sweep, rob_if_used);
+	visit_caches(sweep, rob);
 }
 
 static void
@@ -208,13 +192,12 @@ caches_purge_idle(struct sweep *sweep)
 static void
 weigh(struct sweep *sweep, struct uma_zone *zone, struct uma_vcpu *vcpu, unsigned slot)
 {
-	lock_acquire(&vcpu->lock, LOCK_VCPU);
+	LOCK_SCOPE(&vcpu->lock, LOCK_VCPU);
 	const struct cache *cache = cache_of(vcpu, slot);
 	size_t items = vcpu == thread_bound() && stack_is_open(cache) ? cache->active->capacity
 								      : items_left_locked(cache);
 
 	sweep->bytes += (items + (cache->spare != NULL ? cache->spare->count : 0)) * zone->size;
-	lock_release(&vcpu->lock);
 }
 
 void

@@ -1,8 +1,7 @@
 /*
  * steal.h: what flushes, sweeps and thieves share.
  */
-#ifndef UMA_CACHE_STEAL_H
-#define UMA_CACHE_STEAL_H
+#pragma once
 
 #include "cache/cache.h"
 
@@ -24,5 +23,3 @@ hold_zone(unsigned slot)
 
 	return zone != NULL ? zone : slot_hold(slot, SLOT_ZONE_SIDE);
 }
-
-#endif

@@ -61,7 +61,7 @@ bucket_alloc(const struct uma_zone *zone, size_t items, int flags)
 			size_class++;
 	}
 	/* Or each free of a program that has run out of memory would try for a slab again. */
-	if (unlikely(os_map_was_refused()) && pool_dirty_bytes() == 0)
+	if (unlikely(os_map_was_refused()) && pool_totals().dirty_bytes == 0)
 		flags |= M_NOVM;
 	struct bucket *bucket = cache_alloc(bucket_zones[size_class], flags_below(zone, flags));
 

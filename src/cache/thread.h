@@ -1,8 +1,7 @@
 /*
  * thread.h: which virtual CPU the calling thread runs on.
  */
-#ifndef UMA_CACHE_THREAD_H
-#define UMA_CACHE_THREAD_H
+#pragma once
 
 #include "keg/callback.h"
 #include "vcpu/vcpu.h"
@@ -67,5 +66,3 @@ thread_note_allocated(struct uma_vcpu *vcpu, size_t bytes)
 		vcpu->allowance_bytes =
 		    min_size(vcpu->allowance_bytes + bytes, vcpu->full_allowance_bytes);
 }
-
-#endif

@@ -1,8 +1,7 @@
 /*
  * command.h: the subcommands of uma, and what they share.
  */
-#ifndef CLI_COMMAND_H
-#define CLI_COMMAND_H
+#pragma once
 
 /* As env(1), so that they stand apart from a program's own statuses. */
 enum exit_status {
@@ -32,5 +31,3 @@ int parse_common_options(int argc, char **argv, const char *letters);
 
 /* asprintf() that exits when memory has run out. */
 char *format(const char *pattern, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
-
-#endif

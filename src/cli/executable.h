@@ -1,8 +1,7 @@
 /*
  * executable.h: what the first bytes of a file tell the kernel about how to start it.
  */
-#ifndef CLI_EXECUTABLE_H
-#define CLI_EXECUTABLE_H
+#pragma once
 
 #include <limits.h>
 #include <stdint.h>
@@ -26,5 +25,3 @@ void executable_read(const char *path, struct executable *executable);
 const char *executable_allocator(const char *path);
 /* The real path of this command, which the caller frees. */
 char *executable_self(void);
-
-#endif

@@ -1,8 +1,7 @@
 /*
  * format_0_1_1.h: the description that libuma 0.1.1 left out of its stats_file. It never changes.
  */
-#ifndef CLI_FORMAT_0_1_1_H
-#define CLI_FORMAT_0_1_1_H
+#pragma once
 
 #include "observe/stats/format.h"
 
@@ -63,5 +62,3 @@ static const uint64_t class_sizes_0_1_1[] = {
 	196608, 229376, 262144,
 };
 /* clang-format on */
-
-#endif

@@ -1,8 +1,7 @@
 /*
  * group.h: the processes and files that one uma stat was given.
  */
-#ifndef CLI_GROUP_H
-#define CLI_GROUP_H
+#pragma once
 
 #include "target.h"
 
@@ -27,5 +26,3 @@ void group_open(struct group *group, char **arguments, size_t count);
 /* So does one that has ended, and it leaves the group. False if none is left. */
 bool group_read(struct group *group, struct frame *frame);
 void frame_free(const struct frame *frame);
-
-#endif

@@ -1,8 +1,7 @@
 /*
  * order.h: gives a process an order, and waits a moment for its answer.
  */
-#ifndef CLI_ORDER_H
-#define CLI_ORDER_H
+#pragma once
 
 #include "observe/mailbox.h"
 #include "target.h"
@@ -12,5 +11,3 @@
  * called `what`, is waiting for. Exits if it never will be carried out.
  */
 bool order_give(struct target *target, enum order_kind kind, const char *text, const char *what);
-
-#endif

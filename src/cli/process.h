@@ -1,8 +1,7 @@
 /*
  * process.h: another process's memory, and where in it the heap's root is.
  */
-#ifndef CLI_PROCESS_H
-#define CLI_PROCESS_H
+#pragma once
 
 #include "remote.h"
 
@@ -34,5 +33,3 @@ bool process_find_thread(const struct process *process,
 char *process_read_file(const struct process *process, const char *thread, const char *name);
 /* By a signal or by a debugger. */
 bool process_is_stopped(const struct process *process);
-
-#endif

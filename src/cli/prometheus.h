@@ -1,12 +1,9 @@
 /*
  * prometheus.h: readings in Prometheus's text format.
  */
-#ifndef CLI_PROMETHEUS_H
-#define CLI_PROMETHEUS_H
+#pragma once
 
 #include "group.h"
 
 /* `parts` is a sum of enum uma_print. */
 void prometheus_print(const struct frame *frame, unsigned parts);
-
-#endif

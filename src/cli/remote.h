@@ -1,8 +1,7 @@
 /*
  * remote.h: a snapshot from another process's bytes, which may be anything at all.
  */
-#ifndef CLI_REMOTE_H
-#define CLI_REMOTE_H
+#pragma once
 
 #include <uma/stats.h>
 
@@ -37,5 +36,3 @@ uint64_t remote_resident_bytes(const struct remote *remote, const struct heap_ro
 /* The caller gives a good one to uma_snapshot_free(). */
 enum verdict remote_snapshot(
     const struct remote *remote, const struct heap_root *root, struct uma_snapshot **snapshot);
-
-#endif

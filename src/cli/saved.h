@@ -1,8 +1,7 @@
 /*
  * saved.h: a snapshot from the bytes of a stats_file, which may be anything at all.
  */
-#ifndef CLI_SAVED_H
-#define CLI_SAVED_H
+#pragma once
 
 #include "observe/stats/format.h"
 #include "remote.h"
@@ -19,5 +18,3 @@ struct saved {
 enum verdict saved_judge_header(const struct format_header *header, uint64_t bytes);
 /* `file` is aligned as by malloc. If the verdict is good, the caller frees `*saved`. */
 enum verdict saved_decode(const void *file, size_t bytes, struct saved **saved);
-
-#endif

@@ -1,8 +1,7 @@
 /*
  * sum.h: several readings as one.
  */
-#ifndef CLI_SUM_H
-#define CLI_SUM_H
+#pragma once
 
 #include "target.h"
 
@@ -11,5 +10,3 @@
  * has no caches, and its types' classes are this build's. The caller frees it.
  */
 struct uma_snapshot *sum_readings(const struct reading *readings, size_t count);
-
-#endif

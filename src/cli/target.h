@@ -1,8 +1,7 @@
 /*
  * target.h: what uma stat looks at: a process, or its stats_file. A failure says why, and exits.
  */
-#ifndef CLI_TARGET_H
-#define CLI_TARGET_H
+#pragma once
 
 #include "process.h"
 #include "saved.h"
@@ -34,5 +33,3 @@ bool target_is_same(const struct target *one, const struct target *other);
 /* False if the process has ended, or has become another program. */
 bool target_read(const struct target *target, struct reading *reading);
 void reading_free(const struct reading *reading);
-
-#endif

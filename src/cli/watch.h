@@ -1,12 +1,9 @@
 /*
  * watch.h: one frame of uma stat --watch.
  */
-#ifndef CLI_WATCH_H
-#define CLI_WATCH_H
+#pragma once
 
 #include "group.h"
 
 /* `before` is NULL for the first. It shows malloc types if `parts` has them, or else zones. */
 void watch_draw(const struct frame *now, const struct frame *before, unsigned parts);
-
-#endif

@@ -2,8 +2,7 @@
  * bridge.h: what libc's names tell the heap. These are exported, so that with both libraries
  * loaded they reach the copy that is in use.
  */
-#ifndef UMA_COMPAT_BRIDGE_H
-#define UMA_COMPAT_BRIDGE_H
+#pragma once
 
 #include "reclaim/helper.h"
 
@@ -19,5 +18,3 @@ void uma_process_suspend(bool suspended);
 void uma_process_note_advice(const void *start, size_t bytes, int advice);
 
 UMA_END_API
-
-#endif

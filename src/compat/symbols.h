@@ -2,8 +2,7 @@
  * symbols.h: the dynamic symbol tables of loaded objects, read and edited in place. Unlike dlsym(),
  * nothing here allocates, or changes errno or the message that dlerror() has for the program.
  */
-#ifndef UMA_COMPAT_SYMBOLS_H
-#define UMA_COMPAT_SYMBOLS_H
+#pragma once
 
 #include <link.h>
 
@@ -50,5 +49,3 @@ image_point(const struct image *image, Elf64_Sym *symbol, const void *target)
 {
 	symbol->st_value = target != NULL ? (uintptr_t)target - image->base : 0;
 }
-
-#endif

@@ -1,8 +1,7 @@
 /*
  * conf.h: the settings in force.
  */
-#ifndef UMA_CONF_CONF_H
-#define UMA_CONF_CONF_H
+#pragma once
 
 #include <uma/conf.h>
 
@@ -68,5 +67,3 @@ void conf_load(void);
 /* Applies `settings` to `target` up to the first bad one, which `error`, or NULL, describes. */
 bool conf_parse(struct conf *target, const char *settings, enum conf_scope scope,
     char error[UMA_CONF_ERROR_SIZE]);
-
-#endif

@@ -1,8 +1,7 @@
 /*
  * conf_keys.h: the table of settings, which the parser and --help both read.
  */
-#ifndef UMA_CONF_CONF_KEYS_H
-#define UMA_CONF_CONF_KEYS_H
+#pragma once
 
 #include "conf/conf.h"
 
@@ -41,5 +40,3 @@ conf_key_bytes(const struct conf_key *key)
 {
 	return key->type == CONF_SWITCH ? sizeof(bool) : sizeof(size_t);
 }
-
-#endif

@@ -5,8 +5,7 @@
  * may also switch fibers and return on another thread. So what the caller has put into its thread's
  * state travels in the bracket, and nothing thread-local may be kept across one.
  */
-#ifndef UMA_KEG_CALLBACK_H
-#define UMA_KEG_CALLBACK_H
+#pragma once
 
 #include "base/thread.h"
 #include "keg/family.h"
@@ -30,5 +29,3 @@ unsigned callback_count(void);
 
 /* Since thread_pause(), which may have come before the callbacks that are running. */
 bool thread_is_paused(void);
-
-#endif

@@ -5,8 +5,7 @@
  * free to it, is a holder of that supplier. Only families that can be short of items or can hold
  * some get a number. Beyond 63 they share numbers, which costs only needless recalls.
  */
-#ifndef UMA_KEG_FAMILY_H
-#define UMA_KEG_FAMILY_H
+#pragma once
 
 #include "base/base.h"
 
@@ -53,5 +52,3 @@ family_set family_suspects(void);
 void family_begin_recall(family_set families);
 void family_end_recall(family_set families);
 void family_after_fork(void);
-
-#endif

@@ -7,9 +7,17 @@
 #include "keg/lists.h"
 #include "policy/policy.h"
 
-static bool
-should_move_locked(const struct keg *keg, struct keg_shard *home, struct slab *slab)
+bool
+keg_should_move(struct keg *keg, const void *item)
 {
+	struct slab *slab = slab_find(keg, item);
+
+	/* An item of whole pages pins none but its own. */
+	if (slab == NULL || keg->flags & UMA_ZONE_NOFREE ||
+	    (keg->layout.stride % os_page_size() == 0 && keg_may_hollow(keg)))
+		return false;
+	struct keg_shard *home = shard_at(&keg->domains[slab->domain], slab->shard);
+	LOCK_SCOPE(&home->shard.lock, LOCK_KEG);
 	const unsigned own_list = list_for(keg, slab);
 
 	if (own_list <= SLABS_FULLEST)
@@ -29,20 +37,4 @@ should_move_locked(const struct keg *keg, struct keg_shard *home, struct slab *s
 		slab_enlist(home, slab, keeps ? SLABS_FULLEST : own_list);
 	}
 	return !keeps;
-}
-
-bool
-keg_should_move(struct keg *keg, const void *item)
-{
-	struct slab *slab = slab_find(keg, item);
-
-	/* An item of whole pages pins none but its own. */
-	if (slab == NULL || keg->flags & UMA_ZONE_NOFREE ||
-	    (keg->layout.stride % os_page_size() == 0 && keg_may_hollow(keg)))
-		return false;
-	struct keg_shard *home = slab_lock_home(keg, slab);
-	const bool moves = should_move_locked(keg, home, slab);
-
-	lock_release(&home->shard.lock);
-	return moves;
 }

@@ -71,7 +71,7 @@ slab_hash_add(struct keg *keg, struct slab *slab)
 {
 	struct slab_hash *hash = &keg->hash;
 
-	lock_acquire(&hash->lock, LOCK_KEG_HASH);
+	LOCK_SCOPE(&hash->lock, LOCK_KEG_HASH);
 	if (hash->slab_count >= hash->chain_count)
 		grow_locked(keg);
 	bool added = hash->chain_count > 0;
@@ -80,21 +80,19 @@ slab_hash_add(struct keg *keg, struct slab *slab)
 		chain_push(keg, slab);
 		hash->slab_count++;
 	}
-	lock_release(&hash->lock);
 	return added;
 }
 
 void
 slab_hash_remove(struct keg *keg, const struct slab *slab)
 {
-	lock_acquire(&keg->hash.lock, LOCK_KEG_HASH);
+	LOCK_SCOPE(&keg->hash.lock, LOCK_KEG_HASH);
 	struct slab **link = chain_of(&keg->hash, cell_of(keg, slab->base));
 
 	while (*link != slab)
 		link = &(*link)->same_chain;
 	*link = slab->same_chain;
 	keg->hash.slab_count--;
-	lock_release(&keg->hash.lock);
 }
 
 struct slab *

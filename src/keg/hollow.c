@@ -12,20 +12,6 @@
 #include "pool/ledger.h"
 #include "pool/purge.h"
 
-/* The first item from `index` on that is free, or that is not; or else slab_items. */
-static size_t
-next_item(const struct keg *keg, const struct slab *slab, size_t index, bool free)
-{
-	for (; index < keg->layout.slab_items; index = (index | 63) + 1) {
-		uint64_t word =
-		    (free ? slab->free_map[index / 64] : ~slab->free_map[index / 64]) >> index % 64;
-
-		if (word != 0)
-			return min_size(index + lowest_bit(word), keg->layout.slab_items);
-	}
-	return keg->layout.slab_items;
-}
-
 /* A zone's free item may come back as it was or as new, but never as half of each. */
 static bool
 needs_whole_items(const struct keg *keg)
@@ -50,12 +36,13 @@ clear_cut_items(const struct slab *slab, size_t stride, struct range pages)
 static size_t
 hollow_out(const struct keg *keg, struct keg_shard *home, struct slab *slab)
 {
-	const size_t stride = keg->layout.stride, page = os_page_size();
+	const size_t stride = keg->layout.stride, items = keg->layout.slab_items,
+		     page = os_page_size();
 	size_t bytes = 0;
 
 	for (size_t first = 0, end = 0;
-	    (first = next_item(keg, slab, end, true)) < keg->layout.slab_items;) {
-		end = next_item(keg, slab, first, false);
+	    (first = next_bit(slab->free_map, end, items, 0)) < items;) {
+		end = min_size(next_bit(slab->free_map, first, items, UINT64_MAX), items);
 		struct range pages = { round_up((uintptr_t)slab->base + first * stride, page),
 			round_down((uintptr_t)slab->base + end * stride, page) };
 
@@ -67,7 +54,7 @@ hollow_out(const struct keg *keg, struct keg_shard *home, struct slab *slab)
 	}
 	bytes = excess(bytes, slab->hollow_bytes);
 	slab->hollow_bytes += (uint32_t)bytes;
-	poke(&home->hollow_bytes, peek(&home->hollow_bytes) + bytes);
+	bump(&home->hollow_bytes, bytes);
 	tally(&ledger.hollow_bytes, bytes);
 	ledger_refund(bytes);
 	return bytes;
@@ -152,7 +139,6 @@ keg_may_hollow(const struct keg *keg)
 bool
 keg_hollow(struct keg *keg, enum keg_drain which, size_t most_bytes)
 {
-	struct keg_shard *home;
 	bool more = false;
 
 	if (!keg_may_hollow(keg) || (which == KEG_DRAIN_UNUSED && conf.hold_free != 0))
@@ -167,7 +153,6 @@ keg_hollow(struct keg *keg, enum keg_drain which, size_t most_bytes)
 size_t
 keg_loose_bytes(const struct keg *keg)
 {
-	const struct keg_shard *home;
 	size_t bytes = 0;
 
 	KEG_SHARD_FOREACH (home, keg)

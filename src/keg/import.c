@@ -55,7 +55,7 @@ recharge_locked(struct keg_shard *home, struct slab *slab)
 	if (!ledger_charge(slab->hollow_bytes))
 		return false;
 	tally(&ledger.hollow_bytes, -(size_t)slab->hollow_bytes);
-	poke(&home->hollow_bytes, peek(&home->hollow_bytes) - slab->hollow_bytes);
+	bump(&home->hollow_bytes, -(size_t)slab->hollow_bytes);
 	slab->hollow_bytes = 0;
 	return true;
 }
@@ -81,7 +81,7 @@ take_locked(const struct keg *keg, struct keg_shard *home, void **end, size_t co
 			taken += share;
 		}
 	}
-	shard_add_free_items(home, -taken);
+	bump(&home->free_items, -taken);
 	home->fewest_free_items = min_size(home->fewest_free_items, peek(&home->free_items));
 	return taken;
 }
@@ -124,17 +124,6 @@ borrow(struct keg *keg, void **end, int flags)
 	for (unsigned i = 0; domains > 1 && i < domains && taken == 0; i++)
 		taken = import_from(keg, i, end, 1, flags | M_NOVM);
 	return taken;
-}
-
-/* Another thread may have the source's last slab in hand. A callback could be that thread. */
-static void
-wait_for_slabs_in_transit(const struct keg *keg)
-{
-	struct patience patience = { .limit_ms = TRANSIT_PATIENCE_MS };
-
-	while (atomic_load(&keg->slabs_in_transit) != 0 && !callback_is_running() &&
-	    os_wait_longer(&patience))
-		continue;
 }
 
 #define MUST_WAIT SIZE_MAX
@@ -182,8 +171,10 @@ try_import(struct keg *keg, unsigned domain, void **end, size_t count, int flags
 		keg_add_transit(keg, -1);
 		if (result == SLAB_INIT_FAILED)
 			return taken;
-		if (taken == 0)
-			wait_for_slabs_in_transit(keg);
+		/* Another thread may have the source's last slab in hand. A callback could be it.
+		 */
+		if (taken == 0 && !callback_is_running())
+			os_wait_for_zero(&keg->slabs_in_transit, TRANSIT_PATIENCE_MS);
 		if (flags & M_WAITOK && borrow(keg, end, flags) != 0)
 			return 1;
 		/* Look again after a refusal: the reclaim may have put items into these slabs. */

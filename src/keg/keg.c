@@ -111,13 +111,11 @@ drain_shard(struct keg *keg, struct keg_shard *home, enum keg_drain which)
 void
 keg_drain(struct keg *keg, int domain, enum keg_drain which)
 {
-	struct keg_shard *home;
-
 	if (keeps_slabs_for_ever(keg) || (which == KEG_DRAIN_UNUSED && peek(&keg->preallocated)))
 		return;
 	if (peek(&keg->preallocated))
 		poke(&keg->preallocated, false);
-	SHARD_FOREACH (home, &keg->domains[domain == UMA_ANYDOMAIN ? 0 : domain],
+	SHARD_FOREACH (keg_shard, home, &keg->domains[domain == UMA_ANYDOMAIN ? 0 : domain],
 	    domain == UMA_ANYDOMAIN ? topology_domains() : 1)
 		drain_shard(keg, home, which);
 }
@@ -125,7 +123,6 @@ keg_drain(struct keg *keg, int domain, enum keg_drain which)
 size_t
 keg_free_items(const struct keg *keg)
 {
-	const struct keg_shard *home;
 	size_t items = 0;
 
 	KEG_SHARD_FOREACH (home, keg)
@@ -136,7 +133,6 @@ keg_free_items(const struct keg *keg)
 size_t
 keg_spare_bytes(const struct keg *keg)
 {
-	const struct keg_shard *home;
 	size_t slabs = 0;
 
 	if (keeps_slabs_for_ever(keg) || peek(&keg->preallocated))
@@ -152,7 +148,6 @@ keg_spare_bytes(const struct keg *keg)
 size_t
 keg_bytes(const struct keg *keg)
 {
-	const struct keg_shard *home;
 	size_t slabs = 0;
 
 	KEG_SHARD_FOREACH (home, keg)
@@ -165,9 +160,7 @@ static size_t
 abandon_slabs(const struct keg *keg, const struct keg_shard *home)
 {
 	for (unsigned list = 0; list < SLAB_LISTS; list++) {
-		for (struct link *link = home->slabs[list].first, *next; link != NULL;
-		    link = next) {
-			next = link->next;
+		LIST_FOREACH (link, &home->slabs[list]) {
 			if (keg->watcher != NULL)
 				keg->watcher->slab_leaked(slab_of(link));
 			slab_of(link)->keg = NULL;
@@ -181,7 +174,6 @@ abandon_slabs(const struct keg *keg, const struct keg_shard *home)
 void
 keg_destroy(struct keg *keg)
 {
-	struct keg_shard *home;
 	size_t live = 0, slabs = 0;
 
 	poke(&keg->reserve, 0);

@@ -4,8 +4,7 @@
  * A slab's record and its bitmap of free items lie outside it, so importing and releasing touch no
  * item.
  */
-#ifndef UMA_KEG_KEG_H
-#define UMA_KEG_KEG_H
+#pragma once
 
 #include <uma/uma.h>
 
@@ -148,7 +147,8 @@ struct keg_args {
 /* Two addresses, for loops that SSE2 or NEON runs and that compilers leave scalar at -O2. */
 typedef uintptr_t address_pair __attribute__((vector_size(16), aligned(8), may_alias));
 
-#define KEG_SHARD_FOREACH(home, keg) SHARD_FOREACH (home, (keg)->domains, topology_domains())
+#define KEG_SHARD_FOREACH(home, keg) \
+	SHARD_FOREACH (keg_shard, home, (keg)->domains, topology_domains())
 
 static inline bool
 keg_is_hashed(const struct keg *keg)
@@ -212,5 +212,3 @@ bool keg_keeps_empty_slabs(const struct keg *keg);
 size_t keg_spare_bytes(const struct keg *keg);
 size_t keg_bytes(const struct keg *keg);
 size_t keg_free_items(const struct keg *keg);
-
-#endif

@@ -1,8 +1,7 @@
 /*
  * lists.h: a shard's slabs, listed by how many free items they have. Needs the shard's lock.
  */
-#ifndef UMA_KEG_LISTS_H
-#define UMA_KEG_LISTS_H
+#pragma once
 
 #include "keg/slab.h"
 
@@ -34,12 +33,6 @@ list_for(const struct keg *keg, const struct slab *slab)
 }
 
 static inline void
-shard_add_free_items(struct keg_shard *home, size_t items)
-{
-	poke(&home->free_items, peek(&home->free_items) + items);
-}
-
-static inline void
 slab_enlist(struct keg_shard *home, struct slab *slab, unsigned list)
 {
 	ASSERT(lock_is_held(LOCK_KEG));
@@ -47,7 +40,7 @@ slab_enlist(struct keg_shard *home, struct slab *slab, unsigned list)
 	list_push(&home->slabs[list], &slab->link);
 	home->listed[list]++;
 	if (list == SLABS_EMPTY)
-		poke(&home->empty_slabs, peek(&home->empty_slabs) + 1);
+		bump(&home->empty_slabs, 1);
 }
 
 static inline void
@@ -57,7 +50,7 @@ slab_unlist(struct keg_shard *home, struct slab *slab)
 	list_remove(&home->slabs[slab->list], &slab->link);
 	home->listed[slab->list]--;
 	if (slab->list == SLABS_EMPTY) {
-		poke(&home->empty_slabs, peek(&home->empty_slabs) - 1);
+		bump(&home->empty_slabs, -(size_t)1);
 		home->unused_slabs = min_size(home->unused_slabs, peek(&home->empty_slabs));
 	}
 }
@@ -78,8 +71,8 @@ slab_adopt_locked(struct keg_shard *home, struct slab *slab)
 {
 	slab_enlist(home, slab, SLABS_EMPTY);
 	slab->shard = (uint8_t)home->shard.index;
-	shard_add_free_items(home, slab->free_items);
-	poke(&home->slab_count, peek(&home->slab_count) + 1);
+	bump(&home->free_items, slab->free_items);
+	bump(&home->slab_count, 1);
 }
 
 /* Moves an empty slab to `doomed`, for slabs_destroy() once the lock is released. */
@@ -88,9 +81,9 @@ slab_disown_locked(struct keg_shard *home, struct slab *slab, struct list *doome
 {
 	ASSERT(slab->free_items == slab->keg->layout.slab_items);
 	slab_unlist(home, slab);
-	shard_add_free_items(home, -(size_t)slab->free_items);
-	poke(&home->hollow_bytes, peek(&home->hollow_bytes) - slab->hollow_bytes);
-	poke(&home->slab_count, peek(&home->slab_count) - 1);
+	bump(&home->free_items, -(size_t)slab->free_items);
+	bump(&home->hollow_bytes, -(size_t)slab->hollow_bytes);
+	bump(&home->slab_count, -(size_t)1);
 	keg_add_transit(slab->keg, 1);
 	list_push(doomed, &slab->link);
 }
@@ -98,11 +91,8 @@ slab_disown_locked(struct keg_shard *home, struct slab *slab, struct list *doome
 static inline void
 slabs_destroy(struct keg *keg, const struct list *doomed)
 {
-	for (struct link *link = doomed->first, *next; link != NULL; link = next) {
-		next = link->next;
+	LIST_FOREACH (link, doomed) {
 		slab_destroy(keg, slab_of(link));
 		keg_add_transit(keg, -1);
 	}
 }
-
-#endif

@@ -80,12 +80,12 @@ free_in_one_shard(struct release *release, struct spot *spots, size_t count)
 		mark_bits(keg, spot.slab, spot.index / 64, UINT64_C(1) << spot.index % 64);
 		uncounted++;
 		if (unlikely(++spot.slab->free_items >= keg->list_ends[spot.slab->list])) {
-			shard_add_free_items(home, uncounted);
+			bump(&home->free_items, uncounted);
 			uncounted = 0;
 			relist(release, home, spot.slab);
 		}
 	}
-	shard_add_free_items(home, uncounted);
+	bump(&home->free_items, uncounted);
 	lock_release(&home->shard.lock);
 	return left;
 }
@@ -155,7 +155,7 @@ free_run(struct release *release, void *const *items, size_t count, uintptr_t st
 		mark_bits(keg, spot.slab, word, bits);
 	mark_bits(keg, spot.slab, word, bits & UINT64_MAX >> (63 - last % 64));
 	spot.slab->free_items += (uint32_t)count;
-	shard_add_free_items(home, count);
+	bump(&home->free_items, count);
 	relist(release, home, spot.slab);
 	lock_release(&home->shard.lock);
 	return count;

@@ -5,14 +5,16 @@
 
 #include "pool/meta.h"
 
-static struct shard *
-add_locked(struct shard_set *set, unsigned index, size_t bytes)
+void *
+shard_add(struct shard_set *set, size_t bytes, enum lock_rank rank)
 {
+	const unsigned index = this_thread.affinity.shard;
+	LOCK_SCOPE(&set->first->lock, rank);
 	struct shard_table *table = peek(&set->table);
 
 	if (table == NULL) {
 		if ((table = meta_alloc(sizeof(*table))) == NULL)
-			return NULL;
+			return set->first;
 		poke(&table->end, 1);
 		atomic_store(&set->table, table);
 	}
@@ -23,16 +25,6 @@ add_locked(struct shard_set *set, unsigned index, size_t bytes)
 		poke(&table->end, (unsigned)max_size(peek(&table->end), index + 1));
 		atomic_store(&table->shards[index], shard);
 	}
-	return shard;
-}
-
-void *
-shard_add(struct shard_set *set, size_t bytes, enum lock_rank rank)
-{
-	lock_acquire(&set->first->lock, rank);
-	struct shard *shard = add_locked(set, this_thread.affinity.shard, bytes);
-
-	lock_release(&set->first->lock);
 	return shard != NULL ? shard : set->first;
 }
 
@@ -48,9 +40,7 @@ shard_sets_add(struct shard_set sets[MAX_DOMAINS], unsigned domains, size_t byte
 void
 shard_sets_destroy(struct shard_set sets[MAX_DOMAINS])
 {
-	struct shard *shard;
-
-	SHARD_FOREACH (shard, sets, MAX_DOMAINS) {
+	SHARD_FOREACH (shard, shard, sets, MAX_DOMAINS) {
 		if (shard != sets[0].first)
 			meta_free(shard);
 	}

@@ -3,8 +3,7 @@
  *
  * Each is made when a CPU first asks for its index, so most programs have only the first.
  */
-#ifndef UMA_KEG_SHARD_H
-#define UMA_KEG_SHARD_H
+#pragma once
 
 #include "base/lock.h"
 #include "policy/tuning.h"
@@ -67,12 +66,11 @@ void *shard_next(const struct shard_set *sets, unsigned set_count, unsigned *cur
 void *shard_next_other(const struct shard_set *set, const struct shard *own, unsigned *cursor);
 
 /* Every shard of an array of sets, each set's first before its others. */
-#define SHARD_FOREACH(shard, sets, set_count) \
-	for (unsigned cursor = 0; ((shard) = shard_next(sets, set_count, &cursor)) != NULL;)
+#define SHARD_FOREACH(type, each, sets, set_count)       \
+	for (unsigned cursor = 0; cursor == 0; cursor++) \
+		for (struct type * each; (each = shard_next(sets, set_count, &cursor)) != NULL;)
 
 /* Every shard of a set but `own`, starting with the one that last had something to spare. */
 #define SHARD_FOREACH_OTHER(shard, set, own)                     \
 	for (unsigned cursor = 0; peek(&(set)->table) != NULL && \
 	    ((shard) = shard_next_other(set, own, &cursor)) != NULL;)
-
-#endif

@@ -24,7 +24,7 @@ kva_take(struct keg *keg)
 	size_t bytes = keg->layout.slab_bytes;
 	char *base = NULL;
 
-	lock_acquire(&hash->lock, LOCK_KEG_HASH);
+	LOCK_SCOPE(&hash->lock, LOCK_KEG_HASH);
 	if (hash->kva_used_bytes < hash->kva_bytes && ledger_charge(bytes)) {
 		/* Without a returned range, all that is in use lies at the start. */
 		base = hash->kva + hash->kva_used_bytes;
@@ -36,7 +36,6 @@ kva_take(struct keg *keg)
 		hash->kva_used_bytes += bytes;
 		tally(&pool.outside_bytes, bytes);
 	}
-	lock_release(&hash->lock);
 	return base;
 }
 
@@ -194,25 +193,6 @@ slab_unmake(struct keg *keg, struct slab *slab, size_t items)
 	meta_free(slab);
 }
 
-static bool
-slab_init(struct keg *keg, struct slab *slab, int flags)
-{
-	size_t done = 0;
-
-	if (keg->init == NULL)
-		return true;
-	const struct callback_frame frame = callback_begin(peek(&keg->family));
-
-	while (done < keg->layout.slab_items &&
-	    keg->init(slab->base + done * keg->layout.stride, (int)keg->layout.size,
-		flags & ~M_INTERNAL_FLAGS) == 0)
-		done++;
-	callback_end(&frame, 0);
-	if (done < keg->layout.slab_items)
-		slab_unmake(keg, slab, done);
-	return done == keg->layout.slab_items;
-}
-
 enum slab_result
 slab_create(struct keg *keg, unsigned domain, int flags, struct slab **slab)
 {
@@ -223,14 +203,26 @@ slab_create(struct keg *keg, unsigned domain, int flags, struct slab **slab)
 	*slab = slab_obtain(keg, domain, flags);
 	if (*slab == NULL)
 		return SLAB_NO_MEMORY;
-	bool made = slab_init(keg, *slab, flags);
+	const size_t items = keg->layout.slab_items;
+	size_t done = items;
 
-	if (made && (keg->watcher == NULL || keg->watcher->slab_made(*slab)))
+	if (keg->init != NULL) {
+		const struct callback_frame frame = callback_begin(peek(&keg->family));
+
+		for (done = 0; done < items &&
+		    keg->init((*slab)->base + done * keg->layout.stride, (int)keg->layout.size,
+			flags & ~M_INTERNAL_FLAGS) == 0;)
+			done++;
+		callback_end(&frame, 0);
+	}
+	if (done < items)
+		slab_unmake(keg, *slab, done);
+	else if (keg->watcher == NULL || keg->watcher->slab_made(*slab))
 		return SLAB_MADE;
-	if (made)
+	else
 		slab_destroy(keg, *slab);
 	*slab = NULL;
-	return made ? SLAB_NO_MEMORY : SLAB_INIT_FAILED;
+	return done < items ? SLAB_INIT_FAILED : SLAB_NO_MEMORY;
 }
 
 void
@@ -257,11 +249,8 @@ slab_reserve_kva(struct keg *keg, size_t slabs)
 bool
 slab_kva_is_pending(struct keg *keg)
 {
-	lock_acquire(&keg->hash.lock, LOCK_KEG_HASH);
-	bool pending = keg->hash.kva_used_bytes > keg_bytes(keg);
-
-	lock_release(&keg->hash.lock);
-	return pending;
+	LOCK_SCOPE(&keg->hash.lock, LOCK_KEG_HASH);
+	return keg->hash.kva_used_bytes > keg_bytes(keg);
 }
 
 void

@@ -1,8 +1,7 @@
 /*
  * slab.h: making, finding and unmaking one slab. No function here may be called under a lock.
  */
-#ifndef UMA_KEG_SLAB_H
-#define UMA_KEG_SLAB_H
+#pragma once
 
 #include "keg/keg.h"
 
@@ -67,5 +66,3 @@ slab_index(const struct keg_layout *layout, size_t offset)
 
 	return product >> layout->stride_twos | product << (-layout->stride_twos % 64);
 }
-
-#endif

@@ -1,8 +1,7 @@
 /*
  * block.h: malloc's blocks, of a class or large, off the fast path. Nothing here sets errno.
  */
-#ifndef UMA_MALLOC_BLOCK_H
-#define UMA_MALLOC_BLOCK_H
+#pragma once
 
 #include "malloc/fast.h"
 #include "pool/density.h"
@@ -38,5 +37,3 @@ bool large_suits(uintptr_t entry, size_t size);
 bool large_resize(void *block, uintptr_t entry, size_t size);
 /* Copies the first `bytes` of a block, and may shorten it meanwhile. */
 void large_move(char *to, char *from, size_t bytes);
-
-#endif

@@ -21,7 +21,7 @@ class_create_zone(unsigned index)
 	if (!boot_heap())
 		return NULL;
 	(void)snprintf(name, sizeof(name), "malloc-%zu", class_size(index));
-	lock_acquire(&setup_lock, LOCK_SETUP);
+	LOCK_SCOPE(&setup_lock, LOCK_SETUP);
 	struct uma_zone *zone = peek(&class_zones[index]);
 	struct policy policy = conf.policy;
 	const struct zone_args args = { .name = name,
@@ -34,7 +34,6 @@ class_create_zone(unsigned index)
 	policy.bucket_start_bytes = conf.heap.malloc_start_bytes;
 	if (zone == NULL)
 		atomic_store(&class_zones[index], zone = zone_create(&args));
-	lock_release(&setup_lock);
 	return zone;
 }
 

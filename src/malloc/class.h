@@ -5,8 +5,7 @@
  * Each is an ordinary zone in a slot of its own, made at first use, whose slabs carry the slot's
  * offset as their tag.
  */
-#ifndef UMA_MALLOC_CLASS_H
-#define UMA_MALLOC_CLASS_H
+#pragma once
 
 #include "conf/conf.h"
 #include "pool/space.h"
@@ -89,5 +88,3 @@ class_zone(unsigned index)
 void class_open_view(void);
 /* Closes the calling thread's, and keeps all from opening: for use at start-up. */
 void class_close_views(void);
-
-#endif

@@ -2,8 +2,7 @@
  * fast.h: malloc's way onto the zones' fast path. It reads only the thread's table, so it is right
  * in either library, whichever one's heap is in use.
  */
-#ifndef UMA_MALLOC_FAST_H
-#define UMA_MALLOC_FAST_H
+#pragma once
 
 #include "malloc/class.h"
 
@@ -133,5 +132,3 @@ realloc_fast(void **block, size_t size)
 	return *block == NULL ? malloc_fast(size, block)
 			      : class_suits(usable_size_fast(*block), size);
 }
-
-#endif

@@ -33,10 +33,10 @@ count(size_t bytes, int64_t blocks, bool is_request)
 		tally(&row->requests, is_request);
 		return;
 	}
-	poke(&row->used, peek(&row->used) + (uint64_t)blocks);
-	poke(&row->bytes, peek(&row->bytes) + (uint64_t)blocks * bytes);
+	bump(&row->used, (uint64_t)blocks);
+	bump(&row->bytes, (uint64_t)blocks * bytes);
 	if (is_request)
-		poke(&row->requests, peek(&row->requests) + 1);
+		bump(&row->requests, 1);
 }
 
 /* `old` is the size that the block had, or 0. */

@@ -2,8 +2,7 @@
  * divert.h: malloc/block.h as the public calls use it, by way of debugging, recording and
  * profiling where those are on. `type` is the slot of a malloc type, or SLOT_NONE.
  */
-#ifndef UMA_OBSERVE_DIVERT_H
-#define UMA_OBSERVE_DIVERT_H
+#pragma once
 
 #include "cache/cache.h"
 #include "malloc/block.h"
@@ -74,5 +73,3 @@ heap_resize(void *block, struct block_request *request)
 	request->caller = BACKTRACE_ORIGIN;
 	return heap_resize_diverted(block, request);
 }
-
-#endif

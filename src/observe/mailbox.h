@@ -4,8 +4,7 @@
  * Such a write is not atomic, and its author may be killed or raced by another. So an order counts
  * only while its seal fits, and an answer names the seal of the order that was taken.
  */
-#ifndef UMA_OBSERVE_MAILBOX_H
-#define UMA_OBSERVE_MAILBOX_H
+#pragma once
 
 #include "base/base.h"
 
@@ -47,5 +46,3 @@ bool mailbox_has_order(void);
 /* Copies the next order out, if it is whole. */
 bool mailbox_take_locked(struct order *order);
 void mailbox_answer(const struct order *order, bool applied);
-
-#endif

@@ -61,9 +61,8 @@ owner_has_file(pid_t owner, int fd, const char *path, struct textfile *scratch)
 	(void)snprintf(name, sizeof(name), "/proc/%d/maps", owner);
 	if (!textfile_open(scratch, name))
 		return may_have_file(owner, fd);
-	for (char *line; !found && (line = textfile_line(scratch)) != NULL; listed = true)
-		found = maps_file(line, last_component(path), status.st_ino);
-	textfile_close(scratch);
+	for (char *line; (line = textfile_line(scratch)) != NULL; listed = true)
+		found = found || maps_file(line, last_component(path), status.st_ino);
 	if (listed)
 		return found;
 	/* Its main thread has left. The others may go on. */

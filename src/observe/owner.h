@@ -4,8 +4,7 @@
  * A writer keeps no descriptor, only a mapping, which also keeps its flock(). On overlayfs the lock
  * ends with the descriptor, so whoever gets the lock must still look for the mapping.
  */
-#ifndef UMA_OBSERVE_OWNER_H
-#define UMA_OBSERVE_OWNER_H
+#pragma once
 
 #include <sys/types.h>
 
@@ -13,5 +12,3 @@
 
 /* `fd` is open on `path`. It may change errno, and does not allocate: `scratch` is its buffer. */
 bool owner_has_file(pid_t owner, int fd, const char *path, struct textfile *scratch);
-
-#endif

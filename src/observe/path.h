@@ -1,8 +1,7 @@
 /*
  * path.h: a setting's path, as it stands for one process, wherever that has moved since it began.
  */
-#ifndef UMA_OBSERVE_PATH_H
-#define UMA_OBSERVE_PATH_H
+#pragma once
 
 #include <limits.h>
 #include <sys/types.h>
@@ -15,5 +14,3 @@
 /* Notes the working directory, if `pattern` is relative and none has been noted. For start-up. */
 void path_anchor(const char *pattern);
 void path_expand(char path[PATH_BYTES], const char *pattern, pid_t pid);
-
-#endif

@@ -4,8 +4,7 @@
  * Each allocation is a trial of its own, with odds that depend only on the past. So a sample that
  * had odds of one in N stands for N allocations, however the program interleaves them.
  */
-#ifndef UMA_OBSERVE_SAMPLER_H
-#define UMA_OBSERVE_SAMPLER_H
+#pragma once
 
 #include "cache/stack.h"
 #include "malloc/block.h"
@@ -129,5 +128,3 @@ sampler_settle(const struct draw *draw)
 	    unlikely(sampler_countdown(draw->index) != draw->count_after))
 		sampler_settle_slow(draw->index);
 }
-
-#endif

@@ -2,8 +2,7 @@
  * advice.h: what a program can do to a block's pages that lasts beyond free(). glibc unmaps a large
  * block, which ends it all; a heap that reuses the pages must undo it.
  */
-#ifndef UMA_OS_ADVICE_H
-#define UMA_OS_ADVICE_H
+#pragma once
 
 #include "os/os.h"
 
@@ -19,5 +18,3 @@ enum {
 /* 0 for advice that does not last. */
 uint16_t os_advice_bit(int advice);
 void os_undo_advice(struct range pages, unsigned bits);
-
-#endif

@@ -1,8 +1,5 @@
 /*
  * cgroup.c: joins /proc/self/cgroup with the mount table, and reads the memory controller's files.
- *
- * Touches: the caller's struct cgroup; the kernel's files, for reading only.
- * Locks:   none.
  */
 #include "os/cgroup.h"
 
@@ -39,11 +36,6 @@ struct level {
 	size_t length;
 };
 
-struct level_stat {
-	uint64_t cache_bytes; /* Reclaimable slab, and the file lists: no tmpfs or locked pages. */
-	uint64_t inherited_limit; /* v1's least limit from here up; 0 if not given. */
-};
-
 /* Writes `text` at `path + offset`, if the whole fits in PATH_MAX. */
 static bool
 put(char *path, size_t offset, const char *text)
@@ -56,13 +48,14 @@ put(char *path, size_t offset, const char *text)
 	return true;
 }
 
-bool
-cgroup_open(struct cgroup *cgroup, const char *dir, size_t length, const char *name)
+/* Opens, as `cgroup->file`, the first `length` bytes of `dir` followed by `name`. */
+static struct textfile *
+open_in(struct cgroup *cgroup, const char *dir, size_t length, const char *name)
 {
-	if (!put(cgroup->path, length, name))
-		return false;
-	memcpy(cgroup->path, dir, length);
-	return textfile_open(&cgroup->file, cgroup->path);
+	cgroup->file.fd = -1;
+	if (put(cgroup->path, length, name))
+		textfile_open(&cgroup->file, memcpy(cgroup->path, dir, length));
+	return &cgroup->file;
 }
 
 static bool
@@ -172,95 +165,62 @@ parse_mount(struct cgroup *cgroup, char *line)
 		consider_mount(cgroup, &cgroup->v1, unescape(top), unescape(point));
 }
 
-static void
-parse_lines(struct cgroup *cgroup, const char *name, void (*parse)(struct cgroup *, char *))
-{
-	if (!cgroup_open(cgroup, cgroup->root, strlen(cgroup->root), name))
-		return;
-	for (char *line; (line = textfile_line(&cgroup->file)) != NULL;)
-		parse(cgroup, line);
-	textfile_close(&cgroup->file);
-}
-
 void
 cgroup_find(struct cgroup *cgroup, const char *root)
 {
 	cgroup->root = root;
 	cgroup->v1.length = cgroup->v2.length = 0;
 	cgroup->v1.name[0] = cgroup->v2.name[0] = '\0';
-	parse_lines(cgroup, "/proc/self/cgroup", parse_membership);
-	parse_lines(cgroup, "/proc/self/mountinfo", parse_mount);
+	LINE_FOREACH (line, open_in(cgroup, root, strlen(root), "/proc/self/cgroup"))
+		parse_membership(cgroup, line);
+	LINE_FOREACH (line, open_in(cgroup, root, strlen(root), "/proc/self/mountinfo"))
+		parse_mount(cgroup, line);
 }
 
-/* Returns whether the file exists. Any word, such as "max", leaves `*value` as it was. */
-static bool
-read_number(struct cgroup *cgroup, const struct level *level, const char *name, uint64_t *value)
-{
-	if (!cgroup_open(cgroup, level->path, level->length, name))
-		return false;
-	textfile_number(textfile_line(&cgroup->file), value);
-	textfile_close(&cgroup->file);
-	return true;
-}
-
-static struct level_stat
-read_stat(struct cgroup *cgroup, const struct level *level)
-{
-	uint64_t active = 0, inactive = 0, slab = 0, inherited = 0;
-
-	if (cgroup_open(cgroup, level->path, level->length, "/memory.stat")) {
-		for (char *line; (line = textfile_line(&cgroup->file)) != NULL;) {
-			const char *key = strsep(&line, " ");
-
-			if (strcmp(key, level->dialect->active_file) == 0)
-				textfile_number(line, &active);
-			else if (strcmp(key, level->dialect->inactive_file) == 0)
-				textfile_number(line, &inactive);
-			else if (strcmp(key, "slab_reclaimable") == 0)
-				textfile_number(line, &slab);
-			else if (strcmp(key, "hierarchical_memory_limit") == 0)
-				textfile_number(line, &inherited);
-		}
-		textfile_close(&cgroup->file);
-	}
-	return (struct level_stat){ active + inactive + slab, inherited };
-}
-
+/* `otherwise` stands for a missing file, or any word such as "max". */
 static uint64_t
-read_limit(struct cgroup *cgroup, const struct level *level)
+read_number(struct cgroup *cgroup, const struct level *level, const char *name, uint64_t otherwise)
 {
-	uint64_t limit = NO_LIMIT, throttle = NO_LIMIT;
-
-	/* A level without the controller has neither file. */
-	if (read_number(cgroup, level, level->dialect->limit, &limit) &&
-	    level->dialect->throttle != NULL)
-		read_number(cgroup, level, level->dialect->throttle, &throttle);
-	return min_size(limit, throttle);
+	if (name != NULL)
+		LINE_FOREACH (line, open_in(cgroup, level->path, level->length, name))
+			textfile_number(line, &otherwise);
+	return otherwise;
 }
 
 /* Lowers `*tightest` to this level's room. Returns whether a higher level could lower it more. */
 static bool
 read_level(struct cgroup *cgroup, const struct level *level, struct cgroup_room *tightest)
 {
-	uint64_t limit = read_limit(cgroup, level), usage = 0, kernel = 0;
+	const struct dialect *dialect = level->dialect;
+	uint64_t limit = min_size(read_number(cgroup, level, dialect->limit, NO_LIMIT),
+	    read_number(cgroup, level, dialect->throttle, NO_LIMIT));
+	uint64_t active = 0, inactive = 0, slab = 0, inherited_limit = 0;
 
-	if (limit >= NO_LIMIT && level->dialect == &v2_dialect)
+	if (limit >= NO_LIMIT && dialect == &v2_dialect)
 		return true;
+	LINE_FOREACH (line, open_in(cgroup, level->path, level->length, "/memory.stat")) {
+		const char *key = strsep(&line, " ");
 
-	struct level_stat stat = read_stat(cgroup, level);
-
+		if (strcmp(key, dialect->active_file) == 0)
+			textfile_number(line, &active);
+		else if (strcmp(key, dialect->inactive_file) == 0)
+			textfile_number(line, &inactive);
+		else if (strcmp(key, "slab_reclaimable") == 0)
+			textfile_number(line, &slab);
+		else if (strcmp(key, "hierarchical_memory_limit") == 0)
+			textfile_number(line, &inherited_limit);
+	}
 	/* This covers ancestors that the mount hides, though not what siblings use of them. */
-	if (stat.inherited_limit != 0)
-		limit = min_size(limit, stat.inherited_limit);
+	if (inherited_limit != 0)
+		limit = min_size(limit, inherited_limit);
 	if (limit >= NO_LIMIT)
-		return stat.inherited_limit == 0;
-	read_number(cgroup, level, level->dialect->usage, &usage);
-	if (level->dialect->kernel_usage != NULL)
-		read_number(cgroup, level, level->dialect->kernel_usage, &kernel);
-
+		return inherited_limit == 0;
+	/* The file lists have no tmpfs or locked pages. */
+	const uint64_t cache =
+	    active + inactive + slab + read_number(cgroup, level, dialect->kernel_usage, 0);
 	/* The files are read at different moments, so either difference could be negative. */
-	uint64_t held = excess(usage, stat.cache_bytes + kernel);
-	uint64_t room = excess(limit, held);
+	const uint64_t room =
+	    excess(limit, excess(read_number(cgroup, level, dialect->usage, 0), cache));
 
 	if (room < tightest->room_bytes)
 		*tightest = (struct cgroup_room){ limit, room };
@@ -284,4 +244,39 @@ cgroup_read_room(struct cgroup *cgroup, struct cgroup_room *room)
 		return false;
 	*room = tightest;
 	return true;
+}
+
+/* "some avg10=0.00 avg60=0.00 avg300=0.00 total=0" */
+static bool
+read_total(
+    struct cgroup *cgroup, const char *dir, size_t length, const char *name, uint64_t *total_us)
+{
+	bool found = false;
+
+	LINE_FOREACH (line, open_in(cgroup, dir, length, name)) {
+		char *total = strncmp(line, "some ", 5) == 0 ? strstr(line, " total=") : NULL;
+
+		if (total != NULL && !found)
+			found = textfile_number(field(&total, 1) + strlen("total="), total_us);
+	}
+	return found;
+}
+
+bool
+psi_read_stall(struct cgroup *cgroup, uint64_t *stalled_us)
+{
+	const struct cgroup_dir *dir = &cgroup->v2;
+	uint64_t total_us = 0;
+	bool found =
+	    (dir->length != 0 &&
+		read_total(cgroup, dir->path, dir->length, "/memory.pressure", &total_us)) ||
+	    read_total(
+		cgroup, cgroup->root, strlen(cgroup->root), "/proc/pressure/memory", &total_us);
+	const char *source = found ? cgroup->path : "";
+
+	*stalled_us =
+	    strcmp(source, cgroup->stall_path) == 0 ? excess(total_us, cgroup->stall_total_us) : 0;
+	cgroup->stall_total_us = total_us;
+	memcpy(cgroup->stall_path, source, strlen(source) + 1);
+	return found;
 }

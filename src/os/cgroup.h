@@ -4,8 +4,7 @@
  * Callable from inside malloc: nothing here allocates, is a cancellation point, changes errno or
  * keeps a descriptor. The caller serialises the calls on one struct cgroup.
  */
-#ifndef OS_CGROUP_H
-#define OS_CGROUP_H
+#pragma once
 
 #include "os/textfile.h"
 
@@ -42,14 +41,11 @@ struct cgroup_room {
 void cgroup_find(struct cgroup *cgroup, const char *root);
 /* Reads every visible level afresh and reports the one with least room. False if none limits. */
 bool cgroup_read_room(struct cgroup *cgroup, struct cgroup_room *room);
-/* Opens, as `cgroup->file`, the first `length` bytes of `dir` followed by `name`. */
-bool cgroup_open(struct cgroup *cgroup, const char *dir, size_t length, const char *name);
 
 /*
- * psi.c: the time for which some task has waited for memory since the last call: in the process's
+ * The time for which some task has waited for memory since the last call: in the process's
  * v2 group, or failing that on the whole host. It is 0 if the last call read another group's count,
- * or none. False if the kernel keeps no such count. Call cgroup_find() first.
+ * or none. False if the kernel keeps no such count. It sets no trigger, which would need a lasting
+ * descriptor and a file that containers mount read-only.
  */
 bool psi_read_stall(struct cgroup *cgroup, uint64_t *stalled_us);
-
-#endif

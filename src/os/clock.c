@@ -8,13 +8,19 @@
 _Atomic uint64_t clock_stepped_ms;
 _Atomic uma_clock_model_t clock_model;
 
-uint64_t
-clock_real_ms(void)
+static uint64_t
+read_us(clockid_t clock)
 {
 	struct timespec now = {};
 
-	clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-	return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
+	clock_gettime(clock, &now);
+	return (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_nsec / 1000;
+}
+
+uint64_t
+clock_real_ms(void)
+{
+	return read_us(CLOCK_MONOTONIC_COARSE) / 1000;
 }
 
 uint64_t
@@ -26,12 +32,9 @@ clock_ms(void)
 uint64_t
 clock_us(void)
 {
-	struct timespec now = {};
-
 	if (clock_is_stepped())
 		return peek(&clock_stepped_ms) * 1000 + clock_tell(UMA_EVENT_CLOCK, NULL, 0);
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_nsec / 1000;
+	return read_us(CLOCK_MONOTONIC);
 }
 
 bool

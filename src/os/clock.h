@@ -1,8 +1,7 @@
 /*
  * clock.h: the allocator's time, real or stepped.
  */
-#ifndef UMA_OS_CLOCK_H
-#define UMA_OS_CLOCK_H
+#pragma once
 
 #include <uma/vcpu.h>
 
@@ -33,5 +32,3 @@ uint64_t clock_us(void);
 /* Whether the time has come, in which case exactly one caller moves it on. */
 bool clock_take_turn(_Atomic uint64_t *due_ms, uint64_t interval_ms);
 void clock_step(uint64_t ms);
-
-#endif

@@ -1,8 +1,7 @@
 /*
  * closed.h: the words through which fast paths find their caches, and the table that closes them.
  */
-#ifndef UMA_OS_CLOSED_H
-#define UMA_OS_CLOSED_H
+#pragma once
 
 #include "base/base.h"
 
@@ -17,5 +16,3 @@ UMA_BEGIN_API
 extern THREAD_LOCAL char *FIXED_CACHES;
 UMA_END_API
 UMA_THREAD_WORD(fixed_caches, FIXED_CACHES)
-
-#endif

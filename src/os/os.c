@@ -37,6 +37,7 @@ enum {
 #define SMALLEST_PAGE_SHIFT 12
 #define LARGEST_PAGE_BYTES (64 * KIB)
 #define HUGE_PAGE_SWITCHES "/sys/kernel/mm/transparent_hugepage"
+#define READ_WRITE (PROT_READ | PROT_WRITE)
 #define REFUSAL_MS 10
 #define FENCE_BY_WAITING_MS 30
 #define LONGEST_ROUND_MS 10 /* The coarse clock's longest tick. */
@@ -99,14 +100,14 @@ os_read_switches(void)
 }
 
 static char *
-map(uintptr_t hint, size_t bytes, int flags)
+map(uintptr_t hint, size_t bytes, int protection, int flags)
 {
 	KEEP_ERRNO;
 
 	if (!os_permit(OS_MMAP))
 		return NULL;
-	void *base = mmap((void *)hint, bytes, PROT_READ | PROT_WRITE,
-	    MAP_PRIVATE | MAP_ANONYMOUS | flags, -1, 0);
+	void *base =
+	    mmap((void *)hint, bytes, protection, MAP_PRIVATE | MAP_ANONYMOUS | flags, -1, 0);
 
 	if (base == MAP_FAILED)
 		poke(&refused_until_ms, clock_real_ms() + REFUSAL_MS);
@@ -129,15 +130,15 @@ unmap(void *base, size_t bytes)
 
 /* To a model of time it is one call, since how many it takes is chance. */
 static void *
-map_aligned(uintptr_t hint, size_t bytes, size_t align, int flags)
+map_aligned(uintptr_t hint, size_t bytes, size_t align, int protection, int flags)
 {
 	clock_tell(UMA_EVENT_SYSTEM_CALL, NULL, 0);
-	char *base = map(hint, bytes, flags);
+	char *base = map(hint, bytes, protection, flags);
 
 	if (base == NULL || (uintptr_t)base % align == 0)
 		return base;
 	unmap(base, bytes);
-	base = map(0, bytes + align, flags);
+	base = map(0, bytes + align, protection, flags);
 	if (base == NULL)
 		return NULL;
 	size_t lead = round_up((uintptr_t)base, align) - (uintptr_t)base;
@@ -151,13 +152,14 @@ map_aligned(uintptr_t hint, size_t bytes, size_t align, int flags)
 void *
 os_map(uintptr_t hint, size_t bytes, size_t align)
 {
-	return map_aligned(hint, bytes, align, 0);
+	return map_aligned(hint, bytes, align, READ_WRITE, 0);
 }
 
-void *
-os_map_sparse(size_t bytes, size_t align)
+static void *
+map_sparse(size_t bytes, size_t align, int protection)
 {
-	void *base = map_aligned(0, round_up(bytes, os_page_size()), align, MAP_NORESERVE);
+	void *base =
+	    map_aligned(0, round_up(bytes, os_page_size()), align, protection, MAP_NORESERVE);
 
 	if (base != NULL)
 		os_advise(base, bytes, OS_NO_HUGE);
@@ -165,17 +167,15 @@ os_map_sparse(size_t bytes, size_t align)
 }
 
 void *
+os_map_sparse(size_t bytes, size_t align)
+{
+	return map_sparse(bytes, align, READ_WRITE);
+}
+
+void *
 os_map_zeroes(size_t bytes)
 {
-	KEEP_ERRNO;
-	void *base = os_permit(OS_MMAP)
-	    ? mmap(NULL, bytes, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0)
-	    : MAP_FAILED;
-
-	if (base == MAP_FAILED)
-		return NULL;
-	os_advise(base, bytes, OS_NO_HUGE);
-	return base;
+	return map_sparse(bytes, os_page_size(), PROT_READ);
 }
 
 /* The call is bare because mprotect() may be wrapped. */
@@ -184,7 +184,7 @@ os_make_writable(void *base, size_t bytes)
 {
 	KEEP_ERRNO;
 
-	return syscall(SYS_mprotect, base, bytes, PROT_READ | PROT_WRITE) == 0;
+	return syscall(SYS_mprotect, base, bytes, READ_WRITE) == 0;
 }
 
 bool
@@ -238,7 +238,7 @@ os_advise(void *base, size_t bytes, enum os_advice advice)
 		clock_tell(UMA_EVENT_UNMAP, base, bytes);
 	clock_tell(UMA_EVENT_SYSTEM_CALL, NULL, 0);
 	if (advice == OS_PURGE && kernel_ignores_purges())
-		return map((uintptr_t)base, bytes, MAP_FIXED) != NULL;
+		return map((uintptr_t)base, bytes, READ_WRITE, MAP_FIXED) != NULL;
 	if (!os_permit(OS_MADVISE))
 		return false;
 	/* madvise() may be libuma_malloc's, which would take lasting advice for the program's. */
@@ -372,6 +372,15 @@ os_wait_longer(struct patience *patience)
 		return false;
 	os_back_off(patience->round++);
 	return true;
+}
+
+void
+os_wait_for_zero(_Atomic unsigned *count, uint64_t limit_ms)
+{
+	struct patience patience = { .limit_ms = limit_ms };
+
+	while (atomic_load(count) != 0 && os_wait_longer(&patience))
+		continue;
 }
 
 int

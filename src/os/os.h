@@ -1,8 +1,7 @@
 /*
  * os.h: the system calls. None changes errno, allocates or is a cancellation point.
  */
-#ifndef UMA_OS_OS_H
-#define UMA_OS_OS_H
+#pragma once
 
 #include <errno.h>
 
@@ -104,6 +103,7 @@ struct patience {
 
 /* Backs off for one round, or returns false once it has waited beyond the limit. */
 bool os_wait_longer(struct patience *patience);
+void os_wait_for_zero(_Atomic unsigned *count, uint64_t limit_ms);
 
 int os_thread_id(void);
 bool os_thread_is_gone(int thread_id);
@@ -126,5 +126,3 @@ unsigned os_touched_share(struct range range);
 /* False only if no page of the range, which has at most OS_RESIDENT_BYTES, is resident. */
 #define OS_RESIDENT_BYTES (2 * MIB)
 bool os_may_be_resident(void *base, size_t bytes);
-
-#endif

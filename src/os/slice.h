@@ -2,8 +2,7 @@
  * slice.h: how long one of the program's calls may spend on reclaim. Long work asks between its
  * steps, and leaves the rest to a later call or the helper. Outside a slice there is no limit.
  */
-#ifndef UMA_OS_SLICE_H
-#define UMA_OS_SLICE_H
+#pragma once
 
 #include "base/thread.h"
 #include "os/clock.h"
@@ -56,5 +55,3 @@ slice_use_up(void)
 {
 	this_thread.slice_end_us = this_thread.slice_end_us != 0;
 }
-
-#endif

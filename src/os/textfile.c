@@ -28,19 +28,19 @@ call_keeping_errno(long number, long first, long second, long third)
 	return result;
 }
 
-static int
-open_path(const char *path)
-{
-	return (int)call_keeping_errno(SYS_openat, AT_FDCWD, (long)path, O_RDONLY | O_CLOEXEC);
-}
-
+/* Never retried: Linux releases the descriptor even when it reports EINTR. */
 static void
 close_descriptor(int fd)
 {
 	KEEP_ERRNO;
 
-	/* Never retried: Linux releases the descriptor even when it reports EINTR. */
 	syscall(SYS_close, fd);
+}
+
+static int
+open_path(const char *path)
+{
+	return (int)call_keeping_errno(SYS_openat, AT_FDCWD, (long)path, O_RDONLY | O_CLOEXEC);
 }
 
 bool
@@ -53,8 +53,7 @@ bool
 textfile_open(struct textfile *file, const char *path)
 {
 	file->fd = open_path(path);
-	file->start = 0;
-	file->end = 0;
+	file->start = file->end = 0;
 	return file->fd >= 0;
 }
 
@@ -77,9 +76,7 @@ refill(struct textfile *file)
 char *
 textfile_line(struct textfile *file)
 {
-	bool overlong = false;
-
-	for (;;) {
+	for (bool overlong = false; file->fd >= 0;) {
 		char *line = file->buffer + file->start;
 		char *newline = memchr(line, '\n', file->end - file->start);
 
@@ -98,17 +95,14 @@ textfile_line(struct textfile *file)
 
 		long count = refill(file);
 
-		if (count < 0 || (count == 0 && file->end == 0))
-			return NULL;
-		if (count == 0) /* The last line lacks its newline. */
+		if (count < 0 || (count == 0 && file->end == 0)) {
+			close_descriptor(file->fd);
+			file->fd = -1;
+		} else if (count == 0) { /* The last line lacks its newline. */
 			file->buffer[file->end++] = '\n';
+		}
 	}
-}
-
-void
-textfile_close(struct textfile *file)
-{
-	close_descriptor(file->fd);
+	return NULL;
 }
 
 char *

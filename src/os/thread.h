@@ -1,8 +1,7 @@
 /*
  * thread.h: threads of the allocator's own, which take nothing from the thread that starts them.
  */
-#ifndef UMA_OS_THREAD_H
-#define UMA_OS_THREAD_H
+#pragma once
 
 #include <pthread.h>
 #include <signal.h>
@@ -30,5 +29,3 @@ bool os_thread_join(struct os_thread *thread, unsigned limit_s);
 
 void os_block_signals(sigset_t *old);
 void os_restore_signals(const sigset_t *old);
-
-#endif

@@ -91,10 +91,9 @@ ask_kernel(struct topology *found)
 	char text[128];
 
 	if (conf.numa == NUMA_AUTO && os_allowed_nodes(mask)) {
-		for (size_t i = 0; i < COUNT_OF(mask); i++)
-			for (uint64_t bits = mask[i]; bits != 0; bits &= bits - 1)
-				add_nodes(found, i * 64 + lowest_bit(bits),
-				    i * 64 + lowest_bit(bits) + 1);
+		for (size_t node = 0; (node = next_bit(mask, node, OS_MAX_NODES, 0)) < OS_MAX_NODES;
+		    node++)
+			add_nodes(found, node, node + 1);
 	} else {
 		add_listed_nodes(found,
 		    textfile_read(conf.system_root, "/sys/devices/system/node/has_memory", text,

@@ -1,8 +1,7 @@
 /*
  * topology.h: NUMA domains and the cache line. There is one domain until topology_publish().
  */
-#ifndef UMA_OS_TOPOLOGY_H
-#define UMA_OS_TOPOLOGY_H
+#pragma once
 
 #include "base/base.h"
 
@@ -37,5 +36,3 @@ unsigned topology_cache_line(void);
 unsigned topology_current_domain(unsigned turn);
 /* Has untouched pages land in `domain`, once `topology_places` is set. */
 void topology_place(void *base, size_t bytes, unsigned domain);
-
-#endif

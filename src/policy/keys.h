@@ -6,8 +6,7 @@
  *   COUNT(name, scope, default, least, most, help)
  *   BYTES(name, scope, default, its unit, most, its unit, help)
  */
-#ifndef UMA_POLICY_KEYS_H
-#define UMA_POLICY_KEYS_H
+#pragma once
 
 /* clang-format off */
 
@@ -92,5 +91,3 @@
 	{ "bucket_start_bytes", "malloc_start_bytes" } }
 
 /* clang-format on */
-
-#endif

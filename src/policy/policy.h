@@ -2,8 +2,7 @@
  * policy.h: the policy records, and the decisions. A decision is a function of a record and some
  * counters. It takes no lock and changes nothing; the mechanism acts on its answer.
  */
-#ifndef UMA_POLICY_POLICY_H
-#define UMA_POLICY_POLICY_H
+#pragma once
 
 #include <uma/pressure.h>
 
@@ -125,5 +124,3 @@ bool policy_disables_buckets(const struct heap_policy *heap, enum uma_pressure l
 
 /* sampling.c: one allocation in so many is profiled, with `live` samples not yet freed. */
 uint32_t policy_sample_odds(size_t size, size_t interval_bytes, unsigned halvings, size_t live);
-
-#endif

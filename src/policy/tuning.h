@@ -2,8 +2,7 @@
  * tuning.h: every constant that is a matter of tuning, with its reason. A share is a divisor: 8 is
  * an eighth. Names such as server/sessions are uma-bench's rows.
  */
-#ifndef UMA_POLICY_TUNING_H
-#define UMA_POLICY_TUNING_H
+#pragma once
 
 #include "base/base.h"
 
@@ -145,5 +144,3 @@
 #define SAMPLES_BEFORE_THINNING 16384 /* Twice this many live ones tell a heap to half a percent. */
 
 /* clang-format on */
-
-#endif

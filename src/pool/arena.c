@@ -27,19 +27,6 @@ bin_of(size_t bytes)
 	    (unsigned)(pages >> (log2 - BINS_PER_DOUBLING_LOG2));
 }
 
-/* The first occupied bin from `bin` on, or BINS. */
-static unsigned
-next_bin(const struct bins *bins, unsigned bin)
-{
-	for (; bin < BINS; bin = (bin | 63) + 1) {
-		uint64_t word = bins->occupied[bin / 64] >> bin % 64;
-
-		if (word != 0)
-			return bin + lowest_bit(word);
-	}
-	return BINS;
-}
-
 static struct run *
 run_of(struct link *by_size)
 {
@@ -56,8 +43,7 @@ run_mark(const struct run *run, uintptr_t entry)
 void
 arena_set_lazy(struct arena *arena, struct run *run, struct range lazy)
 {
-	poke(&arena->lazy_bytes,
-	    peek(&arena->lazy_bytes) + range_bytes(lazy) - range_bytes(run->lazy));
+	bump(&arena->lazy_bytes, range_bytes(lazy) - range_bytes(run->lazy));
 	run->lazy = lazy;
 }
 
@@ -95,7 +81,7 @@ run_file(
 	if (state == RUN_DIRTY)
 		list_push(&arena->by_age, &run->by_age);
 	run_mark(run, (uintptr_t)run | PAGE_FREE);
-	poke(&arena->free_bytes[state], peek(&arena->free_bytes[state]) + range_bytes(range));
+	bump(&arena->free_bytes[state], range_bytes(range));
 }
 
 static void
@@ -120,7 +106,7 @@ run_unfile(struct arena *arena, struct run *run)
 		list_remove(&arena->by_age, &run->by_age);
 	run_mark(run, 0);
 	arena_set_lazy(arena, run, (struct range){});
-	poke(&arena->free_bytes[run->state], peek(&arena->free_bytes[run->state]) - bytes);
+	bump(&arena->free_bytes[run->state], -bytes);
 	if (arena->spare_count < MOST_SPARE_RECORDS)
 		keep_record(arena, run);
 	else
@@ -146,7 +132,8 @@ arena_find(struct arena *arena, enum run_state state, size_t bytes, size_t align
 	ASSERT(lock_is_held(LOCK_ARENA));
 	const struct bins *bins = &arena->bins[state];
 
-	for (unsigned bin = bin_of(bytes); (bin = next_bin(bins, bin)) < BINS; bin++) {
+	for (size_t bin = bin_of(bytes); (bin = next_bit(bins->occupied, bin, BINS, 0)) < BINS;
+	    bin++) {
 		struct link *link = bins->lists[bin].first;
 
 		for (unsigned i = 0; link != NULL && i < TRIES_PER_BIN; i++, link = link->next) {
@@ -162,13 +149,11 @@ arena_find(struct arena *arena, enum run_state state, size_t bytes, size_t align
 static struct run *
 largest_below(const struct bins *bins, unsigned end_bin)
 {
-	for (unsigned word = (end_bin + 63) / 64; word-- > 0;) {
-		uint64_t bits = bins->occupied[word];
+	for (; end_bin > 0; end_bin = (end_bin - 1) & ~63u) {
+		const uint64_t bits = bins->occupied[(end_bin - 1) / 64] << -end_bin % 64;
 
-		if (word == end_bin / 64)
-			bits &= (UINT64_C(1) << end_bin % 64) - 1;
 		if (bits != 0)
-			return run_of(bins->lists[word * 64 + floor_log2(bits)].first);
+			return run_of(bins->lists[end_bin - 64 + floor_log2(bits)].first);
 	}
 	return NULL;
 }
@@ -189,19 +174,13 @@ arena_next_smaller(struct arena *arena, const struct run *run)
 
 /* Another arena's runs are under another lock, so look at the owner first. */
 struct run *
-arena_run_from(const struct arena *arena, uintptr_t address)
+arena_run_at(const struct arena *arena, uintptr_t address)
 {
 	if (pagemap_owner(address) != arena->index + 1)
 		return NULL;
 	uintptr_t entry = pagemap_get(address);
 
 	return page_kind(entry) == PAGE_FREE ? (struct run *)page_value(entry) : NULL;
-}
-
-struct run *
-arena_run_to(const struct arena *arena, uintptr_t address)
-{
-	return arena_run_from(arena, address - 1);
 }
 
 void
@@ -224,8 +203,8 @@ bool
 arena_add(struct arena *arena, struct range range, enum run_state state, bool zeroed)
 {
 	ASSERT((range.start | range.end) % os_page_size() == 0);
-	struct run *before = arena_run_to(arena, range.start);
-	struct run *after = arena_run_from(arena, range.end);
+	struct run *before = arena_run_at(arena, range.start - 1);
+	struct run *after = arena_run_at(arena, range.end);
 	struct range lazy = {}; /* The larger one; the other will be given up again. */
 
 	if (before != NULL && before->state == state) {

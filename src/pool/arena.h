@@ -4,8 +4,7 @@
  * A run is dirty (it may be resident) or clean (it is not). Neighbours of one state are always
  * merged. Every function here needs the arena's lock.
  */
-#ifndef UMA_POOL_ARENA_H
-#define UMA_POOL_ARENA_H
+#pragma once
 
 #include "base/lock.h"
 #include "pool/density.h"
@@ -65,9 +64,8 @@ struct run *arena_find(struct arena *arena, enum run_state state, size_t bytes, 
 struct run *arena_largest(struct arena *arena, enum run_state state);
 /* The next one down from arena_largest(), near enough; or NULL. */
 struct run *arena_next_smaller(struct arena *arena, const struct run *run);
-/* The free run that starts or ends at `address`, or NULL. */
-struct run *arena_run_from(const struct arena *arena, uintptr_t address);
-struct run *arena_run_to(const struct arena *arena, uintptr_t address);
+/* The free run whose first or last byte is at `address`, or NULL. */
+struct run *arena_run_at(const struct arena *arena, uintptr_t address);
 /* Makes sure that the next arena_cut() and two arena_add() calls find records. */
 bool arena_stock(struct arena *arena);
 /* Takes `part` out of `run`, which is no longer valid afterwards. */
@@ -77,5 +75,3 @@ bool arena_add(struct arena *arena, struct range range, enum run_state state, bo
 void arena_set_lazy(struct arena *arena, struct run *run, struct range lazy);
 /* Maps a clean run of at least `bytes`. */
 bool arena_grow(struct arena *arena, size_t bytes);
-
-#endif

@@ -28,10 +28,9 @@ is_mostly_zero(struct range pages)
 	return zero > ZERO_PROBES / 2;
 }
 
-/* Makes `to` equal to `from`, or with NULL to zeroes, in one call for each stretch that needs it.
- */
-static void
-overwrite(char *to, const char *from, size_t bytes)
+/* With NULL it copies zeroes. One call serves each stretch that needs it. */
+void
+contents_copy(char *to, const char *from, size_t bytes)
 {
 	for (size_t start = 0, at = 0; start < bytes; at += STEP_BYTES) {
 		const size_t step = min_size(excess(bytes, at), STEP_BYTES);
@@ -52,11 +51,5 @@ contents_clear(struct range pages)
 {
 	if (range_bytes(pages) < PURGE_TO_CLEAR_BYTES || conf.hold_free != 0 ||
 	    !conf.heap.purge_to_clear || !is_mostly_zero(pages) || !purge_range(pages))
-		overwrite((char *)pages.start, NULL, range_bytes(pages));
-}
-
-void
-contents_copy(char *to, const char *from, size_t bytes)
-{
-	overwrite(to, from, bytes);
+		contents_copy((char *)pages.start, NULL, range_bytes(pages));
 }

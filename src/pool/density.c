@@ -60,7 +60,7 @@ density_bet(enum kind kind, size_t bytes)
 {
 	struct habit *habit = &habits[kind];
 
-	lock_acquire(&density_lock, LOCK_DENSITY);
+	LOCK_SCOPE(&density_lock, LOCK_DENSITY);
 	if (has_sample(habit) && habit->bytes >= habit->ripe_bytes &&
 	    (habit->sampler == &this_thread || clock_ms() >= habit->sampled_ms + RIPE_MS))
 		settle_locked(habit);
@@ -74,7 +74,6 @@ density_bet(enum kind kind, size_t bytes)
 		habit->stake_bytes += bytes;
 	}
 	habit->bytes += bytes;
-	lock_release(&density_lock);
 	return bets;
 }
 
@@ -85,7 +84,7 @@ density_note_cold(enum kind kind, struct range block)
 
 	if (has_sample(habit))
 		return;
-	lock_acquire(&density_lock, LOCK_DENSITY);
+	LOCK_SCOPE(&density_lock, LOCK_DENSITY);
 	if (habit->skips_left != 0) {
 		habit->skips_left--;
 	} else if (!has_sample(habit)) {
@@ -95,7 +94,6 @@ density_note_cold(enum kind kind, struct range block)
 		habit->sampled_ms = clock_ms();
 		habit->ripe_bytes = habit->bytes + excess(RIPE_BYTES, range_bytes(block));
 	}
-	lock_release(&density_lock);
 }
 
 static bool
@@ -111,8 +109,7 @@ density_note_free(enum kind kind, struct range pages)
 
 	if (!has_sample_in(habit, pages))
 		return;
-	lock_acquire(&density_lock, LOCK_DENSITY);
+	LOCK_SCOPE(&density_lock, LOCK_DENSITY);
 	if (has_sample_in(habit, pages))
 		settle_locked(habit);
-	lock_release(&density_lock);
 }

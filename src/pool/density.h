@@ -5,8 +5,7 @@
  * resident from an earlier use, are faster for the first and wasted on the second, so giving them
  * is a bet.
  */
-#ifndef UMA_POOL_DENSITY_H
-#define UMA_POOL_DENSITY_H
+#pragma once
 
 #include "base/lock.h"
 
@@ -38,5 +37,3 @@ bool density_bet(enum kind kind, size_t bytes);
 void density_note_cold(enum kind kind, struct range block);
 /* Called before pages are freed or change their kind, when a sample in them would mean nothing. */
 void density_note_free(enum kind kind, struct range pages);
-
-#endif

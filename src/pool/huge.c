@@ -22,31 +22,22 @@ huge_is_allowed(size_t bytes)
 struct range
 huge_choose(struct range run, struct range part)
 {
-	const struct range none = {};
-	struct range regions = {
-		max_size(round_down(part.start, REGION_BYTES), round_up(run.start, REGION_BYTES)),
-		min_size(round_up(part.end, REGION_BYTES), round_down(run.end, REGION_BYTES)),
-	};
+	const struct range regions = range_overlap(regions_within(run),
+	    (struct range){
+		round_down(part.start, REGION_BYTES), round_up(part.end, REGION_BYTES) });
 
-	return regions.start < regions.end && huge_is_allowed(part.end - part.start) ? regions
-										     : none;
-}
-
-static void
-mark(struct range regions, bool huge)
-{
-	if (regions.start >= regions.end ||
-	    !os_advise(
-		(void *)regions.start, regions.end - regions.start, huge ? OS_HUGE : OS_NO_HUGE))
-		return;
-	for (uintptr_t at = regions.start; at < regions.end; at += REGION_BYTES)
-		poke(&pagemap_region(at)->huge, huge);
+	return range_bytes(regions) != 0 && huge_is_allowed(range_bytes(part)) ? regions
+									       : (struct range){};
 }
 
 void
-huge_enable(struct range regions)
+huge_mark(struct range regions, bool huge)
 {
-	mark(regions, true);
+	if (range_bytes(regions) == 0 ||
+	    !os_advise((void *)regions.start, range_bytes(regions), huge ? OS_HUGE : OS_NO_HUGE))
+		return;
+	for (uintptr_t at = regions.start; at < regions.end; at += REGION_BYTES)
+		poke(&pagemap_region(at)->huge, huge);
 }
 
 /* Giving up part of a huge page lazily is what makes the kernel split it at once. */
@@ -57,7 +48,7 @@ split_at(uintptr_t page, struct range spared)
 
 	if ((page >= spared.start && page < spared.end) || !peek(&pagemap_region(page)->huge))
 		return;
-	mark((struct range){ region, region + REGION_BYTES }, false);
+	huge_mark((struct range){ region, region + REGION_BYTES }, false);
 	os_advise((void *)page, os_page_size(), OS_FREE_LAZILY);
 }
 
@@ -73,5 +64,5 @@ void
 huge_disable(struct range pages)
 {
 	huge_split_ends(pages);
-	mark(regions_within(pages), false);
+	huge_mark(regions_within(pages), false);
 }

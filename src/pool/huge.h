@@ -1,8 +1,7 @@
 /*
  * huge.h: which regions ask for huge pages.
  */
-#ifndef UMA_POOL_HUGE_H
-#define UMA_POOL_HUGE_H
+#pragma once
 
 #include "pool/pagemap.h"
 
@@ -20,7 +19,7 @@ regions_within(struct range range)
 bool huge_is_allowed(size_t bytes);
 /* The whole regions that should be huge for a dense `part` of the clean run `run`; often none. */
 struct range huge_choose(struct range run, struct range part);
-void huge_enable(struct range regions);
+void huge_mark(struct range regions, bool huge);
 /*
  * Called before free pages are given up. A huge page that they cover in part is split, or the
  * kernel would keep all of it, and its region asks for no other, or the kernel would fill the hole
@@ -29,5 +28,3 @@ void huge_enable(struct range regions);
 void huge_split_ends(struct range pages);
 /* The same before a purge, after which no region in the range asks for one. */
 void huge_disable(struct range pages);
-
-#endif

@@ -2,8 +2,6 @@
  * lazy.c: a lazy huge page costs almost nothing to use again, while a small one costs as much as
  * filling it. So whole regions go first, from the ends of the largest runs, which are used last.
  */
-#include "pool/lazy.h"
-
 #include "conf/conf.h"
 #include "os/slice.h"
 #include "pool/huge.h"
@@ -45,7 +43,7 @@ exchange(struct arena *arena, struct run *run)
 	const struct range regions = regions_within(run->range);
 
 	/* Among blocks that stay, the new huge pages would soon be split again. */
-	if (range_bytes(regions) < pool_used_bytes())
+	if (range_bytes(regions) < pool_totals().used_bytes)
 		return 0;
 	for (uintptr_t at = regions.start; at < regions.end; at += REGION_BYTES) {
 		if (peek(&pagemap_region(at)->huge))
@@ -90,7 +88,7 @@ give_up_in(struct arena *arena, size_t bytes, bool whole_regions)
 {
 	const size_t unit = whole_regions ? REGION_BYTES : os_page_size();
 
-	lock_acquire(&arena->lock, LOCK_ARENA);
+	LOCK_SCOPE(&arena->lock, LOCK_ARENA);
 	bytes = give_up_largest(arena, bytes, unit);
 	for (struct link *link = arena->by_age.first;
 	    !whole_regions && link != NULL && bytes > 0 && !slice_is_over(); link = link->next) {
@@ -98,7 +96,6 @@ give_up_in(struct arena *arena, size_t bytes, bool whole_regions)
 
 		bytes = widen(arena, run, run->range, bytes, unit);
 	}
-	lock_release(&arena->lock);
 	return bytes;
 }
 
@@ -106,8 +103,7 @@ void
 lazy_give_up(size_t bytes)
 {
 	for (unsigned pass = 0; pass < 2; pass++)
-		for (struct arena *arena = NULL;
-		    bytes > 0 && (arena = pool_next_arena(arena)) != NULL;)
-			bytes = give_up_in(arena, bytes, pass == 0);
+		ARENA_FOREACH (arena)
+			bytes = bytes > 0 ? give_up_in(arena, bytes, pass == 0) : 0;
 	purge_dirty(bytes);
 }

@@ -47,7 +47,7 @@ note_growth_locked(size_t bytes)
 bool
 ledger_charge(size_t bytes)
 {
-	lock_acquire(&ledger.lock, LOCK_LEDGER);
+	LOCK_SCOPE(&ledger.lock, LOCK_LEDGER);
 	bool fits = bytes <= ledger_room();
 
 	if (fits) {
@@ -57,7 +57,6 @@ ledger_charge(size_t bytes)
 		tally(&ledger.grown_bytes, bytes);
 		note_growth_locked(bytes);
 	}
-	lock_release(&ledger.lock);
 	return fits;
 }
 
@@ -78,7 +77,7 @@ ledger_add_meta(ptrdiff_t bytes)
 void
 ledger_note_missed(size_t bytes)
 {
-	lock_acquire(&ledger.lock, LOCK_LEDGER);
+	LOCK_SCOPE(&ledger.lock, LOCK_LEDGER);
 	poke(&ledger.missed_bytes, conf.heap.earn_surplus ? missed_bytes() + bytes : 0);
 	poke(&ledger.repeated_bytes,
 	    clock_ms() < peek(&ledger.lapse_ms)
@@ -86,17 +85,15 @@ ledger_note_missed(size_t bytes)
 		: 0);
 	ledger.refaulted_bytes = 0;
 	poke(&ledger.lapse_ms, clock_ms() + QUICK_REUSE_MS);
-	lock_release(&ledger.lock);
 }
 
 void
 ledger_note_exchange(size_t bytes)
 {
 	ledger_note_missed(bytes);
-	lock_acquire(&ledger.lock, LOCK_LEDGER);
+	LOCK_SCOPE(&ledger.lock, LOCK_LEDGER);
 	tally(&ledger.repeated_bytes, bytes);
 	poke(&ledger.earned_bytes, excess(peek(&ledger.earned_bytes), bytes));
-	lock_release(&ledger.lock);
 }
 
 bool
@@ -108,7 +105,6 @@ ledger_is_third_use(size_t bytes)
 void
 ledger_limit_earned(size_t most_bytes)
 {
-	lock_acquire(&ledger.lock, LOCK_LEDGER);
+	LOCK_SCOPE(&ledger.lock, LOCK_LEDGER);
 	poke(&ledger.earned_bytes, min_size(peek(&ledger.earned_bytes), most_bytes));
-	lock_release(&ledger.lock);
 }

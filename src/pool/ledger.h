@@ -1,8 +1,7 @@
 /*
  * ledger.h: how much of the heap may be resident, the budget on it, and what reuse has earned.
  */
-#ifndef UMA_POOL_LEDGER_H
-#define UMA_POOL_LEDGER_H
+#pragma once
 
 #include "base/lock.h"
 
@@ -43,5 +42,3 @@ void ledger_note_exchange(size_t bytes);
 /* Whether charging `bytes` would mostly earn them. */
 bool ledger_is_third_use(size_t bytes);
 void ledger_limit_earned(size_t most_bytes);
-
-#endif

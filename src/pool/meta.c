@@ -113,10 +113,9 @@ static void
 bank_drop_sheet(struct list *list, struct sheet *sheet)
 {
 	list_remove(list, &sheet->link);
-	lock_acquire(&meta_sheets_lock, LOCK_META_SHEETS);
+	LOCK_SCOPE(&meta_sheets_lock, LOCK_META_SHEETS);
 	list_push(&empty, &sheet->link);
 	empty_bytes += sheet->page_bytes;
-	lock_release(&meta_sheets_lock);
 }
 
 void *
@@ -149,7 +148,7 @@ meta_free(void *record)
 	struct meta_bank *bank = sheet->bank;
 	struct list *list = &bank->with_room[sheet->record_bytes / CACHE_LINE];
 
-	lock_acquire(&bank->lock, LOCK_META);
+	LOCK_SCOPE(&bank->lock, LOCK_META);
 	if (sheet_is_full(sheet))
 		list_push(list, &sheet->link);
 	*(void **)record = sheet->free;
@@ -157,7 +156,6 @@ meta_free(void *record)
 	/* A sheet that a purge could not shrink stays, if it is the last. */
 	if (--sheet->live == 0 && (sheet->page_bytes > os_page_size() || list->first->next != NULL))
 		bank_drop_sheet(list, sheet);
-	lock_release(&bank->lock);
 }
 
 /* A purged sheet keeps its first page, which links it into the list. */
@@ -166,7 +164,7 @@ meta_purge(size_t keep_bytes)
 {
 	size_t page = os_page_size();
 
-	lock_acquire(&meta_sheets_lock, LOCK_META_SHEETS);
+	LOCK_SCOPE(&meta_sheets_lock, LOCK_META_SHEETS);
 	while (empty_bytes > keep_bytes && !slice_is_over()) {
 		struct sheet *sheet = sheet_take_locked();
 
@@ -175,5 +173,4 @@ meta_purge(size_t keep_bytes)
 			sheet_set_page_bytes(sheet, page);
 		list_push(&purged, &sheet->link);
 	}
-	lock_release(&meta_sheets_lock);
 }

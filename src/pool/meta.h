@@ -1,8 +1,7 @@
 /*
  * meta.h: small records of the allocator's own, kept apart from callers' memory.
  */
-#ifndef UMA_POOL_META_H
-#define UMA_POOL_META_H
+#pragma once
 
 #include "base/lock.h"
 
@@ -24,5 +23,3 @@ void *meta_alloc(size_t bytes);
 void meta_free(void *record);
 /* Gives wholly free sheets back to the kernel. */
 void meta_purge(size_t keep_bytes);
-
-#endif

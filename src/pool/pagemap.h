@@ -4,8 +4,7 @@
  * A page's entry is non-zero only where an item of a slab starts, on the first page of a large
  * block, and on the first and last pages of a free run.
  */
-#ifndef UMA_POOL_PAGEMAP_H
-#define UMA_POOL_PAGEMAP_H
+#pragma once
 
 #include "os/os.h"
 
@@ -139,5 +138,3 @@ page_block_bytes(uintptr_t entry)
 {
 	return round_down(entry, 4 * KIB);
 }
-
-#endif

@@ -103,8 +103,7 @@ take_clean(struct arena *arena, struct run *run, struct range part, struct searc
 	if (!ledger_charge(range_bytes(taken)))
 		return false;
 	arena_cut(arena, run, taken);
-	if (huge.start != 0)
-		huge_enable(huge);
+	huge_mark(huge, true);
 	this_thread.freed_bytes =
 	    max_size(this_thread.freed_bytes, range_bytes(taken) - range_bytes(part));
 	if (taken.start < part.start)
@@ -120,7 +119,7 @@ free_stretch_end(const struct arena *arena, uintptr_t start, uintptr_t stop)
 {
 	const struct run *run;
 
-	while (start < stop && (run = arena_run_from(arena, start)) != NULL)
+	while (start < stop && (run = arena_run_at(arena, start)) != NULL)
 		start = run->range.end;
 	return start;
 }
@@ -152,7 +151,7 @@ take(struct arena *arena, struct run *run, struct search *search)
 		}
 		at = part.end;
 		if (at < search->block.end)
-			run = arena_run_from(arena, at);
+			run = arena_run_at(arena, at);
 	}
 	arena->returned_bytes[search->kind] =
 	    excess(arena->returned_bytes[search->kind], search->dirty_bytes);
@@ -169,15 +168,16 @@ may_reuse(const struct arena *arena, const struct search *search, size_t bytes)
 }
 
 static bool
-take_from(
-    struct arena *arena, struct run *run, const struct pool_request *request, struct search *search)
+take_from(struct arena *arena, struct run *run, size_t align, struct search *search)
 {
+	const size_t bytes = search->request->bytes;
+
 	if (run == NULL ||
 	    (run->state == RUN_DIRTY &&
-		!may_reuse(arena, search, min_size(range_bytes(run->range), request->bytes))))
+		!may_reuse(arena, search, min_size(range_bytes(run->range), bytes))))
 		return false;
-	search->block.start = round_up(run->range.start, request->align);
-	search->block.end = search->block.start + request->bytes;
+	search->block.start = round_up(run->range.start, align);
+	search->block.end = search->block.start + bytes;
 	if (search->block.start >= run->range.end ||
 	    free_stretch_end(arena, run->range.end, search->block.end) < search->block.end)
 		return false;
@@ -195,7 +195,7 @@ take_dirty(
 	/* A block that has grown is likely to go on, and needs the room behind it. */
 	bool taken = take_from(arena,
 	    run != NULL && search->kind == KIND_GROWN ? arena_largest(arena, RUN_DIRTY) : run,
-	    request, search);
+	    request->align, search);
 
 	lock_release(&arena->lock);
 	return taken;
@@ -228,19 +228,6 @@ take_any_dirty(const struct pool_request *request, struct search *search)
 	return taken;
 }
 
-/*
- * A dense block starts a region of its own if that can be huge. What is left of regions with small
- * pages then serves samples and sparse slabs, so that these spoil no others.
- */
-static struct pool_request
-placed_for_huge_pages(struct pool_request request, const struct search *search)
-{
-	if (search->huge && request.align < REGION_BYTES && request.bytes < REGION_BYTES &&
-	    huge_is_allowed(request.bytes))
-		request.align = REGION_BYTES;
-	return request;
-}
-
 /* Asked when no clean run has a whole region. Passing them all by would use up the addresses. */
 static bool
 has_many_holes(const struct arena *arena)
@@ -250,10 +237,10 @@ has_many_holes(const struct arena *arena)
 }
 
 static bool
-take_any_clean(struct arena *arena, const struct pool_request *request, struct search *search)
+take_any_clean(struct arena *arena, size_t align, struct search *search)
 {
 	return take_from(
-	    arena, arena_find(arena, RUN_CLEAN, request->bytes, request->align), request, search);
+	    arena, arena_find(arena, RUN_CLEAN, search->request->bytes, align), align, search);
 }
 
 static bool
@@ -273,19 +260,26 @@ take_fresh(const struct pool_request *request, struct search *search)
 	}
 	struct arena *arena = arena_lock(request->domain * ARENAS_PER_DOMAIN + number, &contended);
 	/* A dirty run that is too short still saves faults, if clean pages follow it. */
-	bool taken = take_from(arena, arena_largest(arena, RUN_DIRTY), request, search);
+	bool taken = take_from(arena, arena_largest(arena, RUN_DIRTY), request->align, search);
 
 	if (!taken && bytes <= ledger_room()) {
-		const struct pool_request placed = placed_for_huge_pages(*request, search);
+		/*
+		 * A dense block starts a region of its own if that can be huge. What is left of
+		 * regions with small pages then serves samples and sparse slabs, so that these
+		 * spoil no others.
+		 */
+		const bool opens_region =
+		    search->huge && bytes < REGION_BYTES && huge_is_allowed(bytes);
+		const size_t placed = max_size(request->align, opens_region ? REGION_BYTES : 0);
 		size_t slack = request->align > REGION_BYTES ? request->align : 0;
 
-		taken = take_any_clean(arena, &placed, search) ||
-		    (has_many_holes(arena) && take_any_clean(arena, request, search));
+		taken = take_any_clean(arena, placed, search) ||
+		    (has_many_holes(arena) && take_any_clean(arena, request->align, search));
 		if (!taken && arena_grow(arena, bytes + slack))
-			taken =
-			    take_from(arena, arena_largest(arena, RUN_DIRTY), request, search) ||
-			    take_any_clean(arena, &placed, search);
-		taken = taken || take_any_clean(arena, request, search);
+			taken = take_from(arena, arena_largest(arena, RUN_DIRTY), request->align,
+				    search) ||
+			    take_any_clean(arena, placed, search);
+		taken = taken || take_any_clean(arena, request->align, search);
 	}
 	lock_release(&arena->lock);
 	return taken;
@@ -339,7 +333,8 @@ take_slow(const struct pool_request *request, struct search *search)
 	/* The dirty pages that it passes by would only raise the peak. */
 	if (!search->warm)
 		purge_regions(min_size(request->bytes,
-		    excess(pool_dirty_bytes(), SMALL_HEAP_BYTES + peek(&ledger.earned_bytes))));
+		    excess(
+			pool_totals().dirty_bytes, SMALL_HEAP_BYTES + peek(&ledger.earned_bytes))));
 	return take_anything(request, search) ||
 	    (!quiet && !(request->flags & POOL_OPTIONAL) &&
 		pool_escalate(NULL, request->bytes, take_after_reclaim, search));
@@ -451,14 +446,14 @@ pool_extend(void *base, size_t bytes, size_t new_bytes)
 
 	if (new_bytes > POOL_MAX_BYTES)
 		return false;
-	if (pool_dirty_bytes() < more_bytes)
+	if (pool_totals().dirty_bytes < more_bytes)
 		pool_announce_growth(more_bytes);
 	struct arena *arena = arena_lock_owner(base);
 	bool extended = room_behind(arena, search.block) >= search.block.end;
 
 	if (extended && !(search.warm = may_reuse(arena, &search, more_bytes)))
 		bet(&search, more_bytes);
-	extended = extended && take(arena, arena_run_from(arena, search.block.start), &search);
+	extended = extended && take(arena, arena_run_at(arena, search.block.start), &search);
 	lock_release(&arena->lock);
 	if (!extended)
 		return false;
@@ -486,40 +481,23 @@ pool_next_arena(const struct arena *arena)
 	return NULL;
 }
 
-size_t
-pool_dirty_bytes(void)
+struct pool_totals
+pool_totals(void)
 {
-	size_t bytes = 0;
+	struct pool_totals totals = { .used_bytes = peek(&pool.outside_bytes) };
 
-	for (const struct arena *arena = NULL; (arena = pool_next_arena(arena)) != NULL;)
-		bytes += peek(&arena->free_bytes[RUN_DIRTY]);
-	return bytes;
-}
-
-size_t
-pool_lazy_bytes(void)
-{
-	size_t bytes = 0;
-
-	for (const struct arena *arena = NULL; (arena = pool_next_arena(arena)) != NULL;)
-		bytes += peek(&arena->lazy_bytes);
-	return bytes;
-}
-
-size_t
-pool_used_bytes(void)
-{
-	size_t bytes = peek(&pool.outside_bytes);
-
-	for (const struct arena *arena = NULL; (arena = pool_next_arena(arena)) != NULL;)
-		bytes += arena_used_bytes(arena);
-	return bytes;
+	ARENA_FOREACH (arena) {
+		totals.used_bytes += arena_used_bytes(arena);
+		totals.dirty_bytes += peek(&arena->free_bytes[RUN_DIRTY]);
+		totals.lazy_bytes += peek(&arena->lazy_bytes);
+	}
+	return totals;
 }
 
 void
 pool_visit_locks(lock_visitor *visit)
 {
-	for (struct arena *arena = NULL; (arena = pool_next_arena(arena)) != NULL;)
+	ARENA_FOREACH (arena)
 		visit(&arena->lock, LOCK_ARENA);
 	visit(&space_lock, LOCK_SPACE);
 	visit(&density_lock, LOCK_DENSITY);

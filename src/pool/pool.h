@@ -1,8 +1,7 @@
 /*
  * pool.h: runs of pages for slabs and large blocks. Sizes are whole pages.
  */
-#ifndef UMA_POOL_POOL_H
-#define UMA_POOL_POOL_H
+#pragma once
 
 #include "base/upcall.h"
 #include "pool/arena.h"
@@ -46,13 +45,18 @@ bool pool_extend(void *base, size_t bytes, size_t new_bytes);
 
 /* The arena in use after `arena`; NULL starts and ends the walk. */
 struct arena *pool_next_arena(const struct arena *arena);
-size_t pool_dirty_bytes(void);
-/* The part of those that is the kernel's to take. */
-size_t pool_lazy_bytes(void);
+#define ARENA_FOREACH(each) \
+	for (struct arena * (each) = NULL; ((each) = pool_next_arena(each)) != NULL;)
+
+struct pool_totals {
+	size_t used_bytes; /* In slabs and large blocks. */
+	size_t dirty_bytes;
+	size_t lazy_bytes; /* The part of those that is the kernel's to take. */
+};
+
+struct pool_totals pool_totals(void);
 /* Makes the upcall if it is due, or if `bytes` more would pass its mark. Returns whether it did. */
 bool pool_announce_growth(size_t bytes);
-/* In slabs and large blocks. */
-size_t pool_used_bytes(void);
 void pool_visit_locks(lock_visitor *visit);
 
 /*
@@ -67,7 +71,7 @@ pool_check_soft_limit(void)
 {
 	size_t limit = peek(&upcall_marks.soft_limit_bytes);
 
-	if (unlikely(limit != NO_SOFT_LIMIT) && pool_used_bytes() > limit)
+	if (unlikely(limit != NO_SOFT_LIMIT) && pool_totals().used_bytes > limit)
 		upcalls.over_soft_limit();
 }
 
@@ -90,5 +94,3 @@ pool_domain_of(const void *address)
 
 	return owner != 0 ? (int)((owner - 1) / ARENAS_PER_DOMAIN) : -1;
 }
-
-#endif

@@ -48,11 +48,11 @@ purge_add_dirty(struct arena *arena, struct range range)
 void
 purge_add_clean(struct arena *arena, struct range range)
 {
-	const struct run *after = arena_run_from(arena, range.end);
+	const struct run *after = arena_run_at(arena, range.end);
 	uintptr_t end = after != NULL && after->state == RUN_CLEAN ? after->range.end : range.end;
 
 	if (arena_add(arena, range, RUN_CLEAN, purge_range(range)))
-		unmap_regions(arena, arena_run_to(arena, end), LEAST_UNMAP_BYTES);
+		unmap_regions(arena, arena_run_at(arena, end - 1), LEAST_UNMAP_BYTES);
 	else
 		tally(&arena->mapped_bytes, -range_bytes(range));
 }
@@ -123,7 +123,7 @@ purge_arena(struct arena *arena, size_t bytes, purge_step *step)
 static size_t
 purge_arenas(size_t bytes, purge_step *step, size_t least_dirty_bytes)
 {
-	for (struct arena *arena = NULL; bytes > 0 && (arena = pool_next_arena(arena)) != NULL;) {
+	ARENA_FOREACH (arena) {
 		size_t dirty = peek(&arena->free_bytes[RUN_DIRTY]);
 		size_t share = dirty >= least_dirty_bytes ? min_size(bytes, dirty) : 0;
 
@@ -152,7 +152,8 @@ purge_regions(size_t bytes)
 static size_t
 unheld_bytes(void)
 {
-	return excess(pool_dirty_bytes(), conf.hold_free != 0 ? conf.hold_free + REGION_BYTES : 0);
+	return excess(
+	    pool_totals().dirty_bytes, conf.hold_free != 0 ? conf.hold_free + REGION_BYTES : 0);
 }
 
 bool
@@ -161,7 +162,7 @@ purge_unused(enum purge_age age)
 	size_t needed_bytes = 0;
 	bool more = false;
 
-	for (struct arena *arena = NULL; (arena = pool_next_arena(arena)) != NULL;) {
+	ARENA_FOREACH (arena) {
 		lock_acquire(&arena->lock, LOCK_ARENA);
 		if (age == PURGE_ALL)
 			arena->unused_bytes = arena->most_dirty_bytes =
@@ -187,7 +188,7 @@ purge_unused(enum purge_age age)
 void
 purge_address_space(void)
 {
-	for (struct arena *arena = NULL; (arena = pool_next_arena(arena)) != NULL;) {
+	ARENA_FOREACH (arena) {
 		size_t before;
 
 		lock_acquire(&arena->lock, LOCK_ARENA);

@@ -1,8 +1,7 @@
 /*
  * purge.h: giving the pool's free pages back to the kernel.
  */
-#ifndef UMA_POOL_PURGE_H
-#define UMA_POOL_PURGE_H
+#pragma once
 
 #include "pool/arena.h"
 
@@ -13,6 +12,9 @@ void purge_dirty(size_t bytes);
 size_t purge_regions(size_t bytes);
 /* Purges part of a run of a locked arena, and returns how many bytes. */
 size_t purge_part(struct arena *arena, struct run *run, struct range part);
+
+/* lazy.c: makes `bytes` more of the dirty pages lazy. Where the kernel refuses, they are purged. */
+void lazy_give_up(size_t bytes);
 
 enum purge_age {
 	PURGE_UNUSED, /* What has lain unused since the last call. */
@@ -30,5 +32,3 @@ void purge_address_space(void);
 void purge_add_dirty(struct arena *arena, struct range range);
 /* This one purges it, and the caller has refunded it. */
 void purge_add_clean(struct arena *arena, struct range range);
-
-#endif

@@ -131,7 +131,7 @@ bool
 space_unmap(uintptr_t base, size_t bytes)
 {
 	pagemap_purge(base, bytes);
-	lock_acquire(&space_lock, LOCK_SPACE);
+	LOCK_SCOPE(&space_lock, LOCK_SPACE);
 	bool unmapped = os_unmap((void *)base, bytes);
 
 	if (unmapped) {
@@ -140,7 +140,6 @@ space_unmap(uintptr_t base, size_t bytes)
 		if (base >= window)
 			search_start = min_size(search_start, base);
 	}
-	lock_release(&space_lock);
 	return unmapped;
 }
 
@@ -149,11 +148,10 @@ space_tag_map(unsigned domain)
 {
 	struct tag_map map = {};
 
-	lock_acquire(&space_lock, LOCK_SPACE);
+	LOCK_SCOPE(&space_lock, LOCK_SPACE);
 	if (window != 0 && peek(&tags[domain]) != NULL)
 		map = (struct tag_map){ peek(&tags[domain]), window >> GRANULE_SHIFT,
 			WINDOW_GRANULES };
-	lock_release(&space_lock);
 	return map;
 }
 

@@ -4,8 +4,7 @@
  * Nothing is reserved. Mappings are steered by hints into a window, which a flat map of tags
  * covers. Memory that lands outside has no tags, and is found through the page map.
  */
-#ifndef UMA_POOL_SPACE_H
-#define UMA_POOL_SPACE_H
+#pragma once
 
 #include "base/lock.h"
 
@@ -30,5 +29,3 @@ bool space_unmap(uintptr_t base, size_t bytes);
 struct tag_map space_tag_map(unsigned domain);
 /* Tags whole granules that the caller owns; 0 clears them. */
 void space_tag(uintptr_t base, size_t bytes, unsigned domain, uint16_t tag);
-
-#endif

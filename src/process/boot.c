@@ -67,12 +67,11 @@ boot_heap_slow(void)
 	boot_process();
 	keep_tables_sparse();
 	timer_restart();
-	lock_acquire(&setup_lock, LOCK_SETUP);
+	LOCK_SCOPE(&setup_lock, LOCK_SETUP);
 	bool ready = bucket_zones_create();
 
 	if (ready)
 		atomic_store(&boot_stage, BOOT_HEAP);
-	lock_release(&setup_lock);
 	return ready;
 }
 
@@ -80,16 +79,14 @@ boot_heap_slow(void)
 static void
 adopt_topology(const struct topology *found)
 {
-	struct uma_zone *zone;
 	bool ready = true;
 
-	lock_acquire(&setup_lock, LOCK_SETUP);
-	ZONE_FOREACH (zone, slot) {
+	LOCK_SCOPE(&setup_lock, LOCK_SETUP);
+	ZONE_FOREACH (zone) {
 		ready = ready && zone_add_domains(zone, found->domains);
 	}
 	if (ready)
 		topology_publish(found);
-	lock_release(&setup_lock);
 }
 
 void

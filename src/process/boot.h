@@ -1,8 +1,7 @@
 /*
  * boot.h: start-up, which happens at first use or in a constructor, whichever comes first.
  */
-#ifndef UMA_PROCESS_BOOT_H
-#define UMA_PROCESS_BOOT_H
+#pragma once
 
 #include "base/base.h"
 
@@ -35,5 +34,3 @@ void fork_register_handlers(void);
  */
 #define BOOT_OUTER 101
 #define BOOT_INNER 102
-
-#endif

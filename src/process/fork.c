@@ -20,31 +20,19 @@ void _IO_list_resetlock(void) __attribute__((weak));
 /* Ranks before every other lock, and is held across whole allocations. */
 static pthread_mutex_t gate = PTHREAD_MUTEX_INITIALIZER;
 
-static void
-close_gate(void)
-{
-	if (this_thread.fork_holds++ == 0)
-		pthread_mutex_lock(&gate);
-}
-
-static void
-open_gate(void)
-{
-	if (--this_thread.fork_holds == 0)
-		pthread_mutex_unlock(&gate);
-}
-
 void
 uma_process_hold_forks(void)
 {
 	boot_process();
-	close_gate();
+	if (this_thread.fork_holds++ == 0)
+		pthread_mutex_lock(&gate);
 }
 
 void
 uma_process_allow_forks(void)
 {
-	open_gate();
+	if (--this_thread.fork_holds == 0)
+		pthread_mutex_unlock(&gate);
 }
 
 /* With the slots' lock held, no owner comes or goes, so the walks need no holds. */
@@ -58,13 +46,12 @@ static void
 visit_zone_locks(struct uma_zone *zone, enum lock_rank rank, lock_visitor *visit)
 {
 	struct keg *keg = zone_owns_keg(zone) ? zone->keg : NULL;
-	struct shard *shard;
 
-	SHARD_FOREACH (shard, zone->domains, rank == LOCK_ZONE ? zone_domains(zone) : 0)
+	SHARD_FOREACH (shard, shard, zone->domains, rank == LOCK_ZONE ? zone_domains(zone) : 0)
 		visit(&shard->lock, rank);
 	if (rank == LOCK_KEG && keg != NULL)
-		KEG_SHARD_FOREACH (shard, keg)
-			visit(&shard->lock, rank);
+		KEG_SHARD_FOREACH (home, keg)
+			visit(&home->shard.lock, rank);
 	if (rank == LOCK_KEG_HASH && keg != NULL)
 		visit(&keg->hash.lock, rank);
 }
@@ -95,7 +82,7 @@ before_fork(void)
 {
 	if (os_never_threaded())
 		return;
-	close_gate();
+	uma_process_hold_forks();
 	if (_IO_list_lock != NULL)
 		_IO_list_lock();
 	lock_hold_for_fork(&setup_lock, LOCK_SETUP);
@@ -113,7 +100,7 @@ release_locks(void)
 	lock_release_after_fork(&slots.lock, LOCK_SLOTS);
 	lock_release_after_fork(&pressure_lock, LOCK_PRESSURE);
 	lock_release_after_fork(&setup_lock, LOCK_SETUP);
-	open_gate();
+	uma_process_allow_forks();
 }
 
 static void

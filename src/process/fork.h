@@ -1,8 +1,7 @@
 /*
  * fork.h: for calls in which libc allocates under a lock that fork takes after the handlers.
  */
-#ifndef UMA_PROCESS_FORK_H
-#define UMA_PROCESS_FORK_H
+#pragma once
 
 #include "base/base.h"
 
@@ -15,5 +14,3 @@ UMA_BEGIN_API
 void uma_process_hold_forks(void);
 void uma_process_allow_forks(void);
 UMA_END_API
-
-#endif

@@ -101,5 +101,5 @@ gauge_budget(size_t bytes)
 	if (conf.memory_limit == 0)
 		return UMA_PRESSURE_NONE;
 	return policy_level_for_room(
-	    excess(ledger_room() + pool_dirty_bytes(), bytes), conf.memory_limit);
+	    excess(ledger_room() + pool_totals().dirty_bytes, bytes), conf.memory_limit);
 }

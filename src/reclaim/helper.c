@@ -3,6 +3,7 @@
  * to release they sleep until the next slow path.
  */
 #include "conf/conf.h"
+#include "os/slice.h"
 #include "reclaim/reclaim.h"
 
 #define COARSE_CLOCK_MS 10
@@ -130,16 +131,17 @@ begin_round(void)
 void
 helper_stand_aside(void)
 {
-	struct patience patience = { .limit_ms = PATIENCE_MS };
-
 	atomic_fetch_add(&program_reclaims, 1);
-	while (!this_thread.is_helper && atomic_load(&in_round) != 0 && os_wait_longer(&patience))
-		continue;
+	if (!this_thread.is_helper)
+		os_wait_for_zero(&in_round, PATIENCE_MS);
+	slice_lift(); /* A callback may be asking. */
+	thread_pause();
 }
 
 void
 helper_carry_on(void)
 {
+	thread_resume();
 	count_down(&program_reclaims);
 }
 

@@ -5,8 +5,7 @@
  * descriptors to itself, so it can read files but cannot run the program's code. A program with
  * callbacks therefore gains a second thread, which takes over the periodic work.
  */
-#ifndef UMA_RECLAIM_HELPER_H
-#define UMA_RECLAIM_HELPER_H
+#pragma once
 
 #include "os/thread.h"
 
@@ -50,7 +49,7 @@ bool helper_take_maxactions(void);
 bool helper_take_file_job(void (*job)(void));
 /* They will run no more callbacks once the current round is over. */
 void helper_stop(void);
-/* Between these they hold no item, so that a reclaim which the program asks for is complete. */
+/* Between these they hold no item and the caller is paused, so that its reclaim is complete. */
 void helper_stand_aside(void);
 void helper_carry_on(void);
 void helper_after_fork(void);
@@ -85,5 +84,3 @@ size_t threads_in_program(void);
 /* For a helper that is about to sleep: dismisses them if the other threads have left unseen. */
 void threads_recount(void);
 void threads_after_fork(void);
-
-#endif

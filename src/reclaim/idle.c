@@ -85,16 +85,15 @@ tick_zone(struct uma_zone *zone)
 static bool
 go_on_from(unsigned first_slot, enum reach reach)
 {
-	struct uma_zone *zone;
 	bool more = false;
 
-	ZONE_FOREACH (zone, slot) {
-		if (slot < first_slot || !follows_timer(zone, reach))
+	ZONE_FOREACH (zone) {
+		if (zone->slot < first_slot || !follows_timer(zone, reach))
 			continue;
 		more |= tick_zone(zone);
 		if (slice_is_over()) {
-			poke(&next_slot, slot);
-			slot_drop(slot);
+			poke(&next_slot, zone->slot);
+			slot_drop(zone->slot);
 			return true;
 		}
 	}
@@ -161,10 +160,9 @@ idle_sweep_before_growth(size_t bytes)
 	const size_t heap_bytes = peek(&ledger.resident_bytes);
 	const size_t step = max_size(heap_bytes / SWEEP_STEP_HEAP_SHARE, LEAST_SWEEP_STEP_BYTES);
 	struct sweep sweep = { .filter = idle_feeds_pool, .domain = UMA_ANYDOMAIN };
-	struct uma_zone *zone;
 
 	caches_purge_idle(&sweep);
-	ZONE_FOREACH (zone, slot) {
+	ZONE_FOREACH (zone) {
 		sweep.visited++;
 		if (!idle_feeds_pool(zone) || slice_is_over())
 			continue;

@@ -7,7 +7,6 @@
  */
 #include "conf/conf.h"
 #include "os/slice.h"
-#include "pool/lazy.h"
 #include "pool/ledger.h"
 #include "pool/purge.h"
 #include "reclaim/reclaim.h"
@@ -36,7 +35,7 @@ bound_bytes(void)
 static size_t
 below_peak_bytes(size_t freed_bytes, size_t coming_bytes)
 {
-	const size_t used = pool_used_bytes() + coming_bytes;
+	const size_t used = pool_totals().used_bytes + coming_bytes;
 	const size_t most = max_size(peek(&most_used_bytes), used + freed_bytes);
 
 	poke(&most_used_bytes, most);
@@ -69,11 +68,10 @@ static size_t
 cached_bytes(size_t *pinned)
 {
 	struct sweep sweep = { .filter = idle_feeds_pool, .domain = UMA_ANYDOMAIN };
-	struct uma_zone *zone;
 
 	*pinned = 0;
 	caches_weigh(&sweep);
-	ZONE_FOREACH (zone, slot) {
+	ZONE_FOREACH (zone) {
 		if (!idle_feeds_pool(zone))
 			continue;
 		sweep.bytes += idle_free_bytes(zone) + loose_bytes(zone);
@@ -85,9 +83,7 @@ cached_bytes(size_t *pinned)
 static void
 drain_zones(void)
 {
-	struct uma_zone *zone;
-
-	ZONE_FOREACH (zone, slot) {
+	ZONE_FOREACH (zone) {
 		if (!idle_feeds_pool(zone))
 			continue;
 		if (idle_free_bytes(zone) != 0) {
@@ -152,9 +148,9 @@ keep_before_growth(size_t bytes)
 {
 	const size_t surplus = min_size(peek(&ledger.earned_bytes), below_peak_bytes(0, bytes));
 
-	purge(overflow(pool_dirty_bytes(), bound_bytes() + surplus), 0, ANY_PAGES);
+	purge(overflow(pool_totals().dirty_bytes, bound_bytes() + surplus), 0, ANY_PAGES);
 	/* Allocations renew the allowance, but these took none of the pages that were freed. */
-	if (pool_dirty_bytes() > bound_bytes() && thread_bound() != &vcpu_placeholder)
+	if (pool_totals().dirty_bytes > bound_bytes() && thread_bound() != &vcpu_placeholder)
 		thread_bound()->allowance_bytes = thread_bound()->full_allowance_bytes = 0;
 }
 
@@ -175,7 +171,7 @@ keep_enforce(size_t freed_bytes)
 	/* The pool counts cached items as in use, and `room` has paid for them already. */
 	const size_t earned =
 	    min_size(peek(&ledger.earned_bytes), below_peak + bound_bytes() - room);
-	size_t over = overflow(pool_dirty_bytes(), room + earned);
+	size_t over = overflow(pool_totals().dirty_bytes, room + earned);
 
 	/* Part of a block that large would serve nobody. */
 	if (over != 0 && freed_bytes > room + earned)
@@ -186,9 +182,10 @@ keep_enforce(size_t freed_bytes)
 	else
 		purge(over, min_size(over, freed_bytes), ANY_PAGES);
 	if (!swept)
-		lazy_give_up(overflow(excess(pool_dirty_bytes(), pool_lazy_bytes()), room));
+		lazy_give_up(
+		    overflow(excess(pool_totals().dirty_bytes, pool_totals().lazy_bytes), room));
 	this_thread.freed_bytes = 0;
-	const size_t dirty = pool_dirty_bytes();
+	const size_t dirty = pool_totals().dirty_bytes;
 
 	if (slice_is_over() && dirty > room + earned)
 		reclaim_hurry();
@@ -198,7 +195,8 @@ keep_enforce(size_t freed_bytes)
 
 	/* The last few items to be freed may be all that pins many slabs. */
 	if (!swept)
-		headroom = min_size(headroom, excess(room + pool_lazy_bytes(), dirty + pinned));
+		headroom =
+		    min_size(headroom, excess(room + pool_totals().lazy_bytes, dirty + pinned));
 	vcpu->allowance_bytes = vcpu->full_allowance_bytes =
 	    max_size(headroom / max_size(peek(&vcpus.in_use), 1), least_allowance());
 	if (!swept && dirty > bound_bytes())

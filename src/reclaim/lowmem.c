@@ -16,31 +16,18 @@ static struct callback callbacks[UMA_LOWMEM_MAX], running;
 static _Atomic unsigned registered;
 static const struct thread_state *notifier; /* Only compared. NULL while none runs. */
 
-/* UMA_LOWMEM_MAX if there is none. */
-static size_t
-find_locked(struct callback wanted)
-{
-	ASSERT(lock_is_held(LOCK_PRESSURE));
-	size_t i = 0;
-
-	while (i < UMA_LOWMEM_MAX &&
-	    (callbacks[i].call != wanted.call || callbacks[i].arg != wanted.arg))
-		i++;
-	return i;
-}
-
 static bool
 replace(struct callback old, struct callback new)
 {
-	lock_acquire(&pressure_lock, LOCK_PRESSURE);
-	size_t i = find_locked(old);
-
-	if (i < UMA_LOWMEM_MAX) {
-		callbacks[i] = new;
-		tally(&registered, new.call != NULL ? 1u : -1u);
+	LOCK_SCOPE(&pressure_lock, LOCK_PRESSURE);
+	for (size_t i = 0; i < UMA_LOWMEM_MAX; i++) {
+		if (callbacks[i].call == old.call && callbacks[i].arg == old.arg) {
+			callbacks[i] = new;
+			tally(&registered, new.call != NULL ? 1u : -1u);
+			return true;
+		}
 	}
-	lock_release(&pressure_lock);
-	return i < UMA_LOWMEM_MAX;
+	return false;
 }
 
 int
@@ -54,17 +41,11 @@ lowmem_unregister(uma_lowmem_fn callback, void *arg)
 {
 	if (callback == NULL || !replace((struct callback){ callback, arg }, (struct callback){}))
 		return ENOENT;
-	for (unsigned round = 0;; round++) {
-		lock_acquire(&pressure_lock, LOCK_PRESSURE);
-		bool in_use =
-		    running.call == callback && running.arg == arg && notifier != &this_thread;
-
-		lock_release(&pressure_lock);
-		if (!in_use)
-			break;
-		os_back_off(round);
+	for (unsigned round = 0;; os_back_off(round++)) {
+		LOCK_SCOPE(&pressure_lock, LOCK_PRESSURE);
+		if (running.call != callback || running.arg != arg || notifier == &this_thread)
+			return 0;
 	}
-	return 0;
 }
 
 bool

@@ -37,10 +37,9 @@ purges_soon(const struct uma_zone *zone)
 static bool
 any_zone(const struct sweep *sweep)
 {
-	struct uma_zone *zone;
 	bool found = false;
 
-	ZONE_FOREACH (zone, slot) {
+	ZONE_FOREACH (zone) {
 		found = found || sweep_matches(sweep, zone);
 	}
 	return found;
@@ -64,7 +63,6 @@ relieve_zones(enum uma_pressure level, enum reach reach)
 	struct sweep sweep = { .filter = level >= UMA_PRESSURE_CRITICAL ? purges_cpus : purges_soon,
 		.plain_only = reach == REACH_PLAIN_ZONES,
 		.domain = UMA_ANYDOMAIN };
-	struct uma_zone *zone;
 
 	atomic_fetch_add(&threads_relieving, 1);
 	if (level >= UMA_PRESSURE_HIGH)
@@ -73,7 +71,7 @@ relieve_zones(enum uma_pressure level, enum reach reach)
 		caches_purge(&sweep);
 		tally(&reclaim_counts.cpu_purges, sweep.matched != 0);
 	}
-	ZONE_FOREACH (zone, slot) {
+	ZONE_FOREACH (zone) {
 		if (!zone_is_within(zone, reach))
 			continue;
 		if (takes(zone, STEP_HALVE, level))
@@ -83,7 +81,7 @@ relieve_zones(enum uma_pressure level, enum reach reach)
 		if (surplus_at(zone, level) != SURPLUS_NONE)
 			bucket_drain_surplus(zone, UMA_ANYDOMAIN, surplus_at(zone, level));
 	}
-	ZONE_FOREACH (zone, slot) {
+	ZONE_FOREACH (zone) {
 		if (zone_is_within(zone, reach) && zone->keg != NULL &&
 		    surplus_at(zone, level) != SURPLUS_NONE)
 			keg_drain(zone->keg, UMA_ANYDOMAIN, KEG_DRAIN_ALL);
@@ -94,15 +92,13 @@ relieve_zones(enum uma_pressure level, enum reach reach)
 void
 pressure_apply(enum uma_pressure level, enum reach reach)
 {
-	struct uma_zone *zone;
-
 	if (level == UMA_PRESSURE_NONE)
 		return;
 	relieve_zones(level, reach);
 	if (!conf.heap.pressure_release)
 		return;
 	purge_dirty(SIZE_MAX);
-	ZONE_FOREACH (zone, slot) {
+	ZONE_FOREACH (zone) {
 		if (level >= UMA_PRESSURE_HIGH && zone_is_within(zone, REACH_PLAIN_ZONES))
 			keg_hollow(zone->keg, KEG_DRAIN_ALL, SIZE_MAX);
 	}
@@ -167,16 +163,6 @@ pressure_tick(enum reach reach)
 	set_level(0);
 }
 
-/* Their items are in neither a cache nor the pool. One may be waiting for the caller's lock. */
-static void
-wait_for_other_threads(void)
-{
-	struct patience patience = { .limit_ms = WAIT_FOR_OTHERS_MS };
-
-	while (atomic_load(&threads_relieving) != 0 && os_wait_longer(&patience))
-		continue;
-}
-
 bool
 pressure_exhausted(size_t bytes, unsigned attempt)
 {
@@ -191,7 +177,8 @@ pressure_exhausted(size_t bytes, unsigned attempt)
 	relieve_zones(level, reach_inside_malloc(level));
 	if (level < UMA_PRESSURE_CRITICAL)
 		return true;
-	wait_for_other_threads();
+	/* Their items are in neither a cache nor the pool. One may wait for the caller's lock. */
+	os_wait_for_zero(&threads_relieving, WAIT_FOR_OTHERS_MS);
 	if (!over_budget) {
 		purge_dirty(SIZE_MAX);
 		purge_address_space();
@@ -200,7 +187,7 @@ pressure_exhausted(size_t bytes, unsigned attempt)
 	if (attempt < UMA_PRESSURE_CRITICAL)
 		return true;
 	return conf.memory_limit != 0 && (over_budget || attempt < 2 * UMA_PRESSURE_CRITICAL) &&
-	    bytes <= ledger_room() + pool_dirty_bytes();
+	    bytes <= ledger_room() + pool_totals().dirty_bytes;
 }
 
 /*
@@ -213,7 +200,7 @@ pressure_fragmented(size_t bytes)
 	static _Atomic size_t traded_bytes;
 
 	if (!conf.heap.pressure_fragments || !lowmem_has_callbacks() ||
-	    bytes > pool_dirty_bytes() || gauge_budget(bytes) == UMA_PRESSURE_NONE ||
+	    bytes > pool_totals().dirty_bytes || gauge_budget(bytes) == UMA_PRESSURE_NONE ||
 	    tally(&traded_bytes, bytes) < conf.memory_limit / TRADED_SHARE)
 		return false;
 	poke(&traded_bytes, 0);

@@ -4,8 +4,7 @@
  * Everything here but reclaim_init() and helper.h runs between thread_pause() and
  * thread_resume(), which also keeps upcalls from entering it twice.
  */
-#ifndef UMA_RECLAIM_RECLAIM_H
-#define UMA_RECLAIM_RECLAIM_H
+#pragma once
 
 #include <uma/pressure.h>
 
@@ -121,5 +120,3 @@ void reclaim_poke(void);
 void reclaim_hurry(void);
 /* Brings the heap within limits that have just been set. */
 void reclaim_note_settings(void);
-
-#endif

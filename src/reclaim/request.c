@@ -1,7 +1,6 @@
 /*
  * request.c: TRIM, DRAIN and DRAIN_CPU.
  */
-#include "os/slice.h"
 #include "pool/purge.h"
 #include "reclaim/reclaim.h"
 
@@ -58,7 +57,6 @@ void
 reclaim_all(int request, int domain, enum reach reach)
 {
 	ASSERT(thread_is_paused());
-	struct uma_zone *zone;
 
 	if (request == UMA_RECLAIM_DRAIN_CPU) {
 		reclaim_end_quarantine();
@@ -68,12 +66,12 @@ reclaim_all(int request, int domain, enum reach reach)
 		    .domain = domain });
 	}
 	spares_release(SPARE_ANY);
-	ZONE_FOREACH (zone, slot) {
+	ZONE_FOREACH (zone) {
 		if (is_asked(zone, request, reach))
 			drain_buckets(zone, request, domain);
 	}
 	/* Later zones have freed buckets, and their zfini items, into the kegs of earlier ones. */
-	ZONE_FOREACH (zone, slot) {
+	ZONE_FOREACH (zone) {
 		if (is_asked(zone, request, reach) && zone->keg != NULL) {
 			keg_drain(zone->keg, domain, KEG_DRAIN_ALL);
 			keg_hollow(zone->keg, KEG_DRAIN_ALL, SIZE_MAX);
@@ -85,14 +83,11 @@ reclaim_all(int request, int domain, enum reach reach)
 void
 reclaim_on_request(struct uma_zone *zone, int request, int domain)
 {
-	slice_lift(); /* A callback may be asking. */
 	helper_stand_aside();
-	thread_pause();
 	if (zone != NULL)
 		reclaim_zone(zone, request, domain);
 	else
 		reclaim_all(request, domain, REACH_ALL_ZONES);
-	thread_resume();
 	helper_carry_on();
 	this_thread.freed_bytes = 0;
 }

@@ -24,10 +24,51 @@ reclaim_hurry(void)
 		reclaim_poke();
 }
 
+void
+reclaim_note_settings(void)
+{
+	thread_pause();
+	if (conf.memory_limit != 0 && ledger_room() == 0)
+		pressure_apply(UMA_PRESSURE_CRITICAL, REACH_PLAIN_ZONES);
+	thread_resume();
+	poke(&upcall_marks.growth_bytes, 0);
+	poke(&upcall_marks.growth_due_us, 0);
+	if (helper_is_running())
+		helper_wake();
+}
+
+/* Out of line, since a callback may have moved its caller to another thread. */
+static NOINLINE void
+end_reclaim(const int *saved_errno)
+{
+	slice_lift();
+	this_thread.is_freeing = false;
+	thread_resume();
+	errno = *saved_errno;
+}
+
+static int
+begin_reclaim(enum call_side side, uint64_t slice_us)
+{
+	ASSERT(no_lock_is_held());
+	thread_pause();
+	this_thread.is_freeing = side == IN_FREE;
+	slice_begin(conf.heap.slice_reclaim ? slice_us : 0);
+	return errno;
+}
+
+/* Returns `...` if the thread may not reclaim now, and else pauses it for the rest of the call. */
+#define RECLAIM_SCOPE(side, slice_us, ...)                                  \
+	if (thread_is_paused() || this_thread.is_forking)                   \
+		return __VA_ARGS__;                                         \
+	[[gnu::cleanup(end_reclaim), maybe_unused]] const int saved_errno = \
+	    begin_reclaim(side, slice_us)
+
 /* In each case one thread acts for all. */
 static void
-sweep_for_growth(size_t bytes)
+on_growing(size_t bytes)
 {
+	RECLAIM_SCOPE(IN_ALLOC, SLICE_US);
 	uint64_t mark = peek(&upcall_marks.growth_bytes), grown = peek(&ledger.grown_bytes);
 	uint64_t due_us = peek(&upcall_marks.growth_due_us), now_us = clock_us();
 
@@ -48,10 +89,11 @@ sweep_for_growth(size_t bytes)
 }
 
 static void
-enforce_allowance(size_t bytes)
+on_freed(size_t bytes)
 {
 	static _Atomic size_t shared_bytes;
 
+	RECLAIM_SCOPE(IN_FREE, SLICE_US);
 	if (thread_bound() == &vcpu_placeholder) {
 		if (tally(&shared_bytes, bytes) + bytes < SHARED_ALLOWANCE_BYTES)
 			return;
@@ -60,127 +102,45 @@ enforce_allowance(size_t bytes)
 	keep_enforce(bytes);
 }
 
-void
-reclaim_note_settings(void)
-{
-	thread_pause();
-	if (conf.memory_limit != 0 && ledger_room() == 0)
-		pressure_apply(UMA_PRESSURE_CRITICAL, REACH_PLAIN_ZONES);
-	thread_resume();
-	poke(&upcall_marks.growth_bytes, 0);
-	poke(&upcall_marks.growth_due_us, 0);
-	if (helper_is_running())
-		helper_wake();
-}
-
-/* False if the thread may not reclaim now. Or else it is paused until end_reclaim(). */
-static bool
-begin_reclaim(enum call_side side, int *saved_errno)
-{
-	ASSERT(no_lock_is_held());
-	if (thread_is_paused() || this_thread.is_forking)
-		return false;
-	*saved_errno = errno;
-	thread_pause();
-	this_thread.is_freeing = side == IN_FREE;
-	return true;
-}
-
-/* Out of line, since a callback may have moved its caller to another thread. */
-static NOINLINE void
-end_reclaim(int saved_errno)
-{
-	slice_lift();
-	this_thread.is_freeing = false;
-	thread_resume();
-	errno = saved_errno;
-}
-
-static void
-run_slice(enum call_side side, void (*work)(size_t bytes), size_t bytes)
-{
-	int saved_errno;
-
-	if (!begin_reclaim(side, &saved_errno))
-		return;
-	slice_begin(conf.heap.slice_reclaim ? SLICE_US : 0);
-	work(bytes);
-	end_reclaim(saved_errno);
-}
-
-static void
-on_growing(size_t bytes)
-{
-	run_slice(IN_ALLOC, sweep_for_growth, bytes);
-}
-
-static void
-on_freed(size_t bytes)
-{
-	run_slice(IN_FREE, enforce_allowance, bytes);
-}
-
-static void
-give_up_surplus(size_t bytes)
-{
-	ledger_limit_earned(0);
-	enforce_allowance(bytes);
-}
-
 static void
 on_oneway_over(void)
 {
-	run_slice(IN_ALLOC, give_up_surplus, 0);
+	RECLAIM_SCOPE(IN_ALLOC, SLICE_US);
+	ledger_limit_earned(0);
+	keep_enforce(0);
 }
 
 static void
 on_time_due(enum call_side side)
 {
-	int saved_errno;
-
-	if (!begin_reclaim(side, &saved_errno))
-		return;
+	RECLAIM_SCOPE(side, SLICE_US);
 	if (helper_is_running()) {
 		helper_note_activity();
-	} else {
-		slice_begin(conf.heap.slice_reclaim ? SLICE_US : 0);
-		timer_run(REACH_PLAIN_ZONES);
-		/* A free leaves the other deadline alone, since it cannot start a helper. */
-		poke(&upcall_marks.free_due_ms, timer_due_ms());
-		if (side == IN_ALLOC)
-			poke(&upcall_marks.alloc_due_ms, timer_due_ms());
-		keep_enforce(0);
-		threads_note_allocation();
+		return;
 	}
-	end_reclaim(saved_errno);
+	timer_run(REACH_PLAIN_ZONES);
+	/* A free leaves the other deadline alone, since it cannot start a helper. */
+	poke(&upcall_marks.free_due_ms, timer_due_ms());
+	if (side == IN_ALLOC)
+		poke(&upcall_marks.alloc_due_ms, timer_due_ms());
+	keep_enforce(0);
+	threads_note_allocation();
 }
 
 static bool
 on_exhausted(size_t bytes, unsigned step)
 {
-	int saved_errno;
-
-	if (!begin_reclaim(IN_ALLOC, &saved_errno))
-		return false;
+	RECLAIM_SCOPE(IN_ALLOC, 0, false);
 	if (step == 0)
 		reclaim_end_quarantine();
-	bool again = pressure_exhausted(bytes, step);
-
-	end_reclaim(saved_errno);
-	return again;
+	return pressure_exhausted(bytes, step);
 }
 
 static bool
 on_fragmented(size_t bytes)
 {
-	int saved_errno;
-
-	if (!begin_reclaim(IN_ALLOC, &saved_errno))
-		return false;
-	bool again = pressure_fragmented(bytes);
-
-	end_reclaim(saved_errno);
-	return again;
+	RECLAIM_SCOPE(IN_ALLOC, 0, false);
+	return pressure_fragmented(bytes);
 }
 
 static void

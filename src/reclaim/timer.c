@@ -57,9 +57,7 @@ timer_due_ms(void)
 void
 timer_run_maxactions(void)
 {
-	struct uma_zone *zone;
-
-	ZONE_FOREACH (zone, slot) {
+	ZONE_FOREACH (zone) {
 		limit_run_maxaction(zone);
 	}
 }

@@ -12,10 +12,9 @@ static _Atomic size_t left_bytes; /* What the last one could not release. */
 static size_t
 free_bytes(void)
 {
-	size_t bytes = pool_dirty_bytes();
-	struct uma_zone *zone;
+	size_t bytes = pool_totals().dirty_bytes;
 
-	ZONE_FOREACH (zone, slot) {
+	ZONE_FOREACH (zone) {
 		bytes +=
 		    idle_free_bytes(zone) + (zone_owns_keg(zone) ? keg_loose_bytes(zone->keg) : 0);
 	}

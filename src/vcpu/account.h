@@ -1,8 +1,7 @@
 /*
  * account.h: the counters of a malloc type, and those of large blocks.
  */
-#ifndef UMA_VCPU_ACCOUNT_H
-#define UMA_VCPU_ACCOUNT_H
+#pragma once
 
 #include "base/report.h"
 
@@ -26,5 +25,3 @@ struct account {
 struct large_counts {
 	_Atomic uint64_t used, bytes, requests;
 };
-
-#endif

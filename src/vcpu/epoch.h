@@ -1,8 +1,7 @@
 /*
  * epoch.h: the writer's side of safe memory reclamation.
  */
-#ifndef UMA_VCPU_EPOCH_H
-#define UMA_VCPU_EPOCH_H
+#pragma once
 
 #include <uma/smr.h>
 
@@ -46,5 +45,3 @@ bool epoch_in_section(const struct smr *smr);
 /* Aborts inside a read section, where `action` could never finish. */
 void epoch_forbid_section(const struct smr *smr, const char *action);
 void epoch_after_fork(struct smr *smr);
-
-#endif

@@ -8,27 +8,24 @@ SPARSE struct slots slots;
 unsigned
 slot_take(void)
 {
-	unsigned slot = SLOT_NONE;
+	LOCK_SCOPE(&slots.lock, LOCK_SLOTS);
+	const unsigned slot = slots.first_free;
 
-	lock_acquire(&slots.lock, LOCK_SLOTS);
-	if (slots.first_free != SLOT_NONE) {
-		slot = slots.first_free;
-		slots.first_free = slots.table[slot].next_free;
-	} else if (SLOT_FIRST_FREE + slots.never_used < SLOT_COUNT) {
-		slot = SLOT_FIRST_FREE + slots.never_used++;
-	}
-	lock_release(&slots.lock);
+	if (slot == SLOT_NONE)
+		return SLOT_FIRST_FREE + slots.never_used < SLOT_COUNT
+		    ? SLOT_FIRST_FREE + slots.never_used++
+		    : SLOT_NONE;
+	slots.first_free = slots.table[slot].next_free;
 	return slot;
 }
 
 void
 slot_publish(unsigned slot, enum slot_kind kind, void *owner)
 {
-	lock_acquire(&slots.lock, LOCK_SLOTS);
+	LOCK_SCOPE(&slots.lock, LOCK_SLOTS);
 	slots.table[slot].owner = owner;
 	atomic_store(&slots.table[slot].kind, (uint16_t)kind);
 	poke(&slots.end, (unsigned)max_size(peek(&slots.end), slot + 1));
-	lock_release(&slots.lock);
 }
 
 /* Sequentially consistent with slot_hold(): it sees the withdrawal, or this sees its hold. */
@@ -45,13 +42,12 @@ slot_hide(unsigned slot, enum slot_kind kind)
 void
 slot_give_back(unsigned slot)
 {
-	lock_acquire(&slots.lock, LOCK_SLOTS);
+	LOCK_SCOPE(&slots.lock, LOCK_SLOTS);
 	atomic_store(&slots.table[slot].kind, SLOT_UNUSED);
 	if (slot >= SLOT_FIRST_FREE) {
 		slots.table[slot].next_free = (uint16_t)slots.first_free;
 		slots.first_free = slot;
 	}
-	lock_release(&slots.lock);
 }
 
 void *
@@ -69,14 +65,14 @@ slot_hold(unsigned slot, enum slot_kind kind)
 }
 
 void *
-slot_next(unsigned *slot, enum slot_kind kind)
+slot_next(unsigned slot, enum slot_kind kind)
 {
 	void *owner = NULL;
 
-	if (*slot != SLOT_NONE)
-		slot_drop(*slot);
-	while (owner == NULL && ++*slot < peek(&slots.end))
-		owner = slot_hold(*slot, kind);
+	if (slot != SLOT_NONE)
+		slot_drop(slot);
+	while (owner == NULL && ++slot < peek(&slots.end))
+		owner = slot_hold(slot, kind);
 	return owner;
 }
 

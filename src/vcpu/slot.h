@@ -4,8 +4,7 @@
  * A slot has the same offset in every table. Its owner is a zone, an SMR context or a malloc type.
  * Whoever walks the slots holds one at a time, and needs no lock while working on its owner.
  */
-#ifndef UMA_VCPU_SLOT_H
-#define UMA_VCPU_SLOT_H
+#pragma once
 
 #include <string.h>
 
@@ -58,8 +57,8 @@ void slot_give_back(unsigned slot);
 
 /* Returns the owner, held, if it is of that kind; or else NULL. */
 void *slot_hold(unsigned slot, enum slot_kind kind);
-/* The owner of the next slot of that kind after `*slot`, which starts as SLOT_NONE; see below. */
-void *slot_next(unsigned *slot, enum slot_kind kind);
+/* Drops `slot` unless it is SLOT_NONE, and holds the next owner of that kind; or returns NULL. */
+void *slot_next(unsigned slot, enum slot_kind kind);
 void slots_after_fork(void);
 
 static inline void
@@ -74,9 +73,3 @@ slot_is_blank(const void *bytes)
 {
 	return memcmp(bytes, (const char[SLOT_BYTES]){}, SLOT_BYTES) == 0;
 }
-
-/* Holds each owner in turn. Leaving the loop early needs a slot_drop(). */
-#define SLOT_FOREACH(owner, slot, kind) \
-	for (unsigned(slot) = SLOT_NONE; ((owner) = slot_next(&(slot), kind)) != NULL;)
-
-#endif

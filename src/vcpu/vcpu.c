@@ -44,9 +44,8 @@ vcpu_next_used(struct uma_vcpu *vcpu, unsigned slot)
 static void
 set_bound(struct uma_vcpu *vcpu, bool bound)
 {
-	lock_acquire(&vcpu->lock, LOCK_VCPU);
+	LOCK_SCOPE(&vcpu->lock, LOCK_VCPU);
 	vcpu->bound = bound;
-	lock_release(&vcpu->lock);
 }
 
 static void
@@ -169,9 +168,8 @@ vcpu_add_table(struct uma_vcpu *vcpu)
 	/* Nearly all of it is zeroes, which a core file sent down a pipe would spell out. */
 	os_advise(table, TABLE_BYTES, OS_NO_DUMP);
 	/* Under the lock, since its holders take the table for constant. */
-	lock_acquire(&vcpu->lock, LOCK_VCPU);
+	LOCK_SCOPE(&vcpu->lock, LOCK_VCPU);
 	atomic_store(&vcpu->table, table);
-	lock_release(&vcpu->lock);
 	return true;
 }
 
@@ -206,7 +204,7 @@ strip_locked(struct uma_vcpu *vcpu, bool (*fold)(struct uma_vcpu *vcpu))
 enum spare_result
 vcpus_strip_spare(enum spare_choice which, bool (*fold)(struct uma_vcpu *vcpu))
 {
-	lock_acquire(&vcpus.lock, LOCK_VCPU_LIST);
+	LOCK_SCOPE(&vcpus.lock, LOCK_VCPU_LIST);
 	struct uma_vcpu **link = &vcpus.spares, *vcpu;
 	enum spare_result result = SPARE_NONE_LEFT;
 
@@ -227,7 +225,6 @@ vcpus_strip_spare(enum spare_choice which, bool (*fold)(struct uma_vcpu *vcpu))
 		for (vcpu = vcpus.spares; vcpu != NULL; vcpu = vcpu->next_spare)
 			vcpu->rested = true;
 	}
-	lock_release(&vcpus.lock);
 	return result;
 }
 
@@ -242,9 +239,8 @@ vcpu_run_on(struct uma_vcpu *vcpu)
 void
 vcpu_give_back(struct uma_vcpu *vcpu)
 {
-	lock_acquire(&vcpus.lock, LOCK_VCPU_LIST);
+	LOCK_SCOPE(&vcpus.lock, LOCK_VCPU_LIST);
 	give_back_locked(vcpu);
-	lock_release(&vcpus.lock);
 }
 
 void

@@ -5,8 +5,7 @@
  * Both are zero until written. The records are recycled and never freed, so the list of all of them
  * needs no lock to walk; but a spare CPU can lose its tables.
  */
-#ifndef UMA_VCPU_VCPU_H
-#define UMA_VCPU_VCPU_H
+#pragma once
 
 #include <uma/vcpu.h>
 
@@ -162,5 +161,3 @@ enum spare_result {
 
 /* Gives back the tables of one spare that has no buckets, if `fold` can save what they hold. */
 enum spare_result vcpus_strip_spare(enum spare_choice which, bool (*fold)(struct uma_vcpu *vcpu));
-
-#endif

@@ -1,8 +1,7 @@
 /*
  * bucket.h: a bounded stack of free items.
  */
-#ifndef UMA_ZONE_BUCKET_H
-#define UMA_ZONE_BUCKET_H
+#pragma once
 
 #include <uma/smr.h>
 
@@ -22,5 +21,3 @@ struct bucket {
 	};
 	void *items[];
 };
-
-#endif

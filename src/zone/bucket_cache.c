@@ -71,13 +71,8 @@ note_fetch_locked(struct uma_zone *zone, struct zone_shard *cache)
 	}
 }
 
-enum polling {
-	POLL_IF_WORTHWHILE,
-	POLL_NOW
-};
-
-static struct bucket *
-take_expired(struct uma_zone *zone, enum polling polling)
+struct bucket *
+zone_take_expired(struct uma_zone *zone, enum polling polling)
 {
 	struct zone_shard *cache = &zone->first_shard;
 	struct bucket *bucket = NULL;
@@ -103,12 +98,6 @@ take_expired(struct uma_zone *zone, enum polling polling)
 	if (bucket != NULL)
 		zone_destruct_retired(zone, bucket->items, bucket->count);
 	return bucket;
-}
-
-struct bucket *
-zone_take_expired(struct uma_zone *zone)
-{
-	return zone->smr != NULL ? take_expired(zone, POLL_NOW) : NULL;
 }
 
 static struct bucket *
@@ -140,7 +129,7 @@ zone_fetch_bucket(struct uma_zone *zone, unsigned domain)
 	}
 	/* With several domains, retired items go back through the keg, which sorts them. */
 	if (zone->smr != NULL && zone_domains(zone) == 1 && peek(&zone->first_shard.items) != 0)
-		return take_expired(zone, POLL_IF_WORTHWHILE);
+		return zone_take_expired(zone, POLL_IF_WORTHWHILE);
 	return NULL;
 }
 
@@ -206,12 +195,11 @@ zone_note_import(struct uma_zone *zone, unsigned domain, size_t items)
 	tally(&cache->working_set.high, items);
 	if (!zone->policy.earn_cache)
 		return;
-	lock_acquire(&cache->shard.lock, LOCK_ZONE);
+	LOCK_SCOPE(&cache->shard.lock, LOCK_ZONE);
 	size_t reimported = this_thread.refills_rarely ? 0 : min_size(items, cache->spilled_items);
 
 	cache->spilled_items -= reimported;
 	cache->earned_items += reimported;
-	lock_release(&cache->shard.lock);
 }
 
 bool
@@ -237,15 +225,11 @@ zone_retire_bucket(struct uma_zone *zone, struct bucket *bucket)
 smr_seq_t
 zone_last_goal(struct uma_zone *zone)
 {
-	struct zone_shard *cache = &zone->first_shard;
-	smr_seq_t goal = SMR_SEQ_INVALID;
-
-	lock_acquire(&cache->shard.lock, LOCK_ZONE);
+	if (zone->smr == NULL)
+		return SMR_SEQ_INVALID;
+	LOCK_SCOPE(&zone->first_shard.shard.lock, LOCK_ZONE);
 	/* Threads may queue their goals out of order, but none is past the current sequence. */
-	if (cache->retired != NULL)
-		goal = epoch_current(zone->smr);
-	lock_release(&cache->shard.lock);
-	return goal;
+	return zone->first_shard.retired != NULL ? epoch_current(zone->smr) : SMR_SEQ_INVALID;
 }
 
 /* How many items should stay. */
@@ -266,41 +250,31 @@ target_locked(struct zone_shard *cache, enum surplus which)
 	return level;
 }
 
-/* Returns the chain `surplus`, with this shard's added. */
-static struct bucket *
-add_surplus(struct zone_shard *cache, enum surplus which, struct bucket *surplus)
-{
-	if (which == SURPLUS_UNUSED && peek(&cache->items) == 0)
-		return surplus;
-	lock_acquire(&cache->shard.lock, LOCK_ZONE);
-	size_t target = target_locked(cache, which), most = slice_limit(BUCKETS_PER_SLICE);
-
-	while (cache->buckets != NULL && peek(&cache->items) >= target + cache->buckets->count &&
-	    --most != 0)
-		surplus = evict_locked(cache, surplus);
-	if (most == 0)
-		slice_use_up();
-	if (which == SURPLUS_UNUSED)
-		cache->unused_items = peek(&cache->items);
-	lock_release(&cache->shard.lock);
-	return surplus;
-}
-
 struct bucket *
 zone_take_surplus(struct uma_zone *zone, unsigned domain, enum surplus which)
 {
-	struct zone_shard *cache;
 	struct bucket *surplus = NULL;
 
-	SHARD_FOREACH (cache, &zone->domains[domain], 1)
-		surplus = add_surplus(cache, which, surplus);
+	SHARD_FOREACH (zone_shard, cache, &zone->domains[domain], 1) {
+		if (which == SURPLUS_UNUSED && peek(&cache->items) == 0)
+			continue;
+		LOCK_SCOPE(&cache->shard.lock, LOCK_ZONE);
+		size_t target = target_locked(cache, which), most = slice_limit(BUCKETS_PER_SLICE);
+
+		while (cache->buckets != NULL &&
+		    peek(&cache->items) >= target + cache->buckets->count && --most != 0)
+			surplus = evict_locked(cache, surplus);
+		if (most == 0)
+			slice_use_up();
+		if (which == SURPLUS_UNUSED)
+			cache->unused_items = peek(&cache->items);
+	}
 	return surplus;
 }
 
 size_t
 zone_cached_items(const struct uma_zone *zone)
 {
-	const struct zone_shard *cache;
 	size_t items = 0;
 
 	ZONE_SHARD_FOREACH (cache, zone)

@@ -8,8 +8,7 @@
  *
  * All accesses are sequentially consistent: each side of every handshake stores and then loads.
  */
-#ifndef UMA_ZONE_LIMIT_H
-#define UMA_ZONE_LIMIT_H
+#pragma once
 
 #include "zone/zone.h"
 
@@ -30,25 +29,22 @@ limit_is_tight(const struct uma_zone *zone)
 		atomic_load(&zone->limit.state) % LIMIT_STATES != LIMIT_LOOSE);
 }
 
-/*
- * These bracket any work that has a zone's free items outside its caches. It is counted only in a
- * zone with a family, as every limited one has. The second takes what the first returned.
- */
-static inline bool
-limit_begin_transit(struct uma_zone *zone)
+static inline void
+limit_end_transit(struct uma_zone *const *counted)
 {
-	if (likely(zone_family(zone) == NO_FAMILY))
-		return false;
-	atomic_fetch_add(&zone->limit.transits, 1);
-	return true;
+	if (unlikely(*counted != NULL))
+		count_down(&(*counted)->limit.transits);
 }
 
-static inline void
-limit_end_transit(struct uma_zone *zone, bool counted)
-{
-	if (unlikely(counted))
-		count_down(&zone->limit.transits);
-}
+/*
+ * The rest of the enclosing block has a zone's free items outside its caches. That is counted only
+ * in a zone with a family, as every limited one has.
+ */
+#define TRANSIT_SCOPE(zone)                                                                   \
+	[[gnu::cleanup(limit_end_transit), maybe_unused]] struct uma_zone *const in_transit = \
+	    likely(zone_family(zone) == NO_FAMILY)                                            \
+	    ? NULL                                                                            \
+	    : (atomic_fetch_add(&(zone)->limit.transits, 1), zone)
 
 /* For assertions. It cannot tell once a callback has run, since that may have forked. */
 static inline bool
@@ -77,5 +73,3 @@ void limit_note_admission(struct uma_zone *zone);
 void limit_announce(struct uma_zone *zone);
 void limit_run_maxaction(struct uma_zone *zone);
 void limit_after_fork(struct uma_zone *zone);
-
-#endif

@@ -4,8 +4,7 @@
  * It watches the level of one bucket cache. `level` is always the count of items after the event.
  * Holds: high >= level >= burst_low >= low.
  */
-#ifndef UMA_ZONE_WORKING_SET_H
-#define UMA_ZONE_WORKING_SET_H
+#pragma once
 
 #include "base/base.h"
 
@@ -49,5 +48,3 @@ void working_set_note_reclaim(struct working_set *set, size_t items);
 void working_set_update(struct working_set *set, size_t level);
 /* What the kernel's timer would give back now. */
 size_t working_set_long_term_surplus(const struct working_set *set);
-
-#endif

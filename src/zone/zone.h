@@ -2,8 +2,7 @@
  * zone.h: a zone without its per-CPU caches: where its items come from, its bucket cache, the size
  * of its buckets, and its limit. Buckets are made and freed by the layer above.
  */
-#ifndef UMA_ZONE_ZONE_H
-#define UMA_ZONE_ZONE_H
+#pragma once
 
 #include "keg/family.h"
 #include "keg/keg.h"
@@ -113,8 +112,12 @@ struct zone_args {
 	bool diverted;
 };
 
-#define ZONE_FOREACH(zone, slot) SLOT_FOREACH (zone, slot, SLOT_ZONE)
-#define ZONE_SHARD_FOREACH(cache, zone) SHARD_FOREACH (cache, (zone)->domains, zone_domains(zone))
+/* Holds each in turn. Leaving the loop early needs a slot_drop(). */
+#define ZONE_FOREACH(zone)                                                               \
+	for (struct uma_zone * (zone) = slot_next(SLOT_NONE, SLOT_ZONE); (zone) != NULL; \
+	    (zone) = slot_next((zone)->slot, SLOT_ZONE))
+#define ZONE_SHARD_FOREACH(cache, zone) \
+	SHARD_FOREACH (zone_shard, cache, (zone)->domains, zone_domains(zone))
 
 static inline bool
 zone_has(const struct uma_zone *zone, uint32_t flags)
@@ -221,8 +224,14 @@ bool zone_put_bucket(
 void zone_note_import(struct uma_zone *zone, unsigned domain, size_t items);
 /* Queues freed items of an SMR zone. Returns whether so many wait that some should be taken. */
 bool zone_retire_bucket(struct uma_zone *zone, struct bucket *bucket);
+
+enum polling {
+	POLL_IF_WORTHWHILE,
+	POLL_NOW
+};
+
 /* The oldest retired bucket, destructed, if its goal is met. */
-struct bucket *zone_take_expired(struct uma_zone *zone);
+struct bucket *zone_take_expired(struct uma_zone *zone, enum polling polling);
 /* The newest goal among retired buckets, or SMR_SEQ_INVALID. */
 smr_seq_t zone_last_goal(struct uma_zone *zone);
 /* Returns a chain of buckets. */
@@ -253,5 +262,3 @@ void zone_shrink_buckets(struct uma_zone *zone, enum shrink how);
 void zone_age_buckets(struct uma_zone *zone);
 /* Returns its share of the budget for growth. */
 void zone_forget_growth(struct uma_zone *zone);
-
-#endif

@@ -37,7 +37,7 @@ function(uma_fuzzer name)
 endfunction()
 
 uma_fuzzer(settings RUNS 10000 SOURCES src/conf/conf.c src/conf/conf_keys.c src/base/base.c src/base/report.c src/base/utf8.c)
-uma_fuzzer(cgroup RUNS 50000 SOURCES src/os/cgroup.c src/os/psi.c src/os/textfile.c
+uma_fuzzer(cgroup RUNS 50000 SOURCES src/os/cgroup.c src/os/textfile.c
 	FLAGS -Dsyscall=fuzz_syscall)
 uma_fuzzer(trace RUNS 2000
 	SOURCES bench/replay/live.c bench/replay/planner.c bench/replay/reader.c

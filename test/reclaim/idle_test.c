@@ -138,8 +138,8 @@ static void
 the_surplus_is_the_kernels_to_take(void)
 {
 	earn_a_surplus();
-	assert_in_range(pool_lazy_bytes(), free_bytes() - KEEP_FREE, free_bytes());
-	assert_true(IS_EMULATED() || lazy_bytes() >= pool_lazy_bytes() - MIB);
+	assert_in_range(pool_totals().lazy_bytes, free_bytes() - KEEP_FREE, free_bytes());
+	assert_true(IS_EMULATED() || lazy_bytes() >= pool_totals().lazy_bytes - MIB);
 }
 
 /* Each call of the heartbeat would stay on the fast path. */

@@ -161,12 +161,13 @@ a_first_limit_waits_for_a_sweep_of_the_zone(NO_STATE)
 {
 	zone = plain_zone("limited", 64);
 	slot_hold(zone->slot, SLOT_ZONE);
-	bool counted = limit_begin_transit(zone);
-	pthread_t thread = start_thread(set_limit, NULL);
-
-	while (slots.table[zone->slot].kind == SLOT_ZONE && !zone_has(zone, ZONE_LIMIT))
-		usleep(1000);
-	limit_end_transit(zone, counted);
+	pthread_t thread;
+	{
+		TRANSIT_SCOPE(zone);
+		thread = start_thread(set_limit, NULL);
+		while (slots.table[zone->slot].kind == SLOT_ZONE && !zone_has(zone, ZONE_LIMIT))
+			usleep(1000);
+	}
 	slot_drop(zone->slot);
 	join_thread(thread);
 	assert_int_equal(zone->limit.transits, 0);

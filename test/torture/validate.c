@@ -16,11 +16,6 @@
 #include "reclaim/reclaim.h"
 #include "support/require.h"
 
-/* NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name to declare. */
-#define LIST_FOREACH(link, list) \
-	for (struct link *link = (list)->first; (link) != NULL; (link) = (link)->next)
-/* NOLINTEND(bugprone-macro-parentheses) */
-
 static size_t
 list_length(const struct list *list)
 {
@@ -39,12 +34,12 @@ list_length(const struct list *list)
 static void
 check_run(const struct arena *arena, const struct run *run)
 {
-	const struct run *after = arena_run_from(arena, run->range.end);
+	const struct run *after = arena_run_at(arena, run->range.end);
 
 	REQUIRE(run->range.start < run->range.end);
 	REQUIRE((run->range.start | run->range.end) % os_page_size() == 0);
-	REQUIRE(arena_run_from(arena, run->range.start) == run);
-	REQUIRE(arena_run_to(arena, run->range.end) == run);
+	REQUIRE(arena_run_at(arena, run->range.start) == run);
+	REQUIRE(arena_run_at(arena, run->range.end - 1) == run);
 	REQUIRE(
 	    after == NULL || (after->state != run->state && after->range.start == run->range.end));
 	/* Nothing else may claim a page of it. */
@@ -82,7 +77,7 @@ check_pool(void)
 {
 	size_t mapped = 0, charged = peek(&ledger.meta_bytes);
 
-	for (const struct arena *arena = NULL; (arena = pool_next_arena(arena)) != NULL;) {
+	ARENA_FOREACH (arena) {
 		check_bins(arena, RUN_DIRTY);
 		check_bins(arena, RUN_CLEAN);
 		REQUIRE(arena->spare_count == list_length(&arena->spare_records));
@@ -118,7 +113,6 @@ check_slab(struct keg *keg, const struct slab *slab)
 static size_t
 check_keg(struct keg *keg)
 {
-	const struct keg_shard *home;
 	size_t outside = 0;
 
 	KEG_SHARD_FOREACH (home, keg) {
@@ -202,7 +196,6 @@ static struct walk
 walk_zone(struct uma_zone *zone, bool marking)
 {
 	struct walk walk = { .zone = zone, .marking = marking };
-	const struct zone_shard *cache;
 
 	ZONE_SHARD_FOREACH (cache, zone) {
 		size_t before = walk.items;
@@ -228,18 +221,17 @@ heap_validate(void)
 	static size_t outside_keg[SLOT_COUNT]; /* By the slot of the keg's primary zone. */
 	size_t slab_bytes = 0, buckets_found = 0, buckets_allocated = 0;
 	bool had_helper = !os_never_threaded();
-	struct uma_zone *zone;
 
 	if (had_helper)
 		helpers_suspend();
 	check_pool();
-	ZONE_FOREACH (zone, slot) {
+	ZONE_FOREACH (zone) {
 		if (zone->keg != NULL && zone->keg->primary == zone) {
-			outside_keg[slot] = check_keg(zone->keg);
+			outside_keg[zone->slot] = check_keg(zone->keg);
 			slab_bytes += keg_bytes(zone->keg);
 		}
 	}
-	ZONE_FOREACH (zone, slot) {
+	ZONE_FOREACH (zone) {
 		struct walk walk = walk_zone(zone, true);
 		struct uma_zone_stats stats;
 
@@ -254,12 +246,12 @@ heap_validate(void)
 		buckets_found += walk.buckets;
 		buckets_allocated += zone_has(zone, ZONE_BUCKET) ? stats.used : 0;
 	}
-	ZONE_FOREACH (zone, slot) {
+	ZONE_FOREACH (zone) {
 		walk_zone(zone, false);
-		REQUIRE(outside_keg[slot] == 0);
+		REQUIRE(outside_keg[zone->slot] == 0);
 	}
 	REQUIRE(buckets_found == buckets_allocated);
-	size_t used_bytes = pool_used_bytes();
+	size_t used_bytes = pool_totals().used_bytes;
 
 	REQUIRE(slab_bytes <= used_bytes);
 	if (had_helper)

@@ -1,8 +1,7 @@
 /*
  * heap.h: a heap profile, read from a process or a file. A failure says why, and exits.
  */
-#ifndef CLI_PROFILE_HEAP_H
-#define CLI_PROFILE_HEAP_H
+#pragma once
 
 #include "cli/target.h"
 #include "observe/profile/sites.h"
@@ -56,5 +55,3 @@ void *with_room(void *array, size_t count, size_t member_bytes) __attribute__((r
 		(array) = with_room(array, count, sizeof(*(array))); \
 		(array)[(count)++] = __VA_ARGS__;                    \
 	} while (false)
-
-#endif

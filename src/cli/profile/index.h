@@ -2,8 +2,7 @@
  * index.h: finds the symbol and the DWARF function at an address. libdw's own searches go through
  * every entry each time, which takes minutes for a large program.
  */
-#ifndef CLI_PROFILE_INDEX_H
-#define CLI_PROFILE_INDEX_H
+#pragma once
 
 #include <elfutils/libdwfl.h>
 
@@ -24,5 +23,3 @@ struct index {
 const char *index_symbol(struct index *index, Dwarf_Addr address);
 Dwarf_Die *index_unit(struct index *index, Dwarf_Addr address);
 Dwarf_Die *index_function(struct index *index, Dwarf_Addr address);
-
-#endif

@@ -1,8 +1,7 @@
 /*
  * objects.h: the programs and libraries that a profile's addresses lie in, opened with libdw.
  */
-#ifndef CLI_PROFILE_OBJECTS_H
-#define CLI_PROFILE_OBJECTS_H
+#pragma once
 
 #include "heap.h"
 #include "index.h"
@@ -16,5 +15,3 @@ struct object {
 
 /* NULL if no file is mapped there. Only one heap may be asked about. */
 struct object *object_at(const struct heap *heap, const struct target *target, uint64_t address);
-
-#endif

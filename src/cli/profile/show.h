@@ -1,8 +1,7 @@
 /*
  * show.h: the forms in which a profile is put out, once its stacks have frames.
  */
-#ifndef CLI_PROFILE_SHOW_H
-#define CLI_PROFILE_SHOW_H
+#pragma once
 
 #include "heap.h"
 
@@ -17,5 +16,3 @@ void show_table(struct heap *heap, const char *name, const struct choice *choice
 void show_folded(struct heap *heap, const struct choice *choice);
 /* pprof.c. It has every figure, and `choice` says which one pprof shows first. */
 void pprof_write(const struct heap *heap, const char *path, const struct choice *choice);
-
-#endif

@@ -1,8 +1,7 @@
 /*
  * symbols.h: from return addresses to functions, files and lines.
  */
-#ifndef CLI_PROFILE_SYMBOLS_H
-#define CLI_PROFILE_SYMBOLS_H
+#pragma once
 
 #include "heap.h"
 
@@ -12,5 +11,3 @@
  * in brackets. Their text is fit for a terminal, and they last until exit.
  */
 void symbols_resolve(struct heap *heap, const struct target *target, size_t most_calls);
-
-#endif

@@ -2,8 +2,7 @@
  * arenas.h: numbers for jemalloc's arenas and caches. Each stands for the one heap, or the calling
  * thread's cache. All that is known of an arena is whether it may still have blocks.
  */
-#ifndef UMA_JEMALLOC_ARENAS_H
-#define UMA_JEMALLOC_ARENAS_H
+#pragma once
 
 #include "compat/jemalloc/jemalloc.h"
 
@@ -53,5 +52,3 @@ arena_note_free(int flags)
 	if (flags_name_created_arena(flags) && flags_skip_cache(flags))
 		tally(&arena_use_of(flags)->blocks, UINT32_MAX);
 }
-
-#endif

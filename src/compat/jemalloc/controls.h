@@ -1,8 +1,7 @@
 /*
  * controls.h: the table behind mallctl().
  */
-#ifndef UMA_JEMALLOC_CONTROLS_H
-#define UMA_JEMALLOC_CONTROLS_H
+#pragma once
 
 #include "malloc/class.h"
 
@@ -60,5 +59,3 @@ enum epoch_figure {
 
 void figures_refresh(void);
 uint64_t figure_at(size_t index);
-
-#endif

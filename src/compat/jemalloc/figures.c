@@ -32,7 +32,7 @@ figures_refresh(void)
 	    page);
 	/* The parts are read one by one while other threads run, and must not exceed the whole. */
 	const uint64_t resident = max_size(heap.resident_bytes, active + heap.metadata_bytes);
-	const uint64_t lazy = min_size(pool_lazy_bytes(), heap.pool_free_bytes);
+	const uint64_t lazy = min_size(pool_totals().lazy_bytes, heap.pool_free_bytes);
 	const uint64_t fresh[FIGURE_CLASS_BLOCKS] = {
 		[FIGURE_ALLOCATED] = heap.in_use_bytes,
 		[FIGURE_ACTIVE] = active,

@@ -1,8 +1,7 @@
 /*
  * jemalloc.h: jemalloc's interface, as its manual for version 5.3 describes it.
  */
-#ifndef UMA_COMPAT_JEMALLOC_H
-#define UMA_COMPAT_JEMALLOC_H
+#pragma once
 
 #include <uma/cache.h>
 
@@ -75,5 +74,3 @@ extern const struct jemalloc_heap uma_process_jemalloc;
 [[gnu::weak]] extern jemalloc_writer *malloc_message;
 
 UMA_END_API
-
-#endif

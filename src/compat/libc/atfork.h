@@ -2,8 +2,7 @@
  * atfork.h: glibc's fork locks its own malloc after every handler has run, since a handler may wait
  * for a thread that is allocating. Ours are locked by a handler, so that must be registered first.
  */
-#ifndef UMA_LIBC_ATFORK_H
-#define UMA_LIBC_ATFORK_H
+#pragma once
 
 #include <pthread.h>
 #include <string.h>
@@ -43,5 +42,3 @@ register_after_ours(fork_registrar *registrar, fork_handler *prepare, fork_handl
 		uma_process_allow_forks();
 	return error;
 }
-
-#endif

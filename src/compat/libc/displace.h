@@ -1,8 +1,7 @@
 /*
  * displace.h: one heap, though libc and perhaps other allocators are loaded behind this one.
  */
-#ifndef UMA_LIBC_DISPLACE_H
-#define UMA_LIBC_DISPLACE_H
+#pragma once
 
 #include "compat/symbols.h"
 
@@ -43,5 +42,3 @@ extern HIDDEN const struct stand_in stand_ins[];
 
 /* operators.c's part, where that file is linked. */
 HIDDEN void operators_start(void) __attribute__((weak));
-
-#endif

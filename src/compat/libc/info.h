@@ -1,8 +1,7 @@
 /*
  * info.h: the statistics, in the shapes that glibc gives them.
  */
-#ifndef UMA_LIBC_INFO_H
-#define UMA_LIBC_INFO_H
+#pragma once
 
 #include <malloc.h>
 #include <stdio.h>
@@ -25,5 +24,3 @@ struct mallinfo2 info_wide(void);
 struct mallinfo info_narrow(void);
 void info_print(FILE *stream);
 int info_print_xml(FILE *stream);
-
-#endif

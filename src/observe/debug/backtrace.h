@@ -1,8 +1,7 @@
 /*
  * backtrace.h: backtraces, each distinct one stored once and known by a number.
  */
-#ifndef UMA_DEBUG_BACKTRACE_H
-#define UMA_DEBUG_BACKTRACE_H
+#pragma once
 
 #include "base/base.h"
 
@@ -16,5 +15,3 @@ void backtrace_start(size_t frames);
 uint32_t backtrace_take(const void *origin);
 void backtrace_print(const char *title, uint32_t backtrace);
 void backtrace_print_current(void);
-
-#endif

@@ -2,8 +2,7 @@
  * checker.h: tells AddressSanitizer, LeakSanitizer or Valgrind's memcheck what the program may
  * touch. The ordinary build finds them at run time.
  */
-#ifndef UMA_DEBUG_CHECKER_H
-#define UMA_DEBUG_CHECKER_H
+#pragma once
 
 #include "base/base.h"
 
@@ -28,5 +27,3 @@ void checker_resize_block(const char *base, size_t old_bytes, size_t bytes, size
 void checker_end_block(const void *base);
 /* Pointers stored in this memory of the pool keep malloc's blocks from counting as leaks. */
 void checker_add_roots(const void *base, size_t bytes);
-
-#endif

@@ -1,8 +1,7 @@
 /*
  * find.h: from an address to its piece, where the slab does not tell.
  */
-#ifndef UMA_DEBUG_FIND_H
-#define UMA_DEBUG_FIND_H
+#pragma once
 
 #include "observe/debug/piece.h"
 
@@ -14,5 +13,3 @@ bool find_large(const void *block, struct piece *piece);
 void find_each_large(piece_visitor *visit, void *arg);
 /* For reports: the block, or item of the pool, that `address` lies in, if it was ever used. */
 bool find_around(const char *address, struct piece *piece);
-
-#endif

@@ -1,8 +1,7 @@
 /*
  * leaks.h: says where the pieces that outlive their owner were allocated.
  */
-#ifndef UMA_DEBUG_LEAKS_H
-#define UMA_DEBUG_LEAKS_H
+#pragma once
 
 #include "observe/debug/slabs.h"
 
@@ -21,5 +20,3 @@ struct leaks {
 void leaks_gather(struct leaks *leaks, struct keg *keg);
 void leaks_gather_large(struct leaks *leaks);
 void leaks_print(const struct leaks *leaks);
-
-#endif

@@ -94,8 +94,6 @@ is_alone(void)
 static void __attribute__((destructor(BOOT_INNER)))
 check_at_exit(void)
 {
-	struct uma_zone *zone;
-
 	if (!atomic_load(&debug.on) || debug.checker != CHECKER_NONE)
 		return;
 	debug_release_blocks();
@@ -104,7 +102,7 @@ check_at_exit(void)
 	/* Another thread could take a piece while it is being read. */
 	if (!is_alone())
 		return;
-	ZONE_FOREACH (zone, slot) {
+	ZONE_FOREACH (zone) {
 		/* The program's own pages may be gone by now. */
 		if (zone_owns_keg(zone) && zone->keg->allocf == NULL)
 			slabs_visit(zone->keg, check_piece, NULL);

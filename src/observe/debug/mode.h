@@ -4,8 +4,7 @@
  * None of it is on a fast path: a zone is diverted when it is created, and malloc at start-up.
  * It has no lock of its own, so fork needs no care.
  */
-#ifndef UMA_DEBUG_MODE_H
-#define UMA_DEBUG_MODE_H
+#pragma once
 
 #include "conf/conf.h"
 #include "malloc/block.h"
@@ -47,5 +46,3 @@ void debug_release_blocks(void);
 
 /* unfreed.c */
 void debug_report_unfreed(void);
-
-#endif

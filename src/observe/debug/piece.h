@@ -5,8 +5,7 @@
  * Its history lies outside it, where the bug being sought cannot overwrite it. Every fault is
  * reported, and aborts.
  */
-#ifndef UMA_DEBUG_PIECE_H
-#define UMA_DEBUG_PIECE_H
+#pragma once
 
 #include "base/base.h"
 
@@ -85,5 +84,3 @@ void piece_check(const struct piece *piece);
 void piece_print(const struct piece *piece, const char *before, const char *after);
 [[noreturn]] COLD void piece_fault(const struct piece *piece, const char *before, const char *after,
     ...) __attribute__((format(printf, 3, 4)));
-
-#endif

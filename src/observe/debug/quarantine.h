@@ -2,8 +2,7 @@
  * quarantine.h: keeps freed blocks from reuse for a while, so that a stale pointer still points at
  * free memory. Whoever gets a block from here is the only one who has it.
  */
-#ifndef UMA_DEBUG_QUARANTINE_H
-#define UMA_DEBUG_QUARANTINE_H
+#pragma once
 
 #include "base/base.h"
 
@@ -17,5 +16,3 @@ void *quarantine_add(void *block, size_t capacity);
 void *quarantine_review(void (*look)(void *block));
 /* Hands every block to `release`. */
 void quarantine_empty(void (*release)(void *block));
-
-#endif

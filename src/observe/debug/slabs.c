@@ -25,8 +25,6 @@ visit_slab(const struct slab *slab, piece_visitor *visit, void *arg)
 void
 slabs_visit(struct keg *keg, piece_visitor *visit, void *arg)
 {
-	struct keg_shard *home;
-
 	if (keg->watcher == NULL)
 		return;
 	KEG_SHARD_FOREACH (home, keg) {

@@ -1,8 +1,7 @@
 /*
  * slabs.h: the pieces in a watched keg's slabs, and their histories.
  */
-#ifndef UMA_DEBUG_SLABS_H
-#define UMA_DEBUG_SLABS_H
+#pragma once
 
 #include "keg/slab.h"
 #include "observe/debug/mode.h"
@@ -59,5 +58,3 @@ slabs_piece(const struct slab *slab, size_t index, struct piece *piece)
 
 /* Visits every piece with the keg locked. Does nothing unless the keg is watched. */
 void slabs_visit(struct keg *keg, piece_visitor *visit, void *arg);
-
-#endif

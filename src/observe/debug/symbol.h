@@ -1,12 +1,9 @@
 /*
  * symbol.h: names the frames of a report.
  */
-#ifndef UMA_DEBUG_SYMBOL_H
-#define UMA_DEBUG_SYMBOL_H
+#pragma once
 
 #include "base/base.h"
 
 /* Prints the function, and the file and offset that addr2line takes. Does not use the heap. */
 void symbol_print_frame(size_t number, uintptr_t return_address);
-
-#endif

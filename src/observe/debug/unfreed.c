@@ -99,13 +99,12 @@ void
 debug_report_unfreed(void)
 {
 	struct census *census = os_map_sparse(sizeof(*census), os_page_size());
-	struct uma_zone *zone;
 
 	if (census == NULL) {
 		report("uma: debug_leaks: no memory for the report");
 		return;
 	}
-	ZONE_FOREACH (zone, slot) {
+	ZONE_FOREACH (zone) {
 		if (zone_owns_keg(zone) && zone->keg->watcher == &block_watcher)
 			slabs_visit(zone->keg, count_piece, census);
 	}

@@ -1,8 +1,7 @@
 /*
  * live.h: the samples that have not been freed, by address and owner. No call takes a lock.
  */
-#ifndef UMA_PROFILE_LIVE_H
-#define UMA_PROFILE_LIVE_H
+#pragma once
 
 #include "observe/profile/sites.h"
 
@@ -13,5 +12,3 @@ bool live_add(const void *address, unsigned owner, const struct sample *sample);
 bool live_take(const void *address, unsigned owner, struct sample *sample);
 /* Counts all of a zone's as freed. */
 void live_drop_owner(unsigned owner);
-
-#endif

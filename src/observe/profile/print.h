@@ -12,8 +12,7 @@
  *   #build-id ADDRESS HEX                                for each loaded object that has one
  *   #end
  */
-#ifndef UMA_PROFILE_PRINT_H
-#define UMA_PROFILE_PRINT_H
+#pragma once
 
 #include <stdio.h>
 
@@ -37,5 +36,3 @@ int profile_write(const char *path);
 /* file.c: as the library is loaded, and at exit. */
 void profile_file_start(void);
 void profile_file_finish(void);
-
-#endif

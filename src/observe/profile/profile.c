@@ -22,11 +22,10 @@ bool
 profile_follow_settings(void)
 {
 	const bool on = conf.profile && start();
-	struct uma_zone *zone;
 
 	if (atomic_exchange(&profile.on, on) != on) {
-		ZONE_FOREACH (zone, slot) {
-			if (slot >= SLOT_FIRST_FREE)
+		ZONE_FOREACH (zone) {
+			if (zone->slot >= SLOT_FIRST_FREE)
 				profile_watch_zone(zone);
 		}
 	}

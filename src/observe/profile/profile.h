@@ -1,8 +1,7 @@
 /*
  * profile.h: the heap profiler, for the public calls to use. No call changes errno.
  */
-#ifndef UMA_PROFILE_PROFILE_H
-#define UMA_PROFILE_PROFILE_H
+#pragma once
 
 #include "malloc/block.h"
 #include "observe/profile/sites.h"
@@ -43,5 +42,3 @@ profile_items_freed(struct uma_zone *zone, void *const *items, size_t count)
 	for (size_t i = 0; unlikely(zone_is_profiled(zone)) && i < count; i++)
 		profile_item_freed(zone, items[i]);
 }
-
-#endif

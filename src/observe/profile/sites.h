@@ -4,8 +4,7 @@
  * Sites are only ever added, and no lock guards them, so that they can be read from outside a
  * process that is stopped anywhere.
  */
-#ifndef UMA_PROFILE_SITES_H
-#define UMA_PROFILE_SITES_H
+#pragma once
 
 #include "base/report.h"
 
@@ -73,5 +72,3 @@ typedef void site_visitor(const struct site *site, void *arg);
 
 /* `sites` may be a copy of `bytes` that hold anything. False if they are not a store. */
 bool sites_visit(const struct sites *sites, size_t bytes, site_visitor *visit, void *arg);
-
-#endif

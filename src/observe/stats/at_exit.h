@@ -1,10 +1,7 @@
 /*
  * at_exit.h: stats_at_exit. Both calls do nothing unless it is set.
  */
-#ifndef UMA_STATS_AT_EXIT_H
-#define UMA_STATS_AT_EXIT_H
+#pragma once
 
 void stats_at_exit_start(void);
 void stats_at_exit_finish(void);
-
-#endif

@@ -2,8 +2,7 @@
  * collect.h: the one collector. It copies the allocator's structures through a view, which may be
  * of this process or of another, and hands what it finds to a sink.
  */
-#ifndef UMA_STATS_COLLECT_H
-#define UMA_STATS_COLLECT_H
+#pragma once
 
 #include <uma/stats.h>
 
@@ -63,5 +62,3 @@ struct record_sizes {
 struct uma_snapshot *snapshot_resize(
     const struct uma_snapshot *snapshot, struct record_sizes from, struct record_sizes to);
 void snapshot_free(struct uma_snapshot *snapshot);
-
-#endif

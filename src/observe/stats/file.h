@@ -1,8 +1,7 @@
 /*
  * file.h: stats_file. Its start and finish do nothing unless it is set.
  */
-#ifndef UMA_STATS_FILE_H
-#define UMA_STATS_FILE_H
+#pragma once
 
 #include <stdint.h>
 
@@ -10,5 +9,3 @@
 uint64_t stats_unix_time_ms(void);
 void stats_file_start(void);
 void stats_file_finish(void);
-
-#endif

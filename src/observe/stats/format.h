@@ -2,8 +2,7 @@
  * format.h: the stats_file, which docs/statistics.md describes. It says where each field of its
  * records lies and what malloc's classes are, so both may change while stored files go on opening.
  */
-#ifndef UMA_STATS_FORMAT_H
-#define UMA_STATS_FORMAT_H
+#pragma once
 
 #include <sys/uio.h>
 #include <uma/stats.h>
@@ -46,5 +45,3 @@ extern HIDDEN const size_t format_field_count;
 void format_encode(struct format_image *image, const struct uma_snapshot *snapshot);
 /* Each part is whole words. */
 uint64_t format_checksum(const struct iovec *parts, size_t count);
-
-#endif

@@ -1,8 +1,7 @@
 /*
  * kernel.h: the kernel's count of a process's memory, to stand beside the heap's own.
  */
-#ifndef UMA_STATS_KERNEL_H
-#define UMA_STATS_KERNEL_H
+#pragma once
 
 #include <uma/stats.h>
 
@@ -12,5 +11,3 @@
 bool kernel_parse_status(const char *status, struct uma_heap_stats *heap);
 /* Opens a file. The figures stay 0 without /proc. */
 void kernel_read_own(struct textfile *scratch, struct uma_heap_stats *heap);
-
-#endif

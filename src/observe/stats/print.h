@@ -1,8 +1,7 @@
 /*
  * print.h: a snapshot as text. It may have come from another process, so names are cleaned.
  */
-#ifndef UMA_STATS_PRINT_H
-#define UMA_STATS_PRINT_H
+#pragma once
 
 #include <uma/stats.h>
 
@@ -29,5 +28,3 @@ const char *print_pressure_name(uint32_t level);
 /* kegs.c */
 void print_kegs(
     const struct uma_snapshot *snapshot, const struct uma_zone_stats *const *zones, FILE *stream);
-
-#endif

@@ -4,8 +4,7 @@
  * An ELF note, which survives stripping and static linking, holds the distance from its own
  * descriptor to the root. The note and the stamp keep their form in every release.
  */
-#ifndef UMA_STATS_ROOT_H
-#define UMA_STATS_ROOT_H
+#pragma once
 
 #include "base/base.h"
 
@@ -40,5 +39,3 @@ struct heap_root {
 };
 
 extern HIDDEN const struct heap_root own_root;
-
-#endif

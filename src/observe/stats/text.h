@@ -1,8 +1,7 @@
 /*
  * text.h: names and numbers, made fit to show.
  */
-#ifndef UMA_STATS_TEXT_H
-#define UMA_STATS_TEXT_H
+#pragma once
 
 #include "base/report.h"
 
@@ -17,5 +16,3 @@ struct text text_as_utf8(const char *name);
 struct text text_for_terminal(const char *name);
 /* In up to `digits` digits, which is at least 3, and a suffix such as K. `base` is 1000 or 1024. */
 struct text text_scaled(uint64_t number, unsigned base, unsigned digits);
-
-#endif

@@ -4,8 +4,7 @@
  * No descriptor stays open, since programs close and reuse them all. The calls return 0 or an
  * errno.
  */
-#ifndef UMA_TRACE_FILE_H
-#define UMA_TRACE_FILE_H
+#pragma once
 
 #include <errno.h>
 #include <limits.h>
@@ -30,5 +29,3 @@ int trace_file_create(struct trace_file *file, const char *path);
 int trace_file_add_block(struct trace_file *file, void **block);
 /* Cuts off what was never used. */
 void trace_file_finish(struct trace_file *file);
-
-#endif

@@ -2,8 +2,7 @@
  * format.h: the trace file, which docs/traces.md describes. Stored traces must open in
  * every later release, so nothing here may change without a new version.
  */
-#ifndef UMA_TRACE_FORMAT_H
-#define UMA_TRACE_FORMAT_H
+#pragma once
 
 #include <stddef.h>
 #include <stdint.h>
@@ -91,5 +90,3 @@ trace_header_checksum(const struct trace_header *header)
 
 	return trace_hash(2166136261u, (const char *)header + from, sizeof(*header) - from);
 }
-
-#endif

@@ -4,8 +4,7 @@
  * A block is noted as gone before it can be reused, and as made before anyone else can know of it.
  * No call changes errno.
  */
-#ifndef UMA_TRACE_RECORDER_H
-#define UMA_TRACE_RECORDER_H
+#pragma once
 
 #include "observe/trace/format.h"
 
@@ -22,5 +21,3 @@ void recorder_note_item(
 void recorder_note_zone(const struct uma_zone *zone);
 /* Call it before the change. `zone` is NULL for a reclaim of all. */
 void recorder_note_call(const struct uma_zone *zone, enum trace_call call, size_t argument);
-
-#endif

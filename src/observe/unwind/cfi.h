@@ -1,8 +1,7 @@
 /*
  * cfi.h: from a frame to its caller's, by the unwind tables that every object carries.
  */
-#ifndef UMA_UNWIND_CFI_H
-#define UMA_UNWIND_CFI_H
+#pragma once
 
 #include "base/base.h"
 
@@ -21,5 +20,3 @@ struct step {
 
 /* Takes no lock and does not allocate. */
 struct step cfi_step(uintptr_t return_address);
-
-#endif

@@ -1,8 +1,7 @@
 /*
  * object.h: the loaded program or library that an address lies in.
  */
-#ifndef UMA_UNWIND_OBJECT_H
-#define UMA_UNWIND_OBJECT_H
+#pragma once
 
 #include <dlfcn.h>
 
@@ -22,5 +21,3 @@ struct object {
 };
 
 bool object_find(uintptr_t address, struct object *object);
-
-#endif

@@ -1,8 +1,7 @@
 /*
  * walk.h: walks the calling thread's stack. It takes no lock, and reads only what is readable.
  */
-#ifndef UMA_UNWIND_WALK_H
-#define UMA_UNWIND_WALK_H
+#pragma once
 
 #include "conf/conf.h"
 
@@ -31,5 +30,3 @@ void walk_forget_other_stacks(const void *origin);
 void walk_to(struct walk *walk, size_t count);
 /* Whether the walk would come to these frames, which start with its own. Far cheaper than going. */
 bool walk_leads_to(const struct walk *walk, const struct frame *frames, size_t count);
-
-#endif
