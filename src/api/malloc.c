@@ -61,32 +61,23 @@ uma_calloc(size_t count, size_t size)
 {
 	void *block;
 
-	if (unlikely(ckd_mul(&size, count, size)))
-		return fail(ENOMEM);
-	if (unlikely(size > ZEROED_IN_POOL_BYTES || !malloc_fast(size, &block)))
-		return alloc_slow(size, MALLOC_ALIGN, M_ZERO);
-	return memset(block, 0, size);
+	if (likely(calloc_fast(count, size, &block)))
+		return block;
+	return ckd_mul(&size, count, size) ? fail(ENOMEM) : alloc_slow(size, MALLOC_ALIGN, M_ZERO);
 }
 
 static NOINLINE void *
 realloc_slow(void *block, size_t size)
 {
-	if (size == 0) {
-		uma_mfree(block);
-		return NULL;
-	}
-	const size_t old = usable_size_fast(block);
-	void *resized;
+	void *resized = copy_fast(block, size);
 
-	/* From one class to another, both fast paths say that nobody is watching. */
-	if (old != 0 && size < GROW_IN_POOL_BYTES && malloc_fast(size, &resized)) {
-		memcpy(resized, block, min_size(old, size));
-		uma_mfree(block);
+	if (resized != NULL || size == 0) {
+		if (!free_fast(block))
+			heap_free(block, SLOT_NONE);
 		return resized;
 	}
 	resized = heap_resize(block,
 	    &(struct block_request){ .size = size, .align = MALLOC_ALIGN, .flags = M_NOWAIT });
-
 	return resized != NULL ? resized : fail(ENOMEM);
 }
 

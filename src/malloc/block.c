@@ -194,7 +194,7 @@ block_resize(void *block, const struct block_request *request)
 		return NULL;
 	if (size >= GROW_IN_POOL_BYTES && (size > old || entry != 0) && conf.large == LARGE_POOL)
 		moved = resize_in_pool(block, entry, old, *request);
-	else if (!malloc_fast(size, &moved))
+	else
 		moved = block_alloc(request);
 	if (moved == NULL || moved == block)
 		return moved != NULL || size <= old ? block : NULL;

@@ -125,6 +125,44 @@ class_suits(size_t old, size_t size)
 	return size - 1 < old && old - size < old / 9 + MALLOC_ALIGN;
 }
 
+/* Where the four moves of 16 bytes lie that cover a small block, with no branch on its size. */
+#define SMALL_BLOCK_FOREACH(at, bytes)                                                \
+	_Pragma("GCC unroll 4") for (size_t step = 0, at; step < SMALL_BLOCK_BYTES && \
+	    (at = min_size(step, round_down(excess(bytes, 1), MALLOC_ALIGN)), true);  \
+	    step += MALLOC_ALIGN)
+/* Up to here a call into libc costs more than the work. */
+#define SMALL_BLOCK_BYTES 64
+
+UMA_ALWAYS_INLINE bool
+calloc_fast(size_t count, size_t size, void **block)
+{
+	if (unlikely(ckd_mul(&size, count, size) || size > ZEROED_IN_POOL_BYTES ||
+		!malloc_fast(size, block)))
+		return false;
+	if (size > SMALL_BLOCK_BYTES)
+		*block = memset(*block, 0, size);
+	else
+		SMALL_BLOCK_FOREACH (at, size)
+			__builtin_memset((char *)*block + at, 0, MALLOC_ALIGN);
+	return true;
+}
+
+/* Copies a block into another class, or returns NULL. Both fast paths say that nobody watches. */
+UMA_ALWAYS_INLINE void *
+copy_fast(const void *block, size_t size)
+{
+	const size_t kept = min_size(usable_size_fast(block), size);
+	void *copy;
+
+	if (kept == 0 || size >= GROW_IN_POOL_BYTES || !malloc_fast(size, &copy))
+		return NULL;
+	if (kept > SMALL_BLOCK_BYTES)
+		return memcpy(copy, block, kept);
+	SMALL_BLOCK_FOREACH (at, kept)
+		__builtin_memcpy((char *)copy + at, (const char *)block + at, MALLOC_ALIGN);
+	return copy;
+}
+
 /* A new block, or one that can stay. */
 UMA_ALWAYS_INLINE bool
 realloc_fast(void **block, size_t size)

@@ -33,6 +33,33 @@ malloc_slow(size_t size)
 	return uma_malloc(size);
 }
 
+static NOINLINE void *
+calloc_slow(size_t count, size_t size)
+{
+	displace_once();
+	return uma_calloc(count, size);
+}
+
+static NOINLINE void *
+realloc_slow(void *block, size_t size)
+{
+	void *copy = copy_fast(block, size);
+
+	if (copy == NULL)
+		return uma_realloc(block, size);
+	if (unlikely(!free_fast(block)))
+		uma_mfree(block);
+	return copy;
+}
+
+/* A wrapper ahead of us must see the block go. */
+UMA_ALWAYS_INLINE void
+free_by_any_name(void *block)
+{
+	if (unlikely(!peek(&malloc_is_ours) || !free_fast(block)))
+		free(block);
+}
+
 UMA_BEGIN_API
 
 void cfree(void *block);
@@ -76,31 +103,30 @@ cfree(void *block)
 	free(block);
 }
 
-void
-free_sized(void *block, size_t size)
+FAST_ENTRY void
+free_sized(void *block, size_t)
 {
-	(void)size;
-	free(block);
+	free_by_any_name(block);
 }
 
-void
-free_aligned_sized(void *block, size_t align, size_t size)
+FAST_ENTRY void
+free_aligned_sized(void *block, size_t, size_t)
 {
-	(void)align, (void)size;
-	free(block);
+	free_by_any_name(block);
 }
 
-void *
+FAST_ENTRY void *
 calloc(size_t count, size_t size)
 {
-	displace_once();
-	return uma_calloc(count, size);
+	void *block;
+
+	return likely(calloc_fast(count, size, &block)) ? block : calloc_slow(count, size);
 }
 
 FAST_ENTRY void *
 realloc(void *block, size_t size)
 {
-	return likely(realloc_fast(&block, size)) ? block : uma_realloc(block, size);
+	return likely(realloc_fast(&block, size)) ? block : realloc_slow(block, size);
 }
 
 void *
@@ -133,6 +159,10 @@ aligned_alloc(size_t align, size_t size)
 void *
 memalign(size_t align, size_t size)
 {
+	void *block;
+
+	if (likely(is_power_of_two(align) && aligned_fast(align, size, &block)))
+		return block;
 	return uma_memalign(align, size);
 }
 

@@ -1,9 +1,9 @@
 /*
- * operators.c: C++'s commonest new and delete, which would otherwise cost a call through the
+ * operators.c: C++'s new and delete, which would otherwise cost a call through the
  * runtime.
  *
  * None has a default version, so neither the linker nor dlsym() finds them, and the runtime is
- * there to deal with every failure. Its other forms call these. If the program replaces malloc or
+ * there to deal with every failure. Its nothrow forms call these. If the program replaces malloc or
  * any of them, they only pass the call on to whatever it would have reached without them. In a
  * program without a runtime they are withdrawn, since a plug-in may bring any new of its own.
  */
@@ -20,11 +20,18 @@ enum form {
 	DELETE_ARRAY,
 	SIZED_DELETE,
 	SIZED_DELETE_ARRAY,
+	ALIGNED_NEW,
+	ALIGNED_NEW_ARRAY,
+	ALIGNED_DELETE,
+	ALIGNED_DELETE_ARRAY,
+	SIZED_ALIGNED_DELETE,
+	SIZED_ALIGNED_DELETE_ARRAY,
 	FORMS
 };
 
 static const char *const names[FORMS] = { "_Znwm", "_Znam", "_ZdlPv", "_ZdaPv", "_ZdlPvm",
-	"_ZdaPvm" };
+	"_ZdaPvm", "_ZnwmSt11align_val_t", "_ZnamSt11align_val_t", "_ZdlPvSt11align_val_t",
+	"_ZdaPvSt11align_val_t", "_ZdlPvmSt11align_val_t", "_ZdaPvmSt11align_val_t" };
 static void *_Atomic others[FORMS];
 static _Atomic bool direct;
 
@@ -103,34 +110,20 @@ other(enum form form)
 	return function;
 }
 
+/* A form ignores the arguments that it does not have. */
 static NOINLINE void *
-new_slow(size_t size, enum form form)
+new_slow(size_t size, size_t align, enum form form)
 {
-	return ((void *(*)(size_t))other(form))(size);
+	return ((void *(*)(size_t, size_t))other(form))(size, align);
 }
 
 static NOINLINE void
-delete_slow(void *block, size_t size, enum form form)
+delete_slow(void *block, size_t second, size_t third, enum form form)
 {
 	if (peek(&direct))
 		free(block);
-	else /* The plain forms ignore the size. */
-		((void (*)(void *, size_t))other(form))(block, size);
-}
-
-UMA_ALWAYS_INLINE void *
-new_as(enum form form, size_t size)
-{
-	void *block;
-
-	return likely(peek(&direct) && malloc_fast(size, &block)) ? block : new_slow(size, form);
-}
-
-UMA_ALWAYS_INLINE void
-delete_as(enum form form, void *block, size_t size)
-{
-	if (unlikely(!peek(&direct) || !free_fast(block)))
-		delete_slow(block, size, form);
+	else
+		((void (*)(void *, size_t, size_t))other(form))(block, second, third);
 }
 
 /*
@@ -146,32 +139,31 @@ delete_as(enum form form, void *block, size_t size)
 		".symver " #function "_bare, " name "@UMA_0");             \
 	FAST_ENTRY type function parameters
 
-OPERATOR(void *, operator_new, (size_t size), "_Znwm", "GLIBCXX_3.4")
-{
-	return new_as(NEW, size);
-}
+#define NEW_OPERATOR(form, name, version, is_served)                                               \
+	OPERATOR(void *, operator_##form, (size_t size, size_t align), name, version)              \
+	{                                                                                          \
+		void *block;                                                                       \
+                                                                                                   \
+		return likely(peek(&direct) && (is_served)) ? block : new_slow(size, align, form); \
+	}
+#define DELETE_OPERATOR(form, name, version)                                                       \
+	OPERATOR(void, operator_##form, (void *block, size_t second, size_t third), name, version) \
+	{                                                                                          \
+		if (unlikely(!peek(&direct) || !free_fast(block)))                                 \
+			delete_slow(block, second, third, form);                                   \
+	}
+#define PLAIN malloc_fast(size, &block)
+#define ALIGNED (is_power_of_two(align) && aligned_fast(align, size, &block))
 
-OPERATOR(void *, operator_new_array, (size_t size), "_Znam", "GLIBCXX_3.4")
-{
-	return new_as(NEW_ARRAY, size);
-}
-
-OPERATOR(void, operator_delete, (void *block), "_ZdlPv", "GLIBCXX_3.4")
-{
-	delete_as(DELETE, block, 0);
-}
-
-OPERATOR(void, operator_delete_array, (void *block), "_ZdaPv", "GLIBCXX_3.4")
-{
-	delete_as(DELETE_ARRAY, block, 0);
-}
-
-OPERATOR(void, operator_delete_sized, (void *block, size_t size), "_ZdlPvm", "CXXABI_1.3.9")
-{
-	delete_as(SIZED_DELETE, block, size);
-}
-
-OPERATOR(void, operator_delete_array_sized, (void *block, size_t size), "_ZdaPvm", "CXXABI_1.3.9")
-{
-	delete_as(SIZED_DELETE_ARRAY, block, size);
-}
+NEW_OPERATOR(NEW, "_Znwm", "GLIBCXX_3.4", PLAIN)
+NEW_OPERATOR(NEW_ARRAY, "_Znam", "GLIBCXX_3.4", PLAIN)
+NEW_OPERATOR(ALIGNED_NEW, "_ZnwmSt11align_val_t", "CXXABI_1.3.11", ALIGNED)
+NEW_OPERATOR(ALIGNED_NEW_ARRAY, "_ZnamSt11align_val_t", "CXXABI_1.3.11", ALIGNED)
+DELETE_OPERATOR(DELETE, "_ZdlPv", "GLIBCXX_3.4")
+DELETE_OPERATOR(DELETE_ARRAY, "_ZdaPv", "GLIBCXX_3.4")
+DELETE_OPERATOR(SIZED_DELETE, "_ZdlPvm", "CXXABI_1.3.9")
+DELETE_OPERATOR(SIZED_DELETE_ARRAY, "_ZdaPvm", "CXXABI_1.3.9")
+DELETE_OPERATOR(ALIGNED_DELETE, "_ZdlPvSt11align_val_t", "CXXABI_1.3.11")
+DELETE_OPERATOR(ALIGNED_DELETE_ARRAY, "_ZdaPvSt11align_val_t", "CXXABI_1.3.11")
+DELETE_OPERATOR(SIZED_ALIGNED_DELETE, "_ZdlPvmSt11align_val_t", "CXXABI_1.3.11")
+DELETE_OPERATOR(SIZED_ALIGNED_DELETE_ARRAY, "_ZdaPvmSt11align_val_t", "CXXABI_1.3.11")
