@@ -60,17 +60,12 @@ hollow_out(const struct keg *keg, struct keg_shard *home, struct slab *slab)
 	return bytes;
 }
 
-static bool
-items_span_pages(const struct keg *keg)
-{
-	return keg->layout.stride >= 2 * os_page_size();
-}
-
 /* Smaller items leave few pages wholly free in a slab that is more than half in use. */
 static struct link *
 emptiest_locked(const struct keg *keg, const struct keg_shard *home)
 {
-	const unsigned fullest = items_span_pages(keg) ? SLABS_FULLEST : SLABS_HOLLOW - 2;
+	const unsigned fullest =
+	    keg->layout.stride >= 2 * os_page_size() ? SLABS_FULLEST : SLABS_HOLLOW - 2;
 
 	for (unsigned list = SLABS_HOLLOW - 1; list >= fullest; list--)
 		if (home->slabs[list].first != NULL)
@@ -81,11 +76,8 @@ emptiest_locked(const struct keg *keg, const struct keg_shard *home)
 static bool
 is_worthwhile(const struct keg *keg, const struct keg_shard *home, size_t free_items)
 {
-	const size_t share =
-	    items_span_pages(keg) ? LEAST_UNUSED_SHARE_OF_PAGES : LEAST_UNUSED_SHARE;
-
-	return free_items * keg->layout.stride >= LEAST_UNUSED_BYTES &&
-	    free_items * share >= peek(&home->slab_count) * keg->layout.slab_items;
+	return policy_hollows(free_items, peek(&home->slab_count) * keg->layout.slab_items,
+	    keg->layout.stride, os_page_size());
 }
 
 /* How many more slabs may be hollowed. Ends the period. */

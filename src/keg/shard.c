@@ -49,22 +49,6 @@ shard_sets_destroy(struct shard_set sets[MAX_DOMAINS])
 			meta_free(peek(&sets[i].table));
 }
 
-void *
-shard_next(const struct shard_set *sets, unsigned set_count, unsigned *cursor)
-{
-	void *shard = NULL;
-
-	while (shard == NULL && *cursor / MOST_SHARDS < set_count) {
-		const struct shard_set *set = &sets[*cursor / MOST_SHARDS];
-		unsigned index = *cursor % MOST_SHARDS;
-		bool within = index < shard_end(set);
-
-		shard = within ? shard_at(set, index) : NULL;
-		*cursor += within ? 1 : MOST_SHARDS - index;
-	}
-	return shard;
-}
-
 /* A walk that is left early leaves `ask_first` at the shard where it stopped. */
 void *
 shard_next_other(const struct shard_set *set, const struct shard *own, unsigned *cursor)

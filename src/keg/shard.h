@@ -62,7 +62,21 @@ shard_own(struct shard_set *set, size_t bytes, enum lock_rank rank)
 bool shard_sets_add(struct shard_set sets[MAX_DOMAINS], unsigned domains, size_t bytes);
 void shard_sets_destroy(struct shard_set sets[MAX_DOMAINS]);
 
-void *shard_next(const struct shard_set *sets, unsigned set_count, unsigned *cursor);
+static inline void *
+shard_next(const struct shard_set *sets, unsigned set_count, unsigned *cursor)
+{
+	void *shard = NULL;
+
+	while (shard == NULL && *cursor / MOST_SHARDS < set_count) {
+		const struct shard_set *set = &sets[*cursor / MOST_SHARDS];
+		const unsigned index = *cursor % MOST_SHARDS;
+
+		shard = shard_at(set, index);
+		*cursor += index + 1 < shard_end(set) ? 1 : MOST_SHARDS - index;
+	}
+	return shard;
+}
+
 void *shard_next_other(const struct shard_set *set, const struct shard *own, unsigned *cursor);
 
 /* Every shard of an array of sets, each set's first before its others. */

@@ -64,11 +64,47 @@ policy_grown_size(const struct heap_policy *heap, size_t old, size_t size, size_
 }
 
 /* A small sample is taken early, so that bets can go on while it ripens. */
-bool
-policy_stakes(size_t bytes, size_t credit_bytes, size_t stake_bytes, bool has_sample)
+enum bet
+policy_bet(size_t bytes, size_t credit_bytes, size_t stake_bytes, bool has_sample)
 {
-	return bytes <= credit_bytes &&
-	    (has_sample || bytes >= RIPE_BYTES || stake_bytes < credit_bytes / 2);
+	if (bytes > credit_bytes ||
+	    (!has_sample && bytes < RIPE_BYTES && stake_bytes >= credit_bytes / 2))
+		return BET_REFUSED;
+	return !has_sample && bytes > LEAST_WINDOWED_BYTES ? BET_NEEDS_SAMPLE : BET_PLACED;
+}
+
+size_t
+policy_overflow(size_t keep_free, size_t held, size_t room)
+{
+	return held + policy_least_allowance(keep_free) > room
+	    ? excess(held + keep_free / KEEP_SLACK_SHARE, room)
+	    : 0;
+}
+
+/* Blocks of mixed sizes leave gaps. Only a lazy surplus may cover those too. */
+size_t
+policy_most_surplus(size_t peak, size_t used, bool is_lazy)
+{
+	return peak - used + (is_lazy ? min_size(peak / PEAK_GAP_SHARE, peak - used) : 0);
+}
+
+/* glibc would have given large items back. Smaller ones count once mostly cached items pin them. */
+size_t
+policy_loose_bytes(
+    size_t loose, size_t item_bytes, size_t outside, size_t cached, size_t page_bytes)
+{
+	if (item_bytes > LOOSE_ITEM_BYTES)
+		return loose;
+	return outside <= 2 * cached ? excess(loose, outside * page_bytes) : 0;
+}
+
+bool
+policy_hollows(size_t unused, size_t items, size_t item_bytes, size_t page_bytes)
+{
+	return unused * item_bytes >= LEAST_UNUSED_BYTES &&
+	    unused *
+		(item_bytes >= 2 * page_bytes ? LEAST_UNUSED_SHARE_OF_PAGES : LEAST_UNUSED_SHARE) >=
+	    items;
 }
 
 bool

@@ -117,8 +117,26 @@ bool policy_steals(size_t bytes, size_t caches, size_t heap_bytes);
 /* What realloc() asks the pool for, where `room_bytes` can be had without pressure. */
 size_t policy_grown_size(
     const struct heap_policy *heap, size_t old, size_t size, size_t room_bytes);
-/* Whether a block of a kind that has been filling its pages may put `bytes` more at stake. */
-bool policy_stakes(size_t bytes, size_t credit_bytes, size_t stake_bytes, bool has_sample);
+
+enum bet {
+	BET_REFUSED,
+	BET_PLACED,
+	BET_NEEDS_SAMPLE /* A window of the block should stay cold. */
+};
+
+/* For a block of a kind that has been filling its pages. */
+enum bet policy_bet(size_t bytes, size_t credit_bytes, size_t stake_bytes, bool has_sample);
+/* What any thread may free before the heap is weighed again. */
+#define policy_least_allowance(keep_free) max_size((keep_free) / LEAST_ALLOWANCE_SHARE, 64 * KIB)
+/* How much of `held` free bytes must go to fit `room` with some to spare; 0 if it fits. */
+size_t policy_overflow(size_t keep_free, size_t held, size_t room);
+/* The most surplus for a heap that has had `peak` in use. */
+size_t policy_most_surplus(size_t peak, size_t used, bool is_lazy);
+/* How many of a keg's `loose` bytes count as kept, with `outside` items live or `cached`. */
+size_t policy_loose_bytes(
+    size_t loose, size_t item_bytes, size_t outside, size_t cached, size_t page_bytes);
+/* Whether to purge the pages of `unused` among `items`, unasked. */
+bool policy_hollows(size_t unused, size_t items, size_t item_bytes, size_t page_bytes);
 
 bool policy_disables_buckets(const struct heap_policy *heap, enum uma_pressure level);
 

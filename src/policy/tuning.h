@@ -103,6 +103,8 @@
 #define MOST_CREDIT_HEAP_SHARE 16        /* A long dense past must not pay for a sparse future. */
 #define DENSE_PROBES (OS_TOUCHED_ALL * 13 / 16) /* Leaves room for a block's unused end. */
 #define RIPE_BYTES MIB                   /* Growth by which a sampled slab has been handed out. */
+#define COLD_WINDOW_BYTES (128 * KIB) /* A block can be its own sample, by so many cold bytes, */
+#define LEAST_WINDOWED_BYTES (4 * MIB) /* if above this, so that most regions stay huge. */
 #define RIPE_MS 100                      /* The thread that has the sample may not have run yet. */
 #define MOST_SKIPS 16                    /* Measuring costs page tables, so sparse kinds skip it. */
 

@@ -55,30 +55,41 @@ density_is_dense(enum kind kind)
 	return peek(&habits[kind].dense);
 }
 
-bool
+static bool
+is_ripe(const struct habit *habit)
+{
+	return has_sample(habit) && habit->bytes >= habit->ripe_bytes &&
+	    (habit->sampler == &this_thread || clock_ms() >= habit->sampled_ms + RIPE_MS);
+}
+
+enum bet
 density_bet(enum kind kind, size_t bytes)
 {
 	struct habit *habit = &habits[kind];
 
 	LOCK_SCOPE(&density_lock, LOCK_DENSITY);
-	if (has_sample(habit) && habit->bytes >= habit->ripe_bytes &&
-	    (habit->sampler == &this_thread || clock_ms() >= habit->sampled_ms + RIPE_MS))
+	if (is_ripe(habit))
 		settle_locked(habit);
+	habit->bytes += bytes;
+	if (!peek(&habit->dense))
+		return BET_REFUSED;
 	/* The last two rounds of a loop held these pages too, so they need no stake. */
-	bool is_free = ledger_is_third_use(bytes);
-	bool bets = peek(&habit->dense) &&
-	    (is_free || policy_stakes(bytes, credit_bytes, habit->stake_bytes, has_sample(habit)));
+	if (ledger_is_third_use(bytes))
+		return BET_PLACED;
+	for (struct habit *other = habits; bytes > credit_bytes && other < habits + KINDS; other++)
+		if (other != habit && other->stake_bytes != 0 && is_ripe(other))
+			settle_locked(other);
+	const enum bet bet = policy_bet(bytes, credit_bytes, habit->stake_bytes, has_sample(habit));
 
-	if (bets && !is_free) {
+	if (bet != BET_REFUSED) {
 		credit_bytes -= bytes;
 		habit->stake_bytes += bytes;
 	}
-	habit->bytes += bytes;
-	return bets;
+	return bet;
 }
 
 void
-density_note_cold(enum kind kind, struct range block)
+density_note_cold(enum kind kind, struct range pages, size_t bytes)
 {
 	struct habit *habit = &habits[kind];
 
@@ -88,11 +99,11 @@ density_note_cold(enum kind kind, struct range block)
 	if (habit->skips_left != 0) {
 		habit->skips_left--;
 	} else if (!has_sample(habit)) {
-		poke(&habit->sample_start, block.start);
-		poke(&habit->sample_end, block.end);
+		poke(&habit->sample_start, pages.start);
+		poke(&habit->sample_end, pages.end);
 		habit->sampler = &this_thread;
 		habit->sampled_ms = clock_ms();
-		habit->ripe_bytes = habit->bytes + excess(RIPE_BYTES, range_bytes(block));
+		habit->ripe_bytes = habit->bytes + excess(RIPE_BYTES, bytes);
 	}
 }
 

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "base/lock.h"
+#include "policy/policy.h"
 
 #define KIND_SIZES 16u
 
@@ -32,8 +33,8 @@ extern HIDDEN struct lock density_lock;
 /* Whether the last sample was filled. */
 bool density_is_dense(enum kind kind);
 /* Whether a new block may have warm pages. */
-bool density_bet(enum kind kind, size_t bytes);
-/* Offers a block with only small, untouched pages as a sample. */
-void density_note_cold(enum kind kind, struct range block);
+enum bet density_bet(enum kind kind, size_t bytes);
+/* Offers small, untouched pages as a sample of their block, which has `bytes`. */
+void density_note_cold(enum kind kind, struct range pages, size_t bytes);
 /* Called before pages are freed or change their kind, when a sample in them would mean nothing. */
 void density_note_free(enum kind kind, struct range pages);

@@ -64,6 +64,7 @@ struct search {
 	struct range block, stale; /* The part of it that may not read as zero. */
 	size_t dirty_bytes;
 	enum kind kind;
+	enum bet bet;
 	bool warm; /* Any dirty pages will do. */
 	bool huge; /* Clean ones may be huge. */
 };
@@ -350,18 +351,35 @@ static bool
 bet(struct search *search, size_t bytes)
 {
 	if (search->kind == KIND_NONE || !conf.heap.bet_on_pages ||
-	    !density_bet(search->kind, bytes))
+	    (search->bet = density_bet(search->kind, bytes)) == BET_REFUSED)
 		return false;
 	search->warm = search->huge = true;
 	return true;
 }
 
+/* At random, but in the next region with small pages if there is one, so as to split no other. */
+static struct range
+cold_window(struct range block)
+{
+	const size_t count = range_bytes(block) / COLD_WINDOW_BYTES;
+	const size_t first = scramble(block.start + peek(&ledger.grown_bytes)) % count;
+	uintptr_t start = 0;
+
+	for (size_t i = 0; i <= count && (start == 0 || peek(&pagemap_region(start)->huge)); i++)
+		start = block.start + (first + i) % count * COLD_WINDOW_BYTES;
+	return (struct range){ start, start + COLD_WINDOW_BYTES };
+}
+
 static void
 offer_as_sample(const struct search *search)
 {
-	if (conf.heap.bet_on_pages && search->kind != KIND_NONE && !search->huge &&
-	    search->dirty_bytes == 0)
-		density_note_cold(search->kind, search->block);
+	const bool is_windowed = search->bet == BET_NEEDS_SAMPLE;
+	const struct range pages = is_windowed ? cold_window(search->block) : search->block;
+
+	if (is_windowed ? purge_range(pages)
+			: conf.heap.bet_on_pages && search->kind != KIND_NONE && !search->huge &&
+		    search->dirty_bytes == 0)
+		density_note_cold(search->kind, pages, range_bytes(search->block));
 }
 
 void *
@@ -380,9 +398,9 @@ pool_alloc(const struct pool_request *request)
 	    !(bet(&search, request->bytes) && take_any_dirty(request, &search)) &&
 	    !take_slow(request, &search))
 		return NULL;
-	offer_as_sample(&search);
 	if (request->flags & POOL_ZERO)
 		contents_clear(search.stale);
+	offer_as_sample(&search);
 	return (void *)search.block.start;
 }
 

@@ -20,12 +20,6 @@ slack_bytes(void)
 }
 
 static size_t
-least_allowance(void)
-{
-	return max_size(conf.keep_free / LEAST_ALLOWANCE_SHARE, 64 * KIB);
-}
-
-static size_t
 bound_bytes(void)
 {
 	return conf.keep_free - slack_bytes() + conf.hold_free;
@@ -39,9 +33,7 @@ below_peak_bytes(size_t freed_bytes, size_t coming_bytes)
 	const size_t most = max_size(peek(&most_used_bytes), used + freed_bytes);
 
 	poke(&most_used_bytes, most);
-	/* Blocks of mixed sizes leave gaps. Only a lazy surplus may cover those too. */
-	return most - used +
-	    (something_sweeps() ? 0 : min_size(most / PEAK_GAP_SHARE, most - used));
+	return policy_most_surplus(most, used, !something_sweeps());
 }
 
 /* Free items in part-filled slabs, if glibc would have given them back. */
@@ -50,20 +42,16 @@ loose_bytes(const struct uma_zone *zone)
 {
 	const size_t loose = zone_owns_keg(zone) ? keg_loose_bytes(zone->keg) : 0;
 
-	if (loose == 0 || zone->size > LOOSE_ITEM_BYTES)
-		return loose;
+	if (loose == 0)
+		return 0;
 	const struct keg_layout *layout = &zone->keg->layout;
-	const size_t outside =
-	    excess(keg_bytes(zone->keg) / layout->slab_bytes * layout->slab_items,
-		keg_free_items(zone->keg));
+	const size_t items = keg_bytes(zone->keg) / layout->slab_bytes * layout->slab_items;
 
-	/* Smaller ones count once it is mostly cached items that pin their slabs. */
-	return outside <= 2 * (zone_cached_items(zone) + 2 * peek(&zone->bucket_size))
-	    ? excess(loose, outside * os_page_size())
-	    : 0;
+	return policy_loose_bytes(loose, zone->size, excess(items, keg_free_items(zone->keg)),
+	    zone_cached_items(zone) + 2 * peek(&zone->bucket_size), os_page_size());
 }
 
-/* Free memory above the pool. Sets `*pinned` to all that lies in part-filled slabs. */
+/* Free memory above the pool. Sets `*pinned` to the free bytes that a few small items can pin. */
 static size_t
 cached_bytes(size_t *pinned)
 {
@@ -75,7 +63,7 @@ cached_bytes(size_t *pinned)
 		if (!idle_feeds_pool(zone))
 			continue;
 		sweep.bytes += idle_free_bytes(zone) + loose_bytes(zone);
-		*pinned += keg_loose_bytes(zone->keg);
+		*pinned += zone->size < os_page_size() ? keg_loose_bytes(zone->keg) : 0;
 	}
 	return sweep.bytes;
 }
@@ -90,7 +78,7 @@ drain_zones(void)
 			bucket_drain_surplus(zone, UMA_ANYDOMAIN, SURPLUS_ALL);
 			keg_drain(zone->keg, UMA_ANYDOMAIN, KEG_DRAIN_ALL);
 		}
-		if (loose_bytes(zone) > least_allowance())
+		if (loose_bytes(zone) > policy_least_allowance(conf.keep_free))
 			keg_hollow(zone->keg, KEG_DRAIN_ALL, SIZE_MAX);
 	}
 }
@@ -109,13 +97,6 @@ fit_caches(size_t target, size_t *pinned)
 	if (cached > target)
 		caches_purge(&(struct sweep){ .filter = idle_feeds_pool, .domain = UMA_ANYDOMAIN });
 	return cached;
-}
-
-/* How much of `held` must go to fit `room` with some to spare; 0 if it fits. */
-static size_t
-overflow(size_t held, size_t room)
-{
-	return held + least_allowance() > room ? excess(held + slack_bytes(), room) : 0;
 }
 
 enum reach_of_purge {
@@ -148,7 +129,8 @@ keep_before_growth(size_t bytes)
 {
 	const size_t surplus = min_size(peek(&ledger.earned_bytes), below_peak_bytes(0, bytes));
 
-	purge(overflow(pool_totals().dirty_bytes, bound_bytes() + surplus), 0, ANY_PAGES);
+	purge(policy_overflow(conf.keep_free, pool_totals().dirty_bytes, bound_bytes() + surplus),
+	    0, ANY_PAGES);
 	/* Allocations renew the allowance, but these took none of the pages that were freed. */
 	if (pool_totals().dirty_bytes > bound_bytes() && thread_bound() != &vcpu_placeholder)
 		thread_bound()->allowance_bytes = thread_bound()->full_allowance_bytes = 0;
@@ -171,7 +153,7 @@ keep_enforce(size_t freed_bytes)
 	/* The pool counts cached items as in use, and `room` has paid for them already. */
 	const size_t earned =
 	    min_size(peek(&ledger.earned_bytes), below_peak + bound_bytes() - room);
-	size_t over = overflow(pool_totals().dirty_bytes, room + earned);
+	size_t over = policy_overflow(conf.keep_free, pool_totals().dirty_bytes, room + earned);
 
 	/* Part of a block that large would serve nobody. */
 	if (over != 0 && freed_bytes > room + earned)
@@ -182,8 +164,8 @@ keep_enforce(size_t freed_bytes)
 	else
 		purge(over, min_size(over, freed_bytes), ANY_PAGES);
 	if (!swept)
-		lazy_give_up(
-		    overflow(excess(pool_totals().dirty_bytes, pool_totals().lazy_bytes), room));
+		lazy_give_up(policy_overflow(conf.keep_free,
+		    excess(pool_totals().dirty_bytes, pool_totals().lazy_bytes), room));
 	this_thread.freed_bytes = 0;
 	const size_t dirty = pool_totals().dirty_bytes;
 
@@ -197,8 +179,8 @@ keep_enforce(size_t freed_bytes)
 	if (!swept)
 		headroom =
 		    min_size(headroom, excess(room + pool_totals().lazy_bytes, dirty + pinned));
-	vcpu->allowance_bytes = vcpu->full_allowance_bytes =
-	    max_size(headroom / max_size(peek(&vcpus.in_use), 1), least_allowance());
+	vcpu->allowance_bytes = vcpu->full_allowance_bytes = max_size(
+	    headroom / max_size(peek(&vcpus.in_use), 1), policy_least_allowance(conf.keep_free));
 	if (!swept && dirty > bound_bytes())
 		oneway_begin(vcpu, bound_bytes(), (dirty + earned) >> os_page_shift);
 }

@@ -252,14 +252,57 @@ grown_sizes(NO_STATE)
 static void
 stakes(NO_STATE)
 {
-	/* With 4 MiB of credit: the block, the stake so far, whether a sample is out, the answer.
-	 */
-	static const size_t cases[][4] = { { 4 * MIB, 9 * MIB, false, true },
-		{ 5 * MIB, 0, true, false }, { KIB, MIB, false, true },
-		{ KIB, 2 * MIB, false, false }, { KIB, 2 * MIB, true, true } };
+	/* Bytes, stake, whether there is a sample, and the answer with 16 MiB of credit. */
+	const size_t cases[][4] = { { 16 * MIB + 1, 0, true, BET_REFUSED },
+		{ 16 * MIB, 0, true, BET_PLACED }, { 16 * MIB, 0, false, BET_NEEDS_SAMPLE },
+		{ 4 * MIB, 0, false, BET_PLACED }, { MIB, 8 * MIB, false, BET_PLACED },
+		{ KIB, 8 * MIB - 1, false, BET_PLACED }, { KIB, 8 * MIB, false, BET_REFUSED },
+		{ KIB, 8 * MIB, true, BET_PLACED } };
 
 	for (size_t i = 0; i < LENGTH(cases); i++)
-		EXPECT(policy_stakes(cases[i][0], 4 * MIB, cases[i][1], cases[i][2]), cases[i][3]);
+		EXPECT(policy_bet(cases[i][0], 16 * MIB, cases[i][1], cases[i][2]), cases[i][3]);
+}
+
+static void
+free_memory_that_is_kept(NO_STATE)
+{
+	/* MiB held and of room, and how many must go. */
+	const size_t cases[][3] = { { 0, 28, 0 }, { 27, 28, 0 }, { 28, 28, 4 }, { 100, 28, 76 },
+		{ 0, 0, 4 } };
+
+	for (size_t i = 0; i < LENGTH(cases); i++)
+		EXPECT(policy_overflow(32 * MIB, cases[i][0] * MIB, cases[i][1] * MIB),
+		    cases[i][2] * MIB);
+}
+
+static void
+surplus_stays_near_the_peak(NO_STATE)
+{
+	/* In use of a peak of 800, whether it is lazy, and the most surplus. */
+	const size_t cases[][3] = { { 800, true, 0 }, { 790, true, 20 }, { 300, true, 600 },
+		{ 300, false, 500 } };
+
+	for (size_t i = 0; i < LENGTH(cases); i++)
+		EXPECT(policy_most_surplus(800, cases[i][0], cases[i][1]), cases[i][2]);
+}
+
+static void
+free_items_in_slabs(NO_STATE)
+{
+	/* Item size, items outside the keg with 10 cached, and how much of a MiB counts. */
+	const size_t cases[][3] = { { 256 * KIB, 1000, MIB }, { 64, 21, 0 },
+		{ 64, 20, MIB - 80 * KIB } };
+	/* Unused items, all items, their size, and whether their pages go. */
+	const size_t hollowings[][4] = { { 511, 512, KIB, false }, { 512, 2048, KIB, true },
+		{ 512, 2049, KIB, false }, { 64, 640, 8 * KIB, true },
+		{ 64, 641, 8 * KIB, false } };
+
+	for (size_t i = 0; i < LENGTH(cases); i++)
+		EXPECT(policy_loose_bytes(MIB, cases[i][0], cases[i][1], 10, 4 * KIB), cases[i][2]);
+	for (size_t i = 0; i < LENGTH(hollowings); i++)
+		EXPECT(
+		    policy_hollows(hollowings[i][0], hollowings[i][1], hollowings[i][2], 4 * KIB),
+		    hollowings[i][3]);
 }
 
 static void
@@ -291,6 +334,9 @@ main(void)
 		cmocka_unit_test(steals),
 		cmocka_unit_test(grown_sizes),
 		cmocka_unit_test(stakes),
+		cmocka_unit_test(free_memory_that_is_kept),
+		cmocka_unit_test(surplus_stays_near_the_peak),
+		cmocka_unit_test(free_items_in_slabs),
 		cmocka_unit_test(default_preset_restores_every_key),
 	};
 
