@@ -274,7 +274,7 @@ apply(struct conf *target, struct text setting, enum pass pass, enum conf_scope 
 	if (pass == PASS_PRESET) {
 		apply_all(target, conf_presets[0], scope, GO_ON, unwanted);
 		apply_all(target, preset != 0 ? conf_presets[preset] : "", scope, GO_ON, unwanted);
-	} else if (key->type == CONF_SWITCH || key->type == CONF_BYTES) {
+	} else if (key->type != CONF_CHOICE && key->type != CONF_PATH) {
 		conf_assign(target, key, field);
 	}
 	return true;

@@ -23,7 +23,7 @@ class_create_zone(unsigned index)
 	(void)snprintf(name, sizeof(name), "malloc-%zu", class_size(index));
 	LOCK_SCOPE(&setup_lock, LOCK_SETUP);
 	struct uma_zone *zone = peek(&class_zones[index]);
-	struct policy policy = conf.policy;
+	const struct policy policy = policy_for_class(conf.policy, &conf.heap, class_size(index));
 	const struct zone_args args = { .name = name,
 		.size = class_size(index),
 		.align = MALLOC_ALIGN,
@@ -31,7 +31,6 @@ class_create_zone(unsigned index)
 		.slot = CLASS_FIRST_SLOT + index,
 		.policy = &policy };
 
-	policy.bucket_start_bytes = conf.heap.malloc_start_bytes;
 	if (zone == NULL)
 		atomic_store(&class_zones[index], zone = zone_create(&args));
 	return zone;

@@ -5,6 +5,16 @@
 
 #include "policy/policy.h"
 
+/* Small blocks that are sorted back into their slabs come out again as neighbours: lua/trees. */
+struct policy
+policy_for_class(struct policy policy, const struct heap_policy *heap, size_t item_bytes)
+{
+	policy.bucket_start_bytes = heap->malloc_start_bytes;
+	if (item_bytes < LEAST_UNSORTED_BYTES)
+		policy.cached_buckets = heap->malloc_cached_buckets;
+	return policy;
+}
+
 /* A size of 0 is the kernel's rule, and stays. */
 struct policy
 policy_for_bucket_zones(struct policy policy, const struct heap_policy *heap)
@@ -116,6 +126,13 @@ policy_size_after_contention(const struct policy *policy, const struct bucket_si
 	    (policy->grow_on_contention && sizes->size < sizes->most &&
 		policy_counts_traffic(policy, sizes) &&
 		!(policy->pace_growth && is_held_back(policy, sizes)));
+}
+
+size_t
+policy_growth_budget(size_t keep_free, size_t heap_bytes)
+{
+	return min_size(max_size(heap_bytes / GROWTH_HEAP_SHARE, LEAST_GROWTH_BUDGET_BYTES),
+	    keep_free / GROWTH_BUDGET_SHARE);
 }
 
 size_t

@@ -63,6 +63,8 @@
 	    "near memory_limit, fight fragmentation with recalls and callbacks") \
 	BYTES(malloc_start_bytes, PROCESS, 2, K, 1, G, \
 	    "bucket_start_bytes for malloc's zones; that key also sets this one") \
+	COUNT(malloc_cached_buckets, PROCESS, 2, 0, 1000000, \
+	    "cached_buckets for malloc's blocks under 1K; that key also sets this one") \
 	SWITCH(bet_on_pages, PROCESS, on, "give warm pages to kinds of block that get filled") \
 	SWITCH(purge_to_clear, PROCESS, on, "clear a large block that is mostly zero by purging it") \
 	SWITCH(realloc_slack, PROCESS, on, "give room to spare to a large block that creeps up") \
@@ -88,6 +90,7 @@
 	{ "grow_on_traffic", \
 	    "pace_growth|age_buckets|prefer_large_buckets|ramp_imports|earn_cache" }, \
 	{ "release_idle", "recall_when_short" }, \
-	{ "bucket_start_bytes", "malloc_start_bytes" } }
+	{ "bucket_start_bytes", "malloc_start_bytes" }, \
+	{ "cached_buckets", "malloc_cached_buckets" } }
 
 /* clang-format on */

@@ -47,6 +47,8 @@ struct bucket_sizes {
 	bool refills_rarely, under_pressure;
 };
 
+struct policy policy_for_class(
+    struct policy policy, const struct heap_policy *heap, size_t item_bytes);
 struct policy policy_for_bucket_zones(struct policy policy, const struct heap_policy *heap);
 /* `flags` are those of uma_zcreate(). */
 struct bucket_sizes policy_first_sizes(
@@ -63,6 +65,8 @@ bool policy_refills_are_rare(uint64_t refills, uint64_t elapsed_us);
 /* Whether the thread's traffic keeps buckets from ageing, and may grow them. */
 bool policy_counts_traffic(const struct policy *policy, const struct bucket_sizes *sizes);
 size_t policy_size_after_contention(const struct policy *policy, const struct bucket_sizes *sizes);
+/* What traffic may add to the buckets of all zones together. */
+size_t policy_growth_budget(size_t keep_free, size_t heap_bytes);
 size_t policy_size_after_traffic(
     const struct policy *policy, const struct bucket_sizes *sizes, size_t budget_bytes);
 

@@ -12,6 +12,8 @@
 #define FETCHES_PER_GROWTH 4             /* One trip to the zone may be chance; four are traffic. */
 #define SWAPS_PER_GROWTH 13              /* A prime, so that no zone always misses its turn. */
 #define GROWTH_BUDGET_SHARE 3 /* Of keep_free, as fast paths fill grown buckets unseen. */
+#define GROWTH_HEAP_SHARE 8              /* And of the heap, or caches would be most of a small one, */
+#define LEAST_GROWTH_BUDGET_BYTES MIB    /* but a few busy zones always grow. */
 #define CHEAP_BUCKET_BYTES (16 * KIB)    /* Too little to ask whether the thread is in a hurry. */
 #define REFILLS_PER_PACE 8               /* Spreads the cost of reading the fine clock. */
 #define RARE_REFILL_US 10           /* Refills this far apart cost about 1% of the time. */

@@ -3,6 +3,7 @@
  */
 #include "conf/conf.h"
 #include "os/topology.h"
+#include "pool/ledger.h"
 #include "zone/zone.h"
 
 _Atomic bool zone_growth_suspended;
@@ -128,7 +129,8 @@ zone_grow_on_traffic(struct uma_zone *zone)
 {
 	const struct bucket_sizes sizes = sizes_of(zone);
 	const size_t size = policy_size_after_traffic(&zone->policy, &sizes,
-	    excess(conf.keep_free / GROWTH_BUDGET_SHARE, peek(&all_grown_bytes)));
+	    excess(policy_growth_budget(conf.keep_free, peek(&ledger.resident_bytes)),
+		peek(&all_grown_bytes)));
 
 	if (size != sizes.size) {
 		tally(&all_grown_bytes, (size - sizes.size) * zone->size);

@@ -264,6 +264,37 @@ stakes(NO_STATE)
 }
 
 static void
+growth_budget(NO_STATE)
+{
+	/* MiB of keep_free, of heap, and of budget. */
+	const size_t cases[][3] = { { 30, 0, 1 }, { 30, 16, 2 }, { 30, 1000, 10 }, { 0, 1000, 0 } };
+
+	for (size_t i = 0; i < LENGTH(cases); i++)
+		EXPECT(
+		    policy_growth_budget(cases[i][0] * MIB, cases[i][1] * MIB), cases[i][2] * MIB);
+}
+
+static void
+small_classes_cache_few_buckets(NO_STATE)
+{
+	const struct {
+		const char *settings;
+		size_t item_bytes, buckets;
+	} cases[] = { { "", 64, 2 }, { "", KIB, 48 }, { "cached_buckets=9", 64, 9 },
+		{ "malloc_cached_buckets=5,cached_buckets=9", 64, 5 },
+		{ "policy=freebsd", 64, 0 } };
+
+	for (size_t i = 0; i < LENGTH(cases); i++) {
+		struct conf parsed = conf;
+
+		assert_true(conf_parse(&parsed, cases[i].settings, CONF_PROCESS, NULL));
+		EXPECT(policy_for_class(parsed.policy, &parsed.heap, cases[i].item_bytes)
+			   .cached_buckets,
+		    cases[i].buckets);
+	}
+}
+
+static void
 free_memory_that_is_kept(NO_STATE)
 {
 	/* MiB held and of room, and how many must go. */
@@ -334,6 +365,8 @@ main(void)
 		cmocka_unit_test(steals),
 		cmocka_unit_test(grown_sizes),
 		cmocka_unit_test(stakes),
+		cmocka_unit_test(growth_budget),
+		cmocka_unit_test(small_classes_cache_few_buckets),
 		cmocka_unit_test(free_memory_that_is_kept),
 		cmocka_unit_test(surplus_stays_near_the_peak),
 		cmocka_unit_test(free_items_in_slabs),
