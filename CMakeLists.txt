@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 4.4)
-project(uma VERSION 0.1.1 LANGUAGES C
+project(uma VERSION 0.2.0 LANGUAGES C
 	DESCRIPTION "FreeBSD's UMA zone allocator for Linux userspace")
 
 if(NOT (CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_C_COMPILER_VERSION VERSION_GREATER_EQUAL 16) AND

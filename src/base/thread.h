@@ -12,10 +12,8 @@
 
 /* Which of the split locks a thread uses. It goes with the virtual CPU. */
 struct affinity {
-	uint8_t shard;      /* Of zones and kegs: its group's. */
-	uint8_t ask_first;  /* The shard to turn to when its own has nothing. */
-	uint8_t arena;      /* Among those for CPUs. It moves away from contention. */
-	uint8_t contention; /* Lately, in arenas. */
+	uint8_t shard;     /* Of zones, kegs and the pool: its group's. */
+	uint8_t ask_first; /* The shard to turn to when its own has nothing. */
 };
 
 /* All zeroes at first. No list points here, since the storage goes with the thread. */

@@ -11,7 +11,7 @@ policy_for_class(struct policy policy, const struct heap_policy *heap, size_t it
 {
 	policy.bucket_start_bytes = heap->malloc_start_bytes;
 	if (item_bytes < LEAST_UNSORTED_BYTES)
-		policy.cached_buckets = heap->malloc_cached_buckets;
+		policy.cached_per_cpu = heap->malloc_cached_buckets;
 	return policy;
 }
 
@@ -151,10 +151,12 @@ bool
 policy_admits(const struct policy *policy, const struct cache_load *load)
 {
 	const size_t buckets = policy->cached_buckets * load->groups;
+	const size_t per_cpu = policy->cached_per_cpu * max_size(load->cpus, 1);
 	const size_t bytes = policy->cached_bytes * load->groups;
 
 	return load->items <= load->earned_items ||
 	    ((buckets == 0 || load->buckets < buckets) &&
+		(per_cpu == 0 || load->buckets < per_cpu) &&
 		(bytes == 0 || load->items * load->item_bytes <= bytes));
 }
 

@@ -29,6 +29,7 @@
 	    "a thread does not start by reusing small items that it was handed") \
 	COUNT(cached_buckets, ZONE, 48, 0, 1000000, \
 	    "buckets in a zone's bucket cache, per 8 running CPUs; 0 is no bound") \
+	COUNT(cached_per_cpu, ZONE, 0, 0, 1000000, "and for each running CPU; 0 is no bound") \
 	BYTES(cached_bytes, ZONE, 2, M, 1, T, "and the bytes of their items; 0 is no bound") \
 	SWITCH(split_locks, ZONE, on, "give each 8 CPUs their own buckets and slabs") \
 	SWITCH(stagger_items, PROCESS, on, \
@@ -64,11 +65,10 @@
 	BYTES(malloc_start_bytes, PROCESS, 2, K, 1, G, \
 	    "bucket_start_bytes for malloc's zones; that key also sets this one") \
 	COUNT(malloc_cached_buckets, PROCESS, 2, 0, 1000000, \
-	    "cached_buckets for malloc's blocks under 1K; that key also sets this one") \
+	    "cached_per_cpu for malloc's blocks under 1K; cached_buckets also sets it") \
 	SWITCH(bet_on_pages, PROCESS, on, "give warm pages to kinds of block that get filled") \
 	SWITCH(purge_to_clear, PROCESS, on, "clear a large block that is mostly zero by purging it") \
 	SWITCH(realloc_slack, PROCESS, on, "give room to spare to a large block that creeps up") \
-	SWITCH(spread_arenas, PROCESS, on, "a CPU that keeps meeting others moves to another arena") \
 	SWITCH(earn_surplus, PROCESS, on, "keep pages beyond keep_free if they keep being reused") \
 	SWITCH(trade_pages, PROCESS, on, "purge small pages of that surplus to get huge ones") \
 	SWITCH(growth_sweeps, PROCESS, on, "free unused items before the heap grows") \

@@ -75,6 +75,7 @@ struct cache_load {
 	size_t items, buckets, item_bytes;
 	size_t earned_items;
 	size_t groups; /* Of CPUs that it serves. The bounds are for one. */
+	size_t cpus;   /* Running, in the whole process. */
 };
 
 bool policy_admits(const struct policy *policy, const struct cache_load *load);

@@ -60,8 +60,6 @@
 #define REFILLS_PER_DOMAIN_CHECK 64 /* Threads change nodes far more rarely than they refill. */
 #define MOST_WARM_SPARES 256             /* With more a crowd is leaving, and tables go at once. */
 #define CPUS_PER_GROUP 8u                /* So many share a lock, and one bucket cache's bounds. */
-#define CONTENTION_WEIGHT 3              /* A CPU changes its arena once over a quarter of its */
-#define CONTENTION_TO_MOVE 24            /* recent visits were contended. */
 
 /* Slabs. */
 #define SLAB_WASTE_SHARE 32              /* A slab grows until only this is left over, */

@@ -122,7 +122,7 @@ void *
 meta_alloc(size_t bytes)
 {
 	size_t record_bytes = round_up(bytes, CACHE_LINE);
-	struct meta_bank *bank = &meta_banks[this_thread.affinity.arena % META_BANKS];
+	struct meta_bank *bank = &meta_banks[this_thread.affinity.shard % META_BANKS];
 	struct list *list = &bank->with_room[record_bytes / CACHE_LINE];
 	void *record = NULL;
 

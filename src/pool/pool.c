@@ -23,39 +23,7 @@ enum {
 static unsigned
 own_arena(void)
 {
-	return FIRST_CPU_ARENA + (unsigned)this_thread.affinity.arena;
-}
-
-/* Arenas are dealt out in turn, or CPUs that met in one would all move to the next. */
-static void
-change_arena(void)
-{
-	static _Atomic unsigned moves;
-
-	this_thread.affinity.contention = 0;
-	this_thread.affinity.arena =
-	    (uint8_t)((tally(&moves, 1) + 1) % min_size(CPU_ARENAS, topology_cpus()));
-}
-
-/* Called for each visit to an arena. */
-static void
-note_contention(bool contended)
-{
-	if (!contended || !conf.heap.spread_arenas)
-		this_thread.affinity.contention =
-		    (uint8_t)excess(this_thread.affinity.contention, 1);
-	else if ((this_thread.affinity.contention += CONTENTION_WEIGHT) >= CONTENTION_TO_MOVE)
-		change_arena();
-}
-
-/* Whether the thread has lately met others so often that it should stop borrowing. Forgets it. */
-static bool
-wants_own_pages(void)
-{
-	if (this_thread.affinity.contention < CONTENTION_TO_MOVE / 2)
-		return false;
-	this_thread.affinity.contention = 0;
-	return true;
+	return FIRST_CPU_ARENA + this_thread.affinity.shard % CPU_ARENAS;
 }
 
 /* One request's progress. */
@@ -70,23 +38,12 @@ struct search {
 };
 
 static struct arena *
-arena_lock(unsigned index, bool *contended)
+arena_lock(unsigned index)
 {
 	struct arena *arena = &pool.arenas[index];
 
-	*contended = lock_acquire(&arena->lock, LOCK_ARENA);
+	lock_acquire(&arena->lock, LOCK_ARENA);
 	arena->index = index;
-	return arena;
-}
-
-static struct arena *
-arena_lock_owner(const void *address)
-{
-	bool contended;
-	struct arena *arena = arena_lock(pagemap_owner((uintptr_t)address) - 1, &contended);
-
-	if (arena->index % ARENAS_PER_DOMAIN == own_arena())
-		note_contention(contended);
 	return arena;
 }
 
@@ -186,12 +143,11 @@ take_from(struct arena *arena, struct run *run, size_t align, struct search *sea
 }
 
 static bool
-take_dirty(
-    unsigned index, const struct pool_request *request, struct search *search, bool *contended)
+take_dirty(unsigned index, const struct pool_request *request, struct search *search)
 {
 	if (peek(&pool.arenas[index].free_bytes[RUN_DIRTY]) < request->bytes)
 		return false;
-	struct arena *arena = arena_lock(index, contended);
+	struct arena *arena = arena_lock(index);
 	struct run *run = arena_find(arena, RUN_DIRTY, request->bytes, request->align);
 	/* A block that has grown is likely to go on, and needs the room behind it. */
 	bool taken = take_from(arena,
@@ -205,27 +161,19 @@ take_dirty(
 static bool
 take_any_dirty(const struct pool_request *request, struct search *search)
 {
-	unsigned first = request->domain * ARENAS_PER_DOMAIN;
-	bool contended = false;
+	const unsigned first = request->domain * ARENAS_PER_DOMAIN;
 
 	if (request->flags & POOL_INTERNAL) {
-		if (take_dirty(first + INTERNAL_ARENA, request, search, &contended))
+		if (take_dirty(first + INTERNAL_ARENA, request, search))
 			return true;
 		if (!os_map_was_refused())
 			return false;
 	}
-	bool taken = take_dirty(first + own_arena(), request, search, &contended);
+	bool taken = take_dirty(first + own_arena(), request, search);
 
-	if (taken)
-		note_contention(contended);
-	/* A thread that keeps meeting others in their arenas does better to grow its own. */
-	if (!taken && wants_own_pages())
-		return false;
 	for (unsigned number = FIRST_CPU_ARENA;
 	    !taken && number < peek(&pool.arena_counts[request->domain]); number++)
-		if (number != own_arena() &&
-		    (taken = take_dirty(first + number, request, search, &contended)))
-			note_contention(contended);
+		taken = number != own_arena() && take_dirty(first + number, request, search);
 	return taken;
 }
 
@@ -250,16 +198,15 @@ take_fresh(const struct pool_request *request, struct search *search)
 	_Atomic unsigned *count = &pool.arena_counts[request->domain];
 	size_t bytes = request->bytes;
 	unsigned number = request->flags & POOL_INTERNAL ? INTERNAL_ARENA : own_arena();
-	bool contended;
 
 	/* Under the first arena's lock, which the fork handlers always hold. */
 	if (peek(count) <= number) {
-		struct arena *first = arena_lock(0, &contended);
+		struct arena *first = arena_lock(0);
 
 		poke(count, (unsigned)max_size(peek(count), number + 1u));
 		lock_release(&first->lock);
 	}
-	struct arena *arena = arena_lock(request->domain * ARENAS_PER_DOMAIN + number, &contended);
+	struct arena *arena = arena_lock(request->domain * ARENAS_PER_DOMAIN + number);
 	/* A dirty run that is too short still saves faults, if clean pages follow it. */
 	bool taken = take_from(arena, arena_largest(arena, RUN_DIRTY), request->align, search);
 
@@ -408,7 +355,7 @@ static struct arena *
 lock_for_free(struct range pages, enum kind kind)
 {
 	density_note_free(kind, pages);
-	struct arena *arena = arena_lock_owner((void *)pages.start);
+	struct arena *arena = arena_lock(pagemap_owner(pages.start) - 1);
 
 	advice_undo(pages);
 	return arena;
@@ -466,7 +413,7 @@ pool_extend(void *base, size_t bytes, size_t new_bytes)
 		return false;
 	if (pool_totals().dirty_bytes < more_bytes)
 		pool_announce_growth(more_bytes);
-	struct arena *arena = arena_lock_owner(base);
+	struct arena *arena = arena_lock(pagemap_owner((uintptr_t)base) - 1);
 	bool extended = room_behind(arena, search.block) >= search.block.end;
 
 	if (extended && !(search.warm = may_reuse(arena, &search, more_bytes)))

@@ -95,7 +95,7 @@ affinity_for(unsigned id)
 	    min_size((topology_cpus() + CPUS_PER_GROUP - 1) / CPUS_PER_GROUP, MOST_SHARDS);
 	uint8_t group = (uint8_t)(id / CPUS_PER_GROUP % groups);
 
-	return (struct affinity){ .shard = group, .ask_first = group, .arena = group % CPU_ARENAS };
+	return (struct affinity){ .shard = group, .ask_first = group };
 }
 
 /* A batch has its records first, so that walks and fork touch few pages, and then their tables. */

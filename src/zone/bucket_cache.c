@@ -152,7 +152,7 @@ admits_locked(const struct uma_zone *zone, struct zone_shard *cache, const struc
 	if (level >= peek(&zone->most_cached_items) || limit_is_tight(zone))
 		return false;
 	const struct cache_load load = { level, cache->bucket_count, zone->size,
-		cache->earned_items, bound_scale(zone) };
+		cache->earned_items, bound_scale(zone), peek(&vcpus.in_use) };
 
 	if (policy_admits(&zone->policy, &load))
 		return true;

@@ -140,12 +140,12 @@ admission(NO_STATE)
 		struct cache_load load;
 		bool admits;
 	} cases[] = {
-		{ "", { 2048, 47, KIB, 0, 1 }, true },
-		{ "", { 2049, 47, KIB, 0, 1 }, false },
-		{ "", { 100, 48, KIB, 0, 1 }, false },
-		{ "", { 4096, 95, KIB, 0, 2 }, true },
-		{ "", { 9000, 900, KIB, 9000, 1 }, true },
-		{ FREEBSD, { 9000, 900, KIB, 0, 1 }, true },
+		{ "", { 2048, 47, KIB, 0, 1, 1 }, true },
+		{ "", { 2049, 47, KIB, 0, 1, 1 }, false },
+		{ "", { 100, 48, KIB, 0, 1, 1 }, false },
+		{ "", { 4096, 95, KIB, 0, 2, 1 }, true },
+		{ "", { 9000, 900, KIB, 9000, 1, 1 }, true },
+		{ FREEBSD, { 9000, 900, KIB, 0, 1, 1 }, true },
 	};
 
 	for (size_t i = 0; i < LENGTH(cases); i++)
@@ -275,12 +275,28 @@ growth_budget(NO_STATE)
 }
 
 static void
+bound_for_each_cpu(NO_STATE)
+{
+	/* Buckets cached, CPUs running, and whether another is admitted. */
+	const size_t cases[][3] = { { 1, 0, true }, { 2, 1, false }, { 2, 2, true },
+		{ 47, 100, true }, { 48, 100, false } };
+	const struct policy policy = { .cached_buckets = 48, .cached_per_cpu = 2 };
+
+	for (size_t i = 0; i < LENGTH(cases); i++)
+		EXPECT(
+		    policy_admits(&policy,
+			&(struct cache_load){
+			    .items = 1, .buckets = cases[i][0], .groups = 1, .cpus = cases[i][1] }),
+		    cases[i][2]);
+}
+
+static void
 small_classes_cache_few_buckets(NO_STATE)
 {
 	const struct {
 		const char *settings;
 		size_t item_bytes, buckets;
-	} cases[] = { { "", 64, 2 }, { "", KIB, 48 }, { "cached_buckets=9", 64, 9 },
+	} cases[] = { { "", 64, 2 }, { "", KIB, 0 }, { "cached_buckets=9", 64, 9 },
 		{ "malloc_cached_buckets=5,cached_buckets=9", 64, 5 },
 		{ "policy=freebsd", 64, 0 } };
 
@@ -289,7 +305,7 @@ small_classes_cache_few_buckets(NO_STATE)
 
 		assert_true(conf_parse(&parsed, cases[i].settings, CONF_PROCESS, NULL));
 		EXPECT(policy_for_class(parsed.policy, &parsed.heap, cases[i].item_bytes)
-			   .cached_buckets,
+			   .cached_per_cpu,
 		    cases[i].buckets);
 	}
 }
@@ -366,6 +382,7 @@ main(void)
 		cmocka_unit_test(grown_sizes),
 		cmocka_unit_test(stakes),
 		cmocka_unit_test(growth_budget),
+		cmocka_unit_test(bound_for_each_cpu),
 		cmocka_unit_test(small_classes_cache_few_buckets),
 		cmocka_unit_test(free_memory_that_is_kept),
 		cmocka_unit_test(surplus_stays_near_the_peak),

@@ -162,22 +162,6 @@ items_for_each_lock(void)
 	return items / locks_taken;
 }
 
-static uint64_t
-always_contended(enum uma_event event, const void *address, size_t bytes)
-{
-	(void)address, (void)bytes;
-	return event == UMA_EVENT_LOCK;
-}
-
-static size_t
-arenas_of_a_crowded_cpu(void)
-{
-	uma_clock_model(always_contended);
-	for (unsigned i = 0; i < 100; i++)
-		churn(i * MIB / 4 + MIB, MIB);
-	return pool.arena_counts[0];
-}
-
 /* Blocks that start on small pages come back on huge ones, for which the surplus is purged. */
 static size_t
 released_by_a_dense_loop(void)
@@ -208,7 +192,6 @@ static const struct load {
 	{ "bet_on_pages", "", warm_pages_for_a_dense_kind },
 	{ "age_buckets", "", bucket_size_lost_at_rest },
 	{ "prefer_large_buckets", "", items_for_each_lock },
-	{ "spread_arenas", "cpus=8", arenas_of_a_crowded_cpu },
 	{ "trade_pages", "", released_by_a_dense_loop },
 };
 
