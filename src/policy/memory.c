@@ -81,6 +81,14 @@ policy_overflow(size_t keep_free, size_t held, size_t room)
 	    : 0;
 }
 
+/* The last few items to be freed may be all that pins many slabs, but not while much is live. */
+size_t
+policy_lone_headroom(size_t headroom, size_t firm, size_t pinned, size_t used)
+{
+	return min_size(min_size(headroom, firm),
+	    max_size(excess(firm, pinned), excess(used, pinned) / UNSEEN_LIVE_SHARE));
+}
+
 /* Blocks of mixed sizes leave gaps. Only a lazy surplus may cover those too. */
 size_t
 policy_most_surplus(size_t peak, size_t used, bool is_lazy)

@@ -135,6 +135,8 @@ enum bet policy_bet(size_t bytes, size_t credit_bytes, size_t stake_bytes, bool 
 #define policy_least_allowance(keep_free) max_size((keep_free) / LEAST_ALLOWANCE_SHARE, 64 * KIB)
 /* How much of `held` free bytes must go to fit `room` with some to spare; 0 if it fits. */
 size_t policy_overflow(size_t keep_free, size_t held, size_t room);
+/* How much of `headroom` a thread without a helper may free unseen. `firm` of it is not lazy. */
+size_t policy_lone_headroom(size_t headroom, size_t firm, size_t pinned, size_t used);
 /* The most surplus for a heap that has had `peak` in use. */
 size_t policy_most_surplus(size_t peak, size_t used, bool is_lazy);
 /* How many of a keg's `loose` bytes count as kept, with `outside` items live or `cached`. */

@@ -112,6 +112,7 @@
 #define TICK_MS 2000                     /* Four ticks empty every layer within ten seconds. */
 #define QUICK_REUSE_MS 2000              /* Pages that come back later would have gone at a tick. */
 #define LEAST_ALLOWANCE_SHARE 32         /* Of keep_free: a thread weighs the heap no more often. */
+#define UNSEEN_LIVE_SHARE 16             /* Of live bytes: nor more often than this, given room. */
 #define KEEP_SLACK_SHARE 8               /* Of keep_free: left unused, or each free would purge. */
 #define PEAK_GAP_SHARE 8                 /* Of the peak in use: gaps that a lazy surplus may cover. */
 #define LOOSE_ITEM_BYTES (128 * KIB)     /* glibc unmaps such blocks, so they count in any slab. */

@@ -51,7 +51,7 @@ loose_bytes(const struct uma_zone *zone)
 	    zone_cached_items(zone) + 2 * peek(&zone->bucket_size), os_page_size());
 }
 
-/* Free memory above the pool. Sets `*pinned` to the free bytes that a few small items can pin. */
+/* Free memory above the pool. Sets `*pinned` to all that lies in part-filled slabs. */
 static size_t
 cached_bytes(size_t *pinned)
 {
@@ -63,7 +63,7 @@ cached_bytes(size_t *pinned)
 		if (!idle_feeds_pool(zone))
 			continue;
 		sweep.bytes += idle_free_bytes(zone) + loose_bytes(zone);
-		*pinned += zone->size < os_page_size() ? keg_loose_bytes(zone->keg) : 0;
+		*pinned += keg_loose_bytes(zone->keg);
 	}
 	return sweep.bytes;
 }
@@ -175,10 +175,10 @@ keep_enforce(size_t freed_bytes)
 		return;
 	size_t headroom = excess(room + earned, dirty);
 
-	/* The last few items to be freed may be all that pins many slabs. */
 	if (!swept)
 		headroom =
-		    min_size(headroom, excess(room + pool_totals().lazy_bytes, dirty + pinned));
+		    policy_lone_headroom(headroom, excess(room + pool_totals().lazy_bytes, dirty),
+			pinned, pool_totals().used_bytes);
 	vcpu->allowance_bytes = vcpu->full_allowance_bytes = max_size(
 	    headroom / max_size(peek(&vcpus.in_use), 1), policy_least_allowance(conf.keep_free));
 	if (!swept && dirty > bound_bytes())

@@ -323,6 +323,19 @@ free_memory_that_is_kept(NO_STATE)
 }
 
 static void
+headroom_without_a_helper(NO_STATE)
+{
+	/* Headroom, its firm part, pinned and used bytes, and what may be freed unseen. */
+	const size_t cases[][5] = { { 50, 20, 0, 0, 20 }, { 10, 20, 0, 0, 10 },
+		{ 50, 20, 15, 16, 5 }, { 50, 20, 40, 40, 0 }, { 50, 20, 40, 200, 10 },
+		{ 50, 20, 40, 9000, 20 } };
+
+	for (size_t i = 0; i < LENGTH(cases); i++)
+		EXPECT(policy_lone_headroom(cases[i][0], cases[i][1], cases[i][2], cases[i][3]),
+		    cases[i][4]);
+}
+
+static void
 surplus_stays_near_the_peak(NO_STATE)
 {
 	/* In use of a peak of 800, whether it is lazy, and the most surplus. */
@@ -382,6 +395,7 @@ main(void)
 		cmocka_unit_test(grown_sizes),
 		cmocka_unit_test(stakes),
 		cmocka_unit_test(growth_budget),
+		cmocka_unit_test(headroom_without_a_helper),
 		cmocka_unit_test(bound_for_each_cpu),
 		cmocka_unit_test(small_classes_cache_few_buckets),
 		cmocka_unit_test(free_memory_that_is_kept),
