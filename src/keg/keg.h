@@ -2,7 +2,7 @@
  * keg.h: slabs cut into items.
  *
  * A slab's record and its bitmap of free items lie outside it, so importing and releasing touch no
- * item.
+ * item. A keg writes to items only to clear them (slab.c, hollow.c).
  */
 #pragma once
 
