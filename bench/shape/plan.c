@@ -306,7 +306,9 @@ plan_print_step(const struct plan *plan, const struct step *step)
 	static const char *const actions[] = { "fill", "replace", "use", "grow", "shrink",
 		"MADV_DONTNEED", "free" };
 	static const char *const calls[] = { "malloc", "calloc", "posix_memalign" };
-	static const char *const orders[] = { "oldest first", "newest first", "scattered" };
+	static const char *const orders[] = { [ORDER_FIFO] = "oldest first",
+		[ORDER_LIFO] = "newest first",
+		[ORDER_RANDOM] = "scattered" };
 
 	printf("%s %zu slots from %zu", actions[step->action], step->count, step->first);
 	if (step->one_in > 1)

@@ -82,7 +82,7 @@ void *shard_next_other(const struct shard_set *set, const struct shard *own, uns
 /* Every shard of an array of sets, each set's first before its others. */
 #define SHARD_FOREACH(type, each, sets, set_count)       \
 	for (unsigned cursor = 0; cursor == 0; cursor++) \
-		for (struct type * each; (each = shard_next(sets, set_count, &cursor)) != NULL;)
+		for (struct type * (each); ((each) = shard_next(sets, set_count, &cursor)) != NULL;)
 
 /* Every shard of a set but `own`, starting with the one that last had something to spare. */
 #define SHARD_FOREACH_OTHER(shard, set, own)                     \

@@ -126,9 +126,9 @@ class_suits(size_t old, size_t size)
 }
 
 /* Where the four moves of 16 bytes lie that cover a small block, with no branch on its size. */
-#define SMALL_BLOCK_FOREACH(at, bytes)                                                \
-	_Pragma("GCC unroll 4") for (size_t step = 0, at; step < SMALL_BLOCK_BYTES && \
-	    (at = min_size(step, round_down(excess(bytes, 1), MALLOC_ALIGN)), true);  \
+#define SMALL_BLOCK_FOREACH(at, bytes)                                                  \
+	_Pragma("GCC unroll 4") for (size_t step = 0, (at); step < SMALL_BLOCK_BYTES && \
+	    ((at) = min_size(step, round_down(excess(bytes, 1), MALLOC_ALIGN)), true);  \
 	    step += MALLOC_ALIGN)
 /* Up to here a call into libc costs more than the work. */
 #define SMALL_BLOCK_BYTES 64

@@ -28,7 +28,7 @@ char *textfile_line(struct textfile *file);
 /* The body must not leave the loop. */
 #define LINE_FOREACH(line, file)                                           \
 	for (struct textfile *lines = (file); lines != NULL; lines = NULL) \
-		for (char *line; (line = textfile_line(lines)) != NULL;)
+		for (char *(line); ((line) = textfile_line(lines)) != NULL;)
 /* The start of the file `root` + `name`, as a string of up to `size` bytes. Empty on failure. */
 char *textfile_read(const char *root, const char *name, char *text, size_t size);
 

@@ -308,7 +308,7 @@ bet(struct search *search, size_t bytes)
 static struct range
 cold_window(struct range block)
 {
-	const size_t count = range_bytes(block) / COLD_WINDOW_BYTES;
+	const size_t count = max_size(range_bytes(block) / COLD_WINDOW_BYTES, 1);
 	const size_t first = scramble(block.start + peek(&ledger.grown_bytes)) % count;
 	uintptr_t start = 0;
 
