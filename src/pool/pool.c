@@ -308,8 +308,9 @@ bet(struct search *search, size_t bytes)
 static struct range
 cold_window(struct range block)
 {
+	static _Atomic uint64_t windows;
 	const size_t count = max_size(range_bytes(block) / COLD_WINDOW_BYTES, 1);
-	const size_t first = scramble(block.start + peek(&ledger.grown_bytes)) % count;
+	const size_t first = scramble(tally(&windows, 1)) % count;
 	uintptr_t start = 0;
 
 	for (size_t i = 0; i <= count && (start == 0 || peek(&pagemap_region(start)->huge)); i++)

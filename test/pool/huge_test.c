@@ -89,7 +89,12 @@ a_thread_that_has_yet_to_fill_its_block_stops_no_other(void)
 	uma_mfree(chain_make(6 * MIB, 6 * MIB)); /* A sample, found filled. */
 	uma_malloc_trim(0);
 	crowd_gather(&crowd, 1, allocate_and_touch_nothing, NULL);
-	assert_true(flagged_bytes(HUGE_FLAG, (char *)uma_malloc(6 * MIB) + 3 * MIB) > 0);
+	char *block = uma_malloc(6 * MIB);
+
+	/* One of its regions may have a cold window. */
+	assert_true(
+	    flagged_bytes(HUGE_FLAG, block + 2 * MIB) + flagged_bytes(HUGE_FLAG, block + 4 * MIB) >
+	    0);
 	crowd_dismiss(&crowd);
 }
 
