@@ -8,7 +8,7 @@ build="build-coverage"
 # gcov's own names would join the libraries' exports.
 cmake -B $build -DCMAKE_BUILD_TYPE=Coverage -DUMA_BENCH=OFF -DCLANG=OFF \
 	-DCMAKE_SHARED_LINKER_FLAGS=-Wl,--exclude-libs,libgcov.a \
-	-DCMAKE_CXX_FLAGS=--coverage -DCMAKE_C_FLAGS="--coverage -fprofile-update=atomic -O1 -DNDEBUG"
+	-DCMAKE_CXX_FLAGS=--coverage -DCMAKE_C_FLAGS="--coverage -fprofile-update=atomic -O1 -DNDEBUG -foptimize-sibling-calls"
 cmake --build $build --parallel "$(nproc)"
 find $build -name '*.gcda' -delete
 ctest --test-dir $build --parallel "$(nproc)" --exclude-regex '^model_'

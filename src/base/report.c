@@ -21,7 +21,7 @@ report(const char *format, ...)
 	char line[LINE_SIZE];
 	va_list arguments;
 
-	va_start(arguments);
+	va_start(arguments, format);
 	(void)vsnprintf(line, sizeof(line), format, arguments);
 	va_end(arguments);
 	utf8_clean(line, UTF8_HIDE_CONTROLS);

@@ -1,6 +1,7 @@
 /*
  * shortage_test.c: no allocation fails, sleeps or aborts while an item that could serve it is free.
  */
+#include "conf/conf.h"
 #include "support/test.h"
 
 #include <uma/policy.h>
@@ -313,6 +314,9 @@ an_unrelated_zone_is_soon_left_alone(void)
 static void
 a_free_to_a_holder_wakes_a_sleeper(void)
 {
+	/* Such a zone stops caching, and the kernel's policy strands what it had cached before. */
+	if (!conf.policy.recall_at_limit)
+		skip_without_membarrier();
 	limited_supplier();
 	zone = packet_zone();
 	REQUIRE(allocate_all(zone, items, MOST_ITEMS, M_NOWAIT) == SUPPLY);

@@ -109,8 +109,9 @@ any_getrusage_may_fail(NO_STATE)
 static void
 any_mbind_may_fail(NO_STATE)
 {
-	/* An emulator may lack the call that goes before it. */
-	if (uma_ndomains() == 1 || syscall(SYS_get_mempolicy, NULL, NULL, 0L, NULL, 0L) != 0)
+	/* An emulator may lack the call that goes before it, and under a filter none is made. */
+	if (uma_ndomains() == 1 || !os_is_unfiltered() ||
+	    syscall(SYS_get_mempolicy, NULL, NULL, 0L, NULL, 0L) != 0)
 		skip();
 	poke(&topology_places, true); /* A short run may map nothing after its first zone. */
 	fail_at_each_point(OS_MBIND);
