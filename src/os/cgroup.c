@@ -254,10 +254,11 @@ read_total(
 	bool found = false;
 
 	LINE_FOREACH (line, open_in(cgroup, dir, length, name)) {
-		char *total = strncmp(line, "some ", 5) == 0 ? strstr(line, " total=") : NULL;
+		const bool is_some = strcmp(strsep(&line, " "), "some") == 0;
 
-		if (total != NULL && !found)
-			found = textfile_number(field(&total, 1) + strlen("total="), total_us);
+		for (char *value; is_some && !found && (value = strsep(&line, " ")) != NULL;)
+			found = strcmp(strsep(&value, "="), "total") == 0 &&
+			    textfile_number(value, total_us);
 	}
 	return found;
 }
