@@ -73,7 +73,9 @@ fail_at_each_point(enum os_call call)
 			break;
 		assert_child_ended(child, EXIT_SUCCESS, NULL);
 		plan.count = SIZE_MAX;
-		assert_child_succeeds(run_plan, NULL, NULL);
+		/* The count of some calls follows the clock, so this run may make fewer. */
+		if ((child = child_run(run_plan, NULL))->status != NEVER_REACHED)
+			assert_child_ended(child, EXIT_SUCCESS, NULL);
 	}
 	print_message("%zu points\n", plan.first);
 	assert_true(plan.first > 0);
