@@ -48,12 +48,14 @@ read_until_told(void *unused)
 	return unused;
 }
 
-static void
+static pthread_t
 start_reader(void)
 {
 	smr = smr_create("hazard", 0, 0);
-	pthread_detach(start_thread(read_until_told, NULL));
+	const pthread_t reader = start_thread(read_until_told, NULL);
+
 	sem_wait(&ready);
+	return reader;
 }
 
 static void
@@ -72,7 +74,7 @@ a_forked_child_has_no_reader_sleeper_or_cache_of_a_lost_thread(void)
 {
 	pthread_t sleeper;
 
-	start_reader();
+	pthread_detach(start_reader());
 	assert_child_succeeds(outlive_the_threads, start_sleeper(&sleeper), NULL);
 }
 
@@ -192,7 +194,7 @@ a_thread_that_waits_for_a_lock_or_a_reader_sleeps(void)
 {
 	static struct lock lock;
 
-	start_reader();
+	const pthread_t reader = start_reader();
 	const smr_seq_t before = smr_current(smr);
 
 	lock_acquire(&lock, LOCK_ZONE);
@@ -205,6 +207,7 @@ a_thread_that_waits_for_a_lock_or_a_reader_sleeps(void)
 	require_asleep(writer);
 	lock_release(&lock);
 	sem_post(&go_on);
+	join_thread(reader);
 	join_thread(locker);
 	join_thread(writer);
 }
